@@ -1,0 +1,109 @@
+// Drives the official Go client; ../README.md describes the protocol.
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/nacos-group/nacos-sdk-go/clients"
+	"github.com/nacos-group/nacos-sdk-go/clients/config_client"
+	"github.com/nacos-group/nacos-sdk-go/common/constant"
+	"github.com/nacos-group/nacos-sdk-go/vo"
+)
+
+type object = map[string]any
+
+var stdoutLock sync.Mutex
+
+func emit(message object) {
+	stdoutLock.Lock()
+	defer stdoutLock.Unlock()
+	if err := json.NewEncoder(os.Stdout).Encode(message); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// orNull turns the empty string, this client's word for "no such config", into null.
+func orNull(content string) any {
+	if content == "" {
+		return nil
+	}
+	return content
+}
+
+func onChange(_, group, dataID, content string) {
+	emit(object{"changed": object{"dataId": dataID, "group": group, "content": orNull(content)}})
+}
+
+func execute(client config_client.IConfigClient, line []byte) (any, error) {
+	// JSON keys match fields in any case, so a command fills ConfigParam directly.
+	var command struct {
+		Op string
+		vo.ConfigParam
+	}
+	if err := json.Unmarshal(line, &command); err != nil {
+		return nil, err
+	}
+	switch command.Op {
+	case "publish":
+		return client.PublishConfig(command.ConfigParam)
+	case "get":
+		content, err := client.GetConfig(command.ConfigParam)
+		return orNull(content), err
+	case "delete":
+		return client.DeleteConfig(command.ConfigParam)
+	case "listen":
+		command.OnChange = onChange
+		return true, client.ListenConfig(command.ConfigParam)
+	default:
+		return nil, fmt.Errorf("unknown op: %s", command.Op)
+	}
+}
+
+func connect(servers, namespace, username, password string) (config_client.IConfigClient, error) {
+	param := vo.NacosClientParam{ClientConfig: constant.NewClientConfig(
+		constant.WithNamespaceId(namespace),
+		constant.WithUsername(username),
+		constant.WithPassword(password),
+		constant.WithCacheDir("cache"),
+		constant.WithLogDir("log"),
+	)}
+	for _, server := range strings.Split(servers, ",") {
+		host, portText, err := net.SplitHostPort(server)
+		if err != nil {
+			return nil, err
+		}
+		port, err := strconv.ParseUint(portText, 10, 16)
+		if err != nil {
+			return nil, err
+		}
+		param.ServerConfigs = append(param.ServerConfigs, *constant.NewServerConfig(host, port))
+	}
+	return clients.NewConfigClient(param)
+}
+
+func main() {
+	client, err := connect(os.Args[1], os.Args[2], os.Args[3], os.Args[4])
+	if err != nil {
+		log.Fatal(err)
+	}
+	stdin := bufio.NewScanner(os.Stdin)
+	stdin.Buffer(nil, 1<<30) // A command holds a whole config; the default limit is 64 KiB.
+	for stdin.Scan() {
+		if value, err := execute(client, stdin.Bytes()); err != nil {
+			emit(object{"error": err.Error()})
+		} else {
+			emit(object{"ok": value})
+		}
+	}
+	if err := stdin.Err(); err != nil {
+		log.Fatal(err)
+	}
+}
