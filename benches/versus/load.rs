@@ -1,0 +1,131 @@
+//! The work. Each key has one writer, so the right answer to every read is known.
+
+use std::time::{Duration, Instant};
+
+use anyhow::ensure;
+use bytes::Bytes;
+use futures::future::try_join_all;
+use rand::distr::{Alphanumeric, SampleString};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::Client;
+
+const KEYS: usize = 1000;
+const VALUE_BYTES: usize = 1024;
+
+/// Values are windows into this much random text, so that making one costs the generator nothing.
+/// It is far larger than any block that a server compresses.
+const TEXT_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    Publish,
+    Read,
+}
+
+pub struct Keys<C> {
+    workers: Vec<Worker<C>>,
+}
+
+struct Worker<C> {
+    client: C,
+    text: Bytes,
+    random: StdRng,
+    /// This worker's keys, with their current values.
+    owned: Vec<(String, Bytes)>,
+}
+
+pub struct Run {
+    /// Sorted.
+    pub latencies: Vec<Duration>,
+    elapsed: Duration,
+}
+
+impl<C: Client> Keys<C> {
+    /// Connects `clients` clients, spread over the nodes, and gives every key a first value.
+    pub async fn fill(ports: &[u16], clients: usize) -> anyhow::Result<Self> {
+        let text =
+            Bytes::from(Alphanumeric.sample_string(&mut StdRng::seed_from_u64(0), TEXT_BYTES));
+        let worker = async |number: usize| {
+            let keys = (number..KEYS).step_by(clients);
+            let mut worker = Worker {
+                client: C::connect(ports[number % ports.len()]).await?,
+                text: text.clone(),
+                random: StdRng::seed_from_u64(number as u64),
+                owned: keys.map(|key| (format!("key-{key}"), Bytes::new())).collect(),
+            };
+            for key in 0..worker.owned.len() {
+                worker.publish(key).await?;
+            }
+            anyhow::Ok(worker)
+        };
+        Ok(Self { workers: try_join_all((0..clients).map(worker)).await? })
+    }
+
+    /// Keeps every client busy for `length`, each with one request at a time.
+    pub async fn run(&mut self, work: Work, length: Duration) -> anyhow::Result<Run> {
+        // Each client takes over its neighbour's keys, so values are checked on another node than
+        // the one that they were published through.
+        let mut owned: Vec<_> = self.workers.iter().map(|worker| worker.owned.clone()).collect();
+        owned.rotate_left(1);
+        let start = Instant::now();
+        let running = self.workers.drain(..).zip(owned).map(|(worker, owned)| {
+            tokio::spawn(Worker { owned, ..worker }.run(work, start + length))
+        });
+
+        let mut latencies = Vec::new();
+        for finished in try_join_all(running.collect::<Vec<_>>()).await? {
+            let (worker, its_latencies) = finished?;
+            self.workers.push(worker);
+            latencies.extend(its_latencies);
+        }
+        let elapsed = start.elapsed();
+        latencies.sort();
+        Ok(Run { latencies, elapsed })
+    }
+}
+
+impl<C: Client> Worker<C> {
+    async fn run(mut self, work: Work, end: Instant) -> anyhow::Result<(Self, Vec<Duration>)> {
+        let mut latencies = Vec::new();
+        for key in (0..self.owned.len()).cycle() {
+            let start = Instant::now();
+            if start >= end {
+                break;
+            }
+            match work {
+                Work::Publish => self.publish(key).await?,
+                Work::Read => self.read(key).await?,
+            }
+            latencies.push(start.elapsed());
+        }
+        Ok((self, latencies))
+    }
+
+    async fn publish(&mut self, key: usize) -> anyhow::Result<()> {
+        let (name, value) = &mut self.owned[key];
+        let old = value.clone();
+        while *value == old {
+            let offset = self.random.random_range(0..TEXT_BYTES - VALUE_BYTES);
+            *value = self.text.slice(offset..offset + VALUE_BYTES);
+        }
+        self.client.put(name, value.clone()).await
+    }
+
+    async fn read(&mut self, key: usize) -> anyhow::Result<()> {
+        let (name, value) = &self.owned[key];
+        ensure!(self.client.get(name).await? == value, "{name} does not have its last value");
+        Ok(())
+    }
+}
+
+impl Run {
+    pub fn per_second(&self) -> f64 {
+        self.latencies.len() as f64 / self.elapsed.as_secs_f64()
+    }
+
+    pub fn percentile_ms(&self, percent: usize) -> f64 {
+        self.latencies[self.latencies.len() * percent / 100].as_secs_f64() * 1e3
+    }
+}

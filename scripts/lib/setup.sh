@@ -1,0 +1,95 @@
+# shellcheck shell=bash
+# Shared by the scripts: installs what is missing, and builds RocksDB once for all of them.
+
+root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/quorate
+PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
+missing=()
+
+say() {
+  echo "==> $*" >&2
+}
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+has() {
+  command -v "$1" >/dev/null
+}
+
+# want PACKAGE CHECK...: notes a Debian package for install_missing, unless the check passes.
+want() {
+  "${@:2}" >/dev/null 2>&1 || missing+=("$1")
+}
+
+install_missing() {
+  ((${#missing[@]})) || return 0
+  has apt-get ||
+    die "install these with your package manager, then run this again (Debian's names): ${missing[*]}"
+
+  local sudo=()
+  if ((EUID != 0)); then
+    # sudo may ask for a password only if somebody is there to type it.
+    if ! has sudo || ! { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }; then
+      die "not allowed to install packages. Run this as root, then try again:
+  apt-get update && apt-get install -y ${missing[*]}"
+    fi
+    sudo=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  ${sudo[@]+"${sudo[@]}"} apt-get update -qq >&2
+  ${sudo[@]+"${sudo[@]}"} env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  missing=()
+}
+
+has_libclang() {
+  # Apple's compiler comes with it.
+  [[ -n ${LIBCLANG_PATH-} || $OSTYPE == darwin* ]] ||
+    compgen -G '/usr/lib/llvm*/lib/libclang.so*' || compgen -G '/usr/lib*/libclang.so*'
+}
+
+set_up_compilers() {
+  want g++ has c++
+  want libclang-dev has_libclang
+  want curl has curl
+  has cargo || want ca-certificates test -d /etc/ssl/certs
+  install_missing
+  if ! has cargo; then
+    say "installing Rust with rustup"
+    curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path >&2
+  fi
+}
+
+# Left to itself, cargo compiles RocksDB again for every profile, for clippy and in every clone.
+# One static library serves them all, unless the caller has chosen another.
+share_rocksdb() {
+  [[ -z ${ROCKSDB_LIB_DIR-} ]] || return 0
+  local version host library
+  version=$(sed -n '/^name = "librocksdb-sys"/{n;s/.*"\(.*\)".*/\1/p;}' "$root/Cargo.lock")
+  host=$(rustc -vV | sed -n 's/^host: //p')
+  library=$cache/rocksdb-$version-lz4-$host
+  if [[ ! -f $library/librocksdb.a ]]; then
+    say "compiling RocksDB into $library; this happens once, and takes about half an hour on two cores"
+    cargo build --manifest-path "$root/Cargo.toml" --locked --release \
+      --package librocksdb-sys --target-dir "$library/build"
+    mv "$library"/build/release/build/librocksdb-sys-*/out/librocksdb.a "$library"
+    rm -rf "$library/build"
+  fi
+  export ROCKSDB_LIB_DIR=$library ROCKSDB_STATIC=1
+}
+
+set_up_build() {
+  set_up_compilers
+  share_rocksdb
+}
+
+# Builds the server, and sets $quorate to its path.
+build_server() {
+  set_up_build
+  cargo build --manifest-path "$root/Cargo.toml" --locked --release
+  # shellcheck disable=SC2034 # for the caller
+  quorate=${CARGO_TARGET_DIR:-$root/target}/release/quorate
+}

@@ -1,0 +1,79 @@
+//! Probes, and the cluster in the shapes that Nacos's tools read.
+
+use axum::Json;
+use serde_json::{Value, json};
+
+use super::params::Params;
+use super::refusal::Refusal;
+use crate::api::{State, VERSION};
+use crate::model::Address;
+use crate::service::NodeStatus;
+
+pub async fn readiness(api: State) -> Result<&'static str, Refusal> {
+    api.service.ready().await?;
+    Ok("OK")
+}
+
+/// Always 200, as in Nacos.
+pub async fn config_health(api: State) -> String {
+    api.service.ready().await.map_or_else(|reason| format!("DOWN:{reason}"), |()| "UP".into())
+}
+
+pub async fn server_state(api: State) -> Json<Value> {
+    let raft = api.service.status().raft;
+    let mode = if raft.members.len() == 1 { "standalone" } else { "cluster" };
+    Json(json!({
+        "version": VERSION,
+        "standalone_mode": mode,
+        "startup_mode": mode,
+        "function_mode": "config",
+        "server_port": raft.node.port.to_string(),
+        "auth_enabled": "false",
+        "login_page_enabled": "false",
+    }))
+}
+
+pub async fn nodes(api: State, mut params: Params) -> Result<Json<Value>, Refusal> {
+    let prefix = params.take("keyword")?.unwrap_or_default();
+    let status = api.service.status();
+    let members = status.raft.members.iter();
+    let matching = members.filter(|member| member.address.to_string().starts_with(&prefix));
+    let describe = |member: &crate::service::MemberStatus| match member.id == status.raft.id {
+        true => node(&member.address, own_state(&status)),
+        false => node(&member.address, if member.is_reachable { "UP" } else { "DOWN" }),
+    };
+    Ok(envelope(&matching.map(describe).collect()))
+}
+
+pub async fn simple_nodes(api: State) -> Json<Value> {
+    let members = api.service.status().raft.members;
+    envelope(&members.iter().map(|member| member.address.to_string()).collect())
+}
+
+pub async fn this_node(api: State) -> Json<Value> {
+    let status = api.service.status();
+    envelope(&node(&status.raft.node, own_state(&status)))
+}
+
+pub async fn this_state(api: State) -> Json<Value> {
+    envelope(&own_state(&api.service.status()).into())
+}
+
+fn own_state(status: &NodeStatus) -> &'static str {
+    if status.raft.unavailable.is_none() { "UP" } else { "DOWN" }
+}
+
+fn node(address: &Address, state: &str) -> Value {
+    json!({
+        "ip": address.host,
+        "port": address.port,
+        "address": address.to_string(),
+        "state": state,
+        "extendInfo": { "raftPort": Address::peer_port(address.port).map(|port| port.to_string()) },
+        "failAccessCnt": 0,
+    })
+}
+
+fn envelope(data: &Value) -> Json<Value> {
+    Json(json!({ "code": 200, "message": null, "data": data }))
+}

@@ -1,0 +1,94 @@
+//! Keeps the disk cache in step with memory, behind the apply path.
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Cache;
+use crate::model::ConfigKey;
+use crate::runtime::on_disk;
+
+/// Between passes. A file costs more than the publish behind it, so changes are left to pile up.
+const PAUSE: Duration = Duration::from_millis(750);
+
+/// Each pass also verifies this much, which finds the damage that no read runs into.
+const SCRUB_FILES_MAX: usize = 100;
+const SCRUB_BYTES_MAX: usize = 1 << 20;
+
+struct Scribe {
+    cache: Arc<Cache>,
+    /// What is left of the current round of verifying every file.
+    unscrubbed: Vec<ConfigKey>,
+    /// Bytes verified beyond the allowance of earlier passes, as a large file causes.
+    scrub_debt: usize,
+    failing: bool,
+}
+
+impl Cache {
+    /// Writes and repairs the disk cache for as long as it is polled.
+    pub async fn keep_files(self: Arc<Self>) -> io::Result<Infallible> {
+        let mut scribe = on_disk(|| {
+            self.disk.take_stock(self.memory.keys());
+            Ok(Scribe { cache: self, unscrubbed: Vec::new(), scrub_debt: 0, failing: false })
+        })
+        .await?;
+        loop {
+            scribe = on_disk(|| {
+                scribe.scrub();
+                scribe.write_queued();
+                Ok(scribe)
+            })
+            .await?;
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+}
+
+impl Scribe {
+    fn scrub(&mut self) {
+        let Cache { memory, disk, .. } = &*self.cache;
+        if self.unscrubbed.is_empty() {
+            self.unscrubbed = memory.keys();
+        }
+        self.scrub_debt = self.scrub_debt.saturating_sub(SCRUB_BYTES_MAX);
+        for _ in 0..SCRUB_FILES_MAX {
+            if self.scrub_debt >= SCRUB_BYTES_MAX {
+                break;
+            }
+            let Some(key) = self.unscrubbed.pop() else { break };
+            let Some(config) = memory.config(&key) else { continue };
+            match disk.read(&key, config.md5) {
+                Some(content) => self.scrub_debt += content.len(),
+                None => disk.queue([key]),
+            }
+        }
+    }
+
+    fn write_queued(&mut self) {
+        let Cache { disk, .. } = &*self.cache;
+        let queued = disk.take_queued();
+        if queued.is_empty() {
+            return;
+        }
+        let dump = |key| match self.cache.content_to_dump(key)? {
+            Some(content) => disk.write(key, &content),
+            None => disk.remove(key),
+        };
+        let mut failure = None;
+        for key in &queued {
+            if let Err(error) = dump(key) {
+                disk.queue([key.clone()]);
+                failure = Some(error);
+            }
+        }
+        match (&failure, self.failing) {
+            (Some(error), false) => {
+                tracing::warn!(%error, "cannot write the disk cache; reads use the database");
+            }
+            (None, true) => tracing::info!("the disk cache can be written again"),
+            _ => {}
+        }
+        self.failing = failure.is_some();
+    }
+}

@@ -1,0 +1,152 @@
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Invalid, Md5, limits};
+
+/// Everything about a config except its content. Small enough to keep in memory for all of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Config {
+    pub md5: Md5,
+    /// The log index of the last publish. This, never a clock, says which of two is newer.
+    pub revision: u64,
+    pub author: Author,
+    /// The log index of the publish that created the config.
+    pub created_revision: u64,
+    pub created_at: Timestamp,
+    pub details: Details,
+}
+
+/// A config together with its content, which is UTF-8. Cloning it copies neither.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Version {
+    pub config: Arc<Config>,
+    pub content: Bytes,
+}
+
+/// What a publisher says about a config, besides its content.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Details {
+    pub config_type: ConfigType,
+    pub app_name: Option<String>,
+    /// Labels for searching, separated by commas.
+    pub tags: Option<String>,
+    pub description: Option<String>,
+    pub usage: Option<String>,
+    pub effect: Option<String>,
+    pub schema: Option<String>,
+    /// The wrapped key of a content that the client encrypted.
+    pub encrypted_data_key: Option<String>,
+}
+
+impl Details {
+    pub fn check(&self) -> Result<(), Invalid> {
+        for (field, value, chars_max) in [
+            ("appName", &self.app_name, limits::APP_NAME_CHARS_MAX),
+            ("desc", &self.description, limits::DESCRIPTION_CHARS_MAX),
+            ("use", &self.usage, limits::USAGE_CHARS_MAX),
+            ("effect", &self.effect, limits::EFFECT_CHARS_MAX),
+            ("schema", &self.schema, limits::SCHEMA_CHARS_MAX),
+            ("encryptedDataKey", &self.encrypted_data_key, limits::ENCRYPTED_DATA_KEY_CHARS_MAX),
+        ] {
+            Invalid::unless_within(field, value.as_deref().unwrap_or_default(), chars_max)?;
+        }
+
+        for (position, tag) in self.tags.iter().flat_map(|tags| tags.split(',')).enumerate() {
+            if position == limits::TAGS_MAX {
+                let problem = format!("there are more than {} tags", limits::TAGS_MAX);
+                return Err(Invalid::new("config_tags", problem));
+            }
+            Invalid::unless_within("config_tags", tag, limits::TAG_CHARS_MAX)?;
+        }
+
+        // Reads return the key in a header, which cannot carry anything else unchanged.
+        if self.encrypted_data_key.iter().flat_map(|key| key.bytes()).any(|b| !b.is_ascii_graphic())
+        {
+            return Err(Invalid::new("encryptedDataKey", "it must be ASCII without white space"));
+        }
+        Ok(())
+    }
+
+    /// These details as an update of `old`. As in Nacos, an app name and tags outlive a publish
+    /// that does not mention them, and nothing else does.
+    pub(super) fn over(&self, old: Option<&Self>) -> Self {
+        let carried = |new: &Option<String>, old: Option<&String>| {
+            new.as_ref().or(old).filter(|value| !value.is_empty()).cloned()
+        };
+        Self {
+            app_name: carried(&self.app_name, old.and_then(|old| old.app_name.as_ref())),
+            tags: carried(&self.tags, old.and_then(|old| old.tags.as_ref())),
+            ..self.clone()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ConfigType {
+    #[default]
+    Text,
+    Properties,
+    Xml,
+    Json,
+    Html,
+    Yaml,
+    Unset,
+}
+
+impl ConfigType {
+    /// As in Nacos, a name that is not exactly one of the known ones means text.
+    pub fn from_name(name: &str) -> Self {
+        [Self::Properties, Self::Xml, Self::Json, Self::Html, Self::Yaml, Self::Unset]
+            .into_iter()
+            .find(|known| known.name() == name)
+            .unwrap_or_default()
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Properties => "properties",
+            Self::Xml => "xml",
+            Self::Json => "json",
+            Self::Html => "html",
+            Self::Yaml => "yaml",
+            Self::Unset => "unset",
+        }
+    }
+}
+
+/// Who made a change, from where, and when by the clock of the node that took the request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Author {
+    pub user: Option<String>,
+    pub address: IpAddr,
+    pub at: Timestamp,
+}
+
+impl Author {
+    pub fn new(user: Option<String>, address: IpAddr, at: Timestamp) -> Result<Self, Invalid> {
+        let name = user.as_deref().unwrap_or_default();
+        Invalid::unless_within("src_user", name, limits::USER_CHARS_MAX)?;
+        Ok(Self { user, address, at })
+    }
+}
+
+/// Milliseconds since the Unix epoch. For people to read; nothing is ordered by it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timestamp(pub u64);
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        Self(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64)
+    }
+}
+
+impl From<Timestamp> for SystemTime {
+    fn from(timestamp: Timestamp) -> Self {
+        Self::UNIX_EPOCH + Duration::from_millis(timestamp.0)
+    }
+}

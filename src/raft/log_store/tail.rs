@@ -1,0 +1,57 @@
+use std::collections::VecDeque;
+use std::ops::{Range, RangeBounds};
+
+use crate::model::limits;
+use crate::raft::types::{Entry, weight};
+
+/// Holds the largest entry with room to spare, and many thousands of ordinary ones.
+const BYTES_MAX: usize = 12 << 20;
+const _: () = assert!(BYTES_MAX > limits::COMMAND_BYTES_MAX);
+
+/// The newest entries of the log, without a gap and up to its very end.
+#[derive(Default)]
+pub struct Tail {
+    entries: VecDeque<Entry>,
+    bytes: usize,
+}
+
+impl Tail {
+    pub fn push(&mut self, entry: Entry) {
+        if self.entries.back().is_some_and(|last| last.log_id.index + 1 != entry.log_id.index) {
+            *self = Self::default();
+        }
+        self.bytes += weight(&entry);
+        self.entries.push_back(entry);
+        while self.bytes > BYTES_MAX
+            && let Some(oldest) = self.entries.pop_front()
+        {
+            self.bytes -= weight(&oldest);
+        }
+    }
+
+    pub fn retain(&mut self, indexes: impl RangeBounds<u64>) {
+        self.entries.retain(|entry| indexes.contains(&entry.log_id.index));
+        self.bytes = self.entries.iter().map(weight).sum();
+    }
+
+    /// The entries of `range` up to the one for which `is_full`, or `None` if it starts too early.
+    pub fn read(
+        &self,
+        range: Range<u64>,
+        mut is_full: impl FnMut(&Entry) -> bool,
+    ) -> Option<Vec<Entry>> {
+        let mut entries = Vec::new();
+        if range.is_empty() {
+            return Some(entries);
+        }
+        let skipped = range.start.checked_sub(self.entries.front()?.log_id.index)?;
+        let rest = self.entries.range(self.entries.len().min(skipped as usize)..);
+        for entry in rest.take_while(|entry| entry.log_id.index < range.end) {
+            entries.push(entry.clone());
+            if is_full(entry) {
+                break;
+            }
+        }
+        Some(entries)
+    }
+}

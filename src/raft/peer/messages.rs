@@ -1,0 +1,258 @@
+//! What nodes say to each other. Structs never change and enums grow only at the end, so that
+//! nodes of different versions understand each other during an upgrade.
+
+use std::io;
+use std::sync::Arc;
+
+use openraft::raft::{self, StreamAppendError, StreamAppendResult};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Address, ClusterId, NodeId};
+use crate::raft::records::{Entry, Leader, LogId, Vote};
+use crate::raft::types::{Proposal, Types};
+
+/// Raised by each version that adds a command or a message. Nothing new may be sent to a node
+/// until its [`Profile`] says that it knows it.
+pub const FEATURE_LEVEL: u32 = 1;
+
+/// The first message on a connection.
+#[derive(Serialize, Deserialize)]
+pub enum Hello {
+    /// To whoever is there. Each `()` that follows is answered by a [`Profile`].
+    Survey,
+    Member(Route, Lane),
+}
+
+/// The answer to a [`Hello`], or the reason for refusing it.
+pub type Welcome = Result<(), String>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Route {
+    pub cluster: ClusterId,
+    pub to: NodeId,
+    pub from: NodeId,
+    pub from_address: Address,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Lane {
+    /// Numbered [`Request`]s, answered in any order by [`Response`]s with the same number.
+    Calls,
+    /// [`Append`]s, answered in order by [`Appended`]s up to the first that is not accepted.
+    Log,
+    /// The sender's [`Vote`] and then the chunks of a snapshot, answered by the receiver's vote.
+    Snapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub node: NodeId,
+    pub cluster: Option<ClusterId>,
+    pub listed: Vec<Address>,
+    pub feature_level: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Heartbeat(Append),
+    PreVote(Candidacy),
+    Vote(Candidacy),
+    TransferLeader { from: Vote, to: NodeId, last: Option<LogId> },
+    ReadIndex,
+    Propose { leader: Leader, proposal: Arc<Proposal> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Response {
+    Heartbeat(Appended),
+    Vote(Ballot),
+    TransferLeader {
+        accepted: bool,
+    },
+    /// `None` from a node that could not confirm that it leads.
+    ReadIndex(Option<u64>),
+    /// `refused` promises that the proposal was not appended. Its absence promises nothing.
+    Propose {
+        refused: bool,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Append {
+    vote: Vote,
+    previous: Option<LogId>,
+    committed: Option<LogId>,
+    entries: Vec<Entry>,
+}
+
+impl From<raft::AppendEntriesRequest<Types>> for Append {
+    fn from(request: raft::AppendEntriesRequest<Types>) -> Self {
+        Self {
+            vote: request.vote.into(),
+            previous: request.prev_log_id.map(Into::into),
+            committed: request.leader_commit.map(Into::into),
+            entries: request.entries.iter().map(Into::into).collect(),
+        }
+    }
+}
+
+impl TryFrom<Append> for raft::AppendEntriesRequest<Types> {
+    type Error = io::Error;
+
+    fn try_from(append: Append) -> io::Result<Self> {
+        Ok(Self {
+            vote: append.vote.into(),
+            prev_log_id: append.previous.map(Into::into),
+            leader_commit: append.committed.map(Into::into),
+            entries: append.entries.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Appended {
+    Matched(Option<LogId>),
+    Conflict(LogId),
+    HigherVote(Vote),
+}
+
+impl From<StreamAppendResult<Types>> for Appended {
+    fn from(result: StreamAppendResult<Types>) -> Self {
+        match result {
+            Ok(matched) => Self::Matched(matched.map(Into::into)),
+            Err(StreamAppendError::Conflict(id)) => Self::Conflict(id.into()),
+            Err(StreamAppendError::HigherVote(vote)) => Self::HigherVote(vote.into()),
+        }
+    }
+}
+
+impl From<Appended> for StreamAppendResult<Types> {
+    fn from(appended: Appended) -> Self {
+        match appended {
+            Appended::Matched(matched) => Ok(matched.map(Into::into)),
+            Appended::Conflict(id) => Err(StreamAppendError::Conflict(id.into())),
+            Appended::HigherVote(vote) => Err(StreamAppendError::HigherVote(vote.into())),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Candidacy {
+    vote: Vote,
+    last: Option<LogId>,
+    by_transfer: bool,
+}
+
+impl From<raft::VoteRequest<Types>> for Candidacy {
+    fn from(request: raft::VoteRequest<Types>) -> Self {
+        Self {
+            vote: request.vote.into(),
+            last: request.last_log_id.map(Into::into),
+            by_transfer: request.leadership_transfer,
+        }
+    }
+}
+
+impl From<Candidacy> for raft::VoteRequest<Types> {
+    fn from(candidacy: Candidacy) -> Self {
+        Self {
+            vote: candidacy.vote.into(),
+            last_log_id: candidacy.last.map(Into::into),
+            leadership_transfer: candidacy.by_transfer,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ballot {
+    vote: Vote,
+    last: Option<LogId>,
+    granted: bool,
+}
+
+impl From<raft::VoteResponse<Types>> for Ballot {
+    fn from(response: raft::VoteResponse<Types>) -> Self {
+        Self {
+            vote: response.vote.into(),
+            last: response.last_log_id.map(Into::into),
+            granted: response.vote_granted,
+        }
+    }
+}
+
+impl From<Ballot> for raft::VoteResponse<Types> {
+    fn from(ballot: Ballot) -> Self {
+        Self {
+            vote: ballot.vote.into(),
+            last_log_id: ballot.last.map(Into::into),
+            vote_granted: ballot.granted,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Command, samples};
+    use crate::raft::records::tests::{blank, leader, log_id, proposal, vote};
+    use crate::store::Chunk;
+    use crate::store::codec::assert_golden;
+
+    impl Profile {
+        pub fn sample(node: NodeId) -> Self {
+            Self { node, cluster: None, listed: Vec::new(), feature_level: 1 }
+        }
+    }
+
+    #[test]
+    fn the_handshake_keeps_its_bytes() {
+        let (cluster, address) = (ClusterId(7.into()), || "n:80".parse().unwrap());
+        let route = || Route { cluster, to: 8.into(), from: 9.into(), from_address: address() };
+        assert_golden(&Hello::Survey, "01 00");
+        assert_golden(&Hello::Member(route(), Lane::Calls), "01 01 070809 016e50 00");
+        assert_golden(&[Lane::Log, Lane::Snapshot], "01 01 02");
+        assert_golden::<[Welcome; 2]>(&[Ok(()), Err("n".into())], "01 00 01016e");
+        assert_golden(
+            &Profile {
+                cluster: Some(cluster),
+                listed: vec![address()],
+                ..Profile::sample(8.into())
+            },
+            "01 08 0107 01016e50 01",
+        );
+    }
+
+    #[test]
+    fn messages_keep_their_bytes() {
+        let (vote, last) = (vote(), Some(log_id()));
+        let candidacy = || Candidacy { vote, last, by_transfer: true };
+        let append = Append { vote, previous: last, committed: None, entries: vec![blank()] };
+        let delete = Command::Delete { key: samples::key("a"), author: samples::author() };
+        for (request, hex) in [
+            (Request::Heartbeat(append), "00 020301 01020304 00 0102030400"),
+            (Request::PreVote(candidacy()), "01 020301 01020304 01"),
+            (Request::Vote(candidacy()), "02 020301 01020304 01"),
+            (Request::TransferLeader { from: vote, to: 8.into(), last }, "03 020301 08 01020304"),
+            (Request::ReadIndex, "04"),
+            (
+                Request::Propose { leader: leader(), proposal: proposal(delete) },
+                "05 0203 0506 01 076465762f472f61 01026369 007f000001 e807",
+            ),
+        ] {
+            assert_golden(&(9_u64, request), &format!("01 09 {hex}"));
+        }
+        for (response, hex) in [
+            (Response::Heartbeat(Appended::Matched(last)), "00 00 01020304"),
+            (Response::Heartbeat(Appended::Conflict(log_id())), "00 01 020304"),
+            (Response::Heartbeat(Appended::HigherVote(vote)), "00 02 020301"),
+            (Response::Vote(Ballot { vote, last, granted: false }), "01 020301 01020304 00"),
+            (Response::TransferLeader { accepted: true }, "02 01"),
+            (Response::ReadIndex(Some(4)), "03 0104"),
+            (Response::Propose { refused: true }, "04 01"),
+        ] {
+            assert_golden(&(9_u64, response), &format!("01 09 {hex}"));
+        }
+        assert_golden(&Chunk::Rows(vec![("k".into(), "v".into())]), "01 00 01 016b 0176");
+        assert_golden(&Chunk::End(vec![0xff]), "01 01 01ff");
+    }
+}

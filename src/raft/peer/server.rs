@@ -1,0 +1,135 @@
+//! The receiving side: checks who a connection is for, then hands its messages to Raft.
+
+use std::convert::Infallible;
+use std::future::ready;
+use std::io;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use openraft::raft::{AppendEntriesRequest, TransferLeaderRequest};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+
+use super::connection::Connection;
+use super::messages::{Append, Appended, Hello, Lane, Request, Response, Route, Welcome};
+use crate::raft::proposals::Handover;
+use crate::raft::state_machine::SnapshotData;
+use crate::raft::types::Snapshot;
+use crate::raft::{Replica, records};
+use crate::runtime::{accept, on_disk};
+use crate::store::Stage;
+
+/// Calls of one connection that are worked on at once. Further ones wait in the socket.
+const CALLS_AT_ONCE: usize = 4096;
+
+impl Replica {
+    pub(in crate::raft) async fn serve_peers(
+        self: Arc<Self>,
+        listener: TcpListener,
+    ) -> anyhow::Result<Infallible> {
+        let mut connections = JoinSet::new();
+        loop {
+            let (socket, from) = accept(&listener).await;
+            while connections.try_join_next().is_some() {}
+            let replica = self.clone();
+            connections.spawn(async move {
+                // Only for debugging: strangers must not be able to fill the log, and the node
+                // that made the connection reports what went wrong with it.
+                if let Err(error) = replica.serve_peer(socket).await {
+                    tracing::debug!(%from, %error, "a connection from a peer ended");
+                }
+            });
+        }
+    }
+
+    async fn serve_peer(&self, socket: TcpStream) -> io::Result<()> {
+        let (mut connection, hello) = Connection::accept(&self.peers.dialer.tls, socket).await?;
+        let (welcome, lane) = match hello {
+            Hello::Survey => (Ok(()), None),
+            Hello::Member(route, lane) => (self.admit(route)?, Some(lane)),
+        };
+        connection.writer.send(&welcome).await?;
+        welcome.map_err(io::Error::other)?;
+        match lane {
+            None => self.answer_survey(connection).await,
+            Some(Lane::Calls) => self.answer_calls(connection).await,
+            Some(Lane::Log) => self.receive_log(connection).await,
+            Some(Lane::Snapshot) => self.receive_snapshot(connection).await,
+        }
+    }
+
+    /// A new node joins the first cluster that asks for it by its id.
+    fn admit(&self, route: Route) -> io::Result<Welcome> {
+        if route.to != self.identity.node {
+            return Ok(Err(format!("this is node {}, not {}", self.identity.node, route.to)));
+        }
+        let cluster = self.identity.bind(route.cluster)?;
+        if cluster != route.cluster {
+            return Ok(Err(format!("this node belongs to cluster {cluster}")));
+        }
+        self.peers.confirm_address(route.from, route.from_address);
+        Ok(Ok(()))
+    }
+
+    async fn answer_survey(&self, mut connection: Connection) -> io::Result<()> {
+        let profiles = connection.reader.into_stream().map_ok(|()| self.peers.profile());
+        connection.writer.send_all(profiles).await
+    }
+
+    async fn answer_calls(&self, mut connection: Connection) -> io::Result<()> {
+        let answer = |(number, request): (u64, _)| async move {
+            Ok((number, self.answer(request).await.map_err(io::Error::other)?))
+        };
+        let responses = connection.reader.into_stream().map_ok(answer);
+        connection.writer.send_all(responses.try_buffer_unordered(CALLS_AT_ONCE)).await
+    }
+
+    async fn answer(&self, request: Request) -> anyhow::Result<Response> {
+        Ok(match request {
+            Request::Heartbeat(append) => {
+                let append = AppendEntriesRequest::try_from(append)?;
+                let last = append.entries.last().map(|entry| entry.log_id).or(append.prev_log_id);
+                let previous = append.prev_log_id;
+                let response = self.raft.append_entries(append).await?;
+                Response::Heartbeat(response.into_stream_result(previous, last).into())
+            }
+            Request::PreVote(ask) => Response::Vote(self.raft.pre_vote(ask.into()).await?.into()),
+            Request::Vote(ask) => Response::Vote(self.raft.vote(ask.into()).await?.into()),
+            Request::TransferLeader { from, to, last } => {
+                let transfer = TransferLeaderRequest::new(from.into(), to, last.map(Into::into));
+                let accepted = self.raft.handle_transfer_leader(transfer).await?.is_ok();
+                Response::TransferLeader { accepted }
+            }
+            Request::ReadIndex => Response::ReadIndex(self.read_index_as_leader().await),
+            Request::Propose { leader, proposal } => {
+                let handover = self.append_as(leader.into(), proposal).await;
+                Response::Propose { refused: handover == Handover::NotAppended }
+            }
+        })
+    }
+
+    async fn receive_log(&self, mut connection: Connection) -> io::Result<()> {
+        let appends = connection
+            .reader
+            .into_stream()
+            .and_then(|append: Append| ready(AppendEntriesRequest::try_from(append)))
+            .scan((), |(), append| ready(append.ok()));
+        let results = self.raft.stream_append(appends);
+        connection.writer.send_all(results.map_ok(Appended::from).map_err(io::Error::other)).await
+    }
+
+    async fn receive_snapshot(&self, mut connection: Connection) -> io::Result<()> {
+        let vote: records::Vote = connection.reader.receive().await?;
+        let store = self.store.clone();
+        let mut stage = on_disk(|| Stage::new(store).map(Box::new)).await?;
+        while !stage.is_complete() {
+            let chunk = connection.reader.receive().await?;
+            stage = on_disk(|| stage.add(chunk).map(|()| stage)).await?;
+        }
+
+        let meta = stage.applied::<records::Applied>()?.unwrap_or_default().try_into()?;
+        let snapshot = Snapshot { meta, snapshot: SnapshotData::Received(stage) };
+        let response = self.raft.install_full_snapshot(vote.into(), snapshot).await;
+        connection.writer.send(&records::Vote::from(response.map_err(io::Error::other)?.vote)).await
+    }
+}

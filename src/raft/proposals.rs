@@ -1,0 +1,115 @@
+//! Gets a command into the log from any node, at most once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use openraft::errors::ClientWriteError;
+use openraft::impls::ProgressResponder;
+use tokio::sync::Semaphore;
+
+use super::outcomes::{Outcome, Outcomes};
+use super::types::{LeaderId, Proposal};
+use super::{PATIENCE, Replica, Unavailable};
+use crate::model::{Command, Reply, limits};
+
+/// Of this node's proposals that have not been applied yet. Further writers wait their turn.
+const BYTES_IN_FLIGHT_MAX: usize = 32 << 20;
+const _: () = assert!(BYTES_IN_FLIGHT_MAX >= limits::COMMAND_BYTES_MAX);
+
+/// A large command gets extra time, enough for a link that moves this much.
+const SLOWEST_BYTES_PER_SECOND: f64 = 1e6;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("the change was not made: {0}")]
+    NotApplied(Unavailable),
+    #[error("the outcome is unknown, so the change may or may not be made: {0}")]
+    Unknown(Unavailable),
+}
+
+pub struct Proposals {
+    outcomes: Arc<Outcomes>,
+    bytes_in_flight: Semaphore,
+}
+
+impl Proposals {
+    pub fn new() -> Self {
+        Self {
+            outcomes: Arc::new(Outcomes::new()),
+            bytes_in_flight: Semaphore::new(BYTES_IN_FLIGHT_MAX),
+        }
+    }
+
+    pub fn outcomes(&self) -> Arc<Outcomes> {
+        self.outcomes.clone()
+    }
+}
+
+/// What is known about a proposal from having handed it to a leader.
+#[derive(PartialEq)]
+pub enum Handover {
+    NotAppended,
+    MaybeAppended,
+}
+
+impl Replica {
+    /// Returns once `command` is on the disks of a majority, and applied on this node.
+    pub async fn commit(&self, command: Command) -> Result<Reply, WriteError> {
+        let transfer = Duration::from_secs_f64(command.weight() as f64 / SLOWEST_BYTES_PER_SECOND);
+        let mut in_doubt = false;
+        let reason =
+            match self.within(PATIENCE + transfer, self.propose(command, &mut in_doubt)).await {
+                Ok(Some(reply)) => return Ok(reply),
+                Ok(None) => Unavailable::new("this node fell behind and caught up from a snapshot"),
+                Err(reason) => reason,
+            };
+        Err(if in_doubt { WriteError::Unknown(reason) } else { WriteError::NotApplied(reason) })
+    }
+
+    /// Offers `command` to leader after leader, but never while an earlier offer may yet commit.
+    /// If this is cancelled, `in_doubt` says whether one may.
+    async fn propose(&self, command: Command, in_doubt: &mut bool) -> Option<Reply> {
+        let _room = self.proposals.bytes_in_flight.acquire_many(command.weight() as u32).await;
+        loop {
+            let leader = self.known_leader().await;
+            if let Some(mut awaited) = self.proposals.outcomes.expect(leader) {
+                let proposal = Arc::new(Proposal { id: awaited.id, command: command.clone() });
+                let refused =
+                    async { self.hand_over_to(leader, proposal).await == Handover::NotAppended };
+                *in_doubt = true;
+                let outcome = tokio::select! {
+                    biased;
+                    outcome = awaited.outcome() => outcome,
+                    true = refused => Outcome::NeverApplied,
+                };
+                match outcome {
+                    Outcome::Applied(reply) => return Some(reply),
+                    Outcome::Unknowable => return None,
+                    Outcome::NeverApplied => *in_doubt = false,
+                }
+            }
+            self.pause_unless_replaced(leader).await;
+        }
+    }
+
+    async fn hand_over_to(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
+        if leader.node_id == self.identity.node {
+            self.append_as(leader, proposal).await
+        } else {
+            self.peers.propose(leader, proposal).await
+        }
+    }
+
+    /// Appends `proposal` if this node still is that very leader. openraft gathers the proposals
+    /// that arrive together into one write.
+    pub(super) async fn append_as(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
+        let (responder, result) = ProgressResponder::complete_only();
+        if self.raft.write(proposal).with_leader(leader).responder(responder).await.is_err() {
+            return Handover::NotAppended;
+        }
+        match result.await {
+            Ok(Err(ClientWriteError::ForwardToLeader(_))) => Handover::NotAppended,
+            _ => Handover::MaybeAppended,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The cluster as this node sees it. Needs no quorum, since that is when people ask.
+
+use openraft::async_runtime::WatchReceiver;
+use openraft::{LogIdOptionExt, ServerState};
+
+use super::health::Health;
+use super::{Replica, Unavailable};
+use crate::model::{Address, ClusterId, NodeId};
+
+pub struct Status {
+    pub node: Address,
+    pub id: NodeId,
+    pub cluster: Option<ClusterId>,
+    pub role: Role,
+    pub leader: Option<Address>,
+    pub term: u64,
+    pub applied_index: u64,
+    /// Entries before this one have been compacted away.
+    pub first_log_index: u64,
+    pub members: Vec<MemberStatus>,
+    pub unavailable: Option<Unavailable>,
+}
+
+pub struct MemberStatus {
+    pub address: Address,
+    pub id: NodeId,
+    pub is_voter: bool,
+    pub is_reachable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Role {
+    Leader,
+    Follower,
+    Candidate,
+    Learner,
+}
+
+impl Replica {
+    pub fn status(&self) -> Status {
+        let metrics = self.raft.metrics().borrow_watched().clone();
+        let membership = &metrics.membership_config;
+        let mut members: Vec<_> = membership
+            .nodes()
+            .map(|(&id, member)| MemberStatus {
+                address: self.peers.address_of(id).unwrap_or_else(|| member.address.clone()),
+                id,
+                is_voter: membership.voter_ids().any(|voter| voter == id),
+                is_reachable: self.peers.is_reachable(id),
+            })
+            .collect();
+        members.sort_by(|a, b| a.address.cmp(&b.address));
+
+        let is_serving = *self.health.borrow() == Health::Serving;
+        Status {
+            node: self.identity.address.clone(),
+            id: self.identity.node,
+            cluster: self.identity.cluster(),
+            role: match metrics.state {
+                ServerState::Leader => Role::Leader,
+                ServerState::Follower => Role::Follower,
+                ServerState::Candidate => Role::Candidate,
+                ServerState::Learner | ServerState::Shutdown => Role::Learner,
+            },
+            leader: metrics.current_leader.and_then(|id| self.peers.address_of(id)),
+            term: metrics.current_term,
+            applied_index: self.applied.borrow().unwrap_or(0),
+            first_log_index: metrics.purged.next_index(),
+            members,
+            unavailable: (!is_serving).then(|| self.diagnose()),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{Error, Interest, Service, stopping};
+
+/// Held polls are given up over this much time after an outage begins, so that their clients do
+/// not all arrive at the next node at once.
+const RELEASE_SPREAD: Duration = Duration::from_secs(2);
+
+impl Service {
+    /// The positions of the `interests` that are out of date: at once if any is, else as soon as
+    /// any becomes so. Empty if `hold` passes first.
+    pub async fn listen(
+        &self,
+        interests: Vec<Interest>,
+        hold: Duration,
+    ) -> Result<Vec<usize>, Error> {
+        let deadline = Instant::now() + hold;
+        // The client may have seen a newer value on another node. Compared with a copy that is
+        // behind, that would look like a change, and the client would step backwards.
+        self.replica.catch_up().await?;
+
+        let subscription = self.cache.subscribe(interests);
+        if hold.is_zero() {
+            return Ok(subscription.outdated());
+        }
+        tokio::select! {
+            biased;
+            outdated = subscription.changed() => Ok(outdated),
+            () = self.stopping.cancelled() => Err(stopping()),
+            error = self.lasting_outage() => Err(error),
+            () = sleep_until(deadline) => self.replica.outage().map_or(Ok(Vec::new()), |why| Err(why.into())),
+        }
+    }
+
+    async fn lasting_outage(&self) -> Error {
+        loop {
+            self.replica.wait_for_outage().await;
+            sleep(RELEASE_SPREAD.mul_f64(rand::random())).await;
+            if let Some(outage) = self.replica.outage() {
+                return outage.into();
+            }
+        }
+    }
+}

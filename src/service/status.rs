@@ -1,0 +1,30 @@
+use super::{Error, Service, stopping};
+use crate::cache::Reads;
+use crate::raft::Status;
+pub use crate::raft::{MemberStatus, Role};
+
+pub struct NodeStatus {
+    pub raft: Status,
+    pub configs: usize,
+    pub listeners: usize,
+    pub reads: Reads,
+}
+
+impl Service {
+    /// Succeeds if a read would, right now.
+    pub async fn ready(&self) -> Result<(), Error> {
+        if self.stopping.is_cancelled() {
+            return Err(stopping());
+        }
+        Ok(self.replica.catch_up().await?)
+    }
+
+    pub fn status(&self) -> NodeStatus {
+        NodeStatus {
+            raft: self.replica.status(),
+            configs: self.cache.config_count(),
+            listeners: self.cache.listener_count(),
+            reads: self.cache.reads(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Claims a directory for one process, and refuses one that is not ours to write in.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+/// Marks the directory as ours, states its format, and carries the lock.
+const MARKER: &str = "FORMAT";
+const FORMAT: &str = "quorate data directory, format 1";
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(
+        "the data directory {0:?} is locked by another quorate process; \
+         stop that one, or give this one its own --data-dir"
+    )]
+    Locked(PathBuf),
+    #[error(
+        "{0:?} is not a quorate data directory: it holds {1:?} and no {MARKER} file; \
+         point --data-dir at a new or empty directory"
+    )]
+    Foreign(PathBuf, PathBuf),
+    #[error(
+        "the data directory {0:?} is marked {1:?}, but this version reads {FORMAT:?}; \
+         run the version that wrote it, or choose another --data-dir"
+    )]
+    Format(PathBuf, String),
+    #[error("cannot use {0:?} as the data directory: {1}; fix that, or choose another --data-dir")]
+    Io(PathBuf, io::Error),
+    #[error("cannot open the database in {0:?}: {1}")]
+    Database(PathBuf, io::Error),
+}
+
+pub struct DataDir {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl DataDir {
+    pub fn claim(path: &Path) -> Result<Self, OpenError> {
+        let failed = |cause| OpenError::Io(path.into(), cause);
+        // Configs hold passwords, so other users are kept out.
+        DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(failed)?;
+
+        let marker = path.join(MARKER);
+        if !marker.exists()
+            && let Some(stranger) = first_stranger(path).map_err(failed)?
+        {
+            return Err(OpenError::Foreign(path.into(), stranger));
+        }
+        let mut file =
+            File::options().read(true).append(true).create(true).open(marker).map_err(failed)?;
+        file.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => OpenError::Locked(path.into()),
+            TryLockError::Error(cause) => failed(cause),
+        })?;
+
+        let mut format = String::new();
+        (&file).take(200).read_to_string(&mut format).map_err(failed)?;
+        match format.trim() {
+            FORMAT => {}
+            "" => mark(&mut file, path).map_err(failed)?,
+            other => return Err(OpenError::Format(path.into(), other.into())),
+        }
+        Ok(Self { path: path.into(), _lock: file })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.path.join("db")
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.path.join("cache")
+    }
+}
+
+/// An entry of `dir`, other than those that a fresh volume or a file manager puts there.
+fn first_stranger(dir: &Path) -> io::Result<Option<PathBuf>> {
+    for entry in fs::read_dir(dir)? {
+        let name = entry?.file_name();
+        if !matches!(name.to_str(), Some("lost+found" | ".DS_Store" | ".gitkeep" | ".snapshot")) {
+            return Ok(Some(name.into()));
+        }
+    }
+    Ok(None)
+}
+
+/// Writes the marker, and makes it and the new directories survive a power cut.
+fn mark(marker: &mut File, dir: &Path) -> io::Result<()> {
+    fs::create_dir_all(dir.join("db"))?;
+    marker.write_all(format!("{FORMAT}\n").as_bytes())?;
+    marker.sync_all()?;
+    File::open(dir)?.sync_all()?;
+    // A parent that we may not read is one that the operator made, some time ago.
+    File::open(dir.join("..")).map_or(Ok(()), |parent| parent.sync_all())
+}

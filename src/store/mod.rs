@@ -1,0 +1,147 @@
+//! Everything that a node must not forget, in one RocksDB database.
+//!
+//! | Column family | Holds |
+//! |---|---|
+//! | `default` | this node's own [`Note`]s: its id, its vote, where its log starts |
+//! | `log` | Raft entries by index |
+//! | `state-…` | the replicated state: configs, and the last entry that was applied to them |
+//!
+//! All three share one write-ahead log, so a crash keeps a prefix of all writes, in order, and one
+//! [`Store::sync`] makes every earlier write durable. No other method waits for the disk unless it
+//! says so.
+//!
+//! Raft's own records pass through as whatever type the caller names; this room does not read them.
+
+pub mod codec;
+mod data_dir;
+mod log;
+mod snapshot;
+mod state;
+mod tuning;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use rocksdb::{BoundColumnFamily, WriteBatch};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use self::data_dir::DataDir;
+pub use self::data_dir::OpenError;
+pub use self::snapshot::{Chunk, Export, Stage};
+pub use self::state::Batch;
+use self::tuning::Tuning;
+
+type Db = rocksdb::DBWithThreadMode<rocksdb::MultiThreaded>;
+type Family<'db> = Arc<BoundColumnFamily<'db>>;
+
+const LOG: &str = "log";
+const STATE_PREFIX: &str = "state-";
+const FIRST_STATE: &str = "state-0";
+
+pub struct Store {
+    db: Db,
+    /// The column family that holds the state now. Installing a snapshot switches to another.
+    state: RwLock<String>,
+    tuning: Tuning,
+    /// Last, so that the directory stays locked until the database has closed.
+    dir: DataDir,
+}
+
+/// A fact about this node alone. Notes are not replicated and not part of a snapshot.
+#[derive(Clone, Copy)]
+pub enum Note {
+    NodeId,
+    ClusterId,
+    Vote,
+    LastPurged,
+    StateFamily,
+}
+
+impl Note {
+    fn key(self) -> &'static str {
+        match self {
+            Self::NodeId => "node-id",
+            Self::ClusterId => "cluster-id",
+            Self::Vote => "vote",
+            Self::LastPurged => "last-purged",
+            Self::StateFamily => "state-family",
+        }
+    }
+}
+
+impl Store {
+    /// Opens the data directory at `path`, making it if it is missing or empty.
+    pub fn open(path: &Path) -> Result<Arc<Self>, OpenError> {
+        let dir = DataDir::claim(path)?;
+        Self::open_database(dir).map_err(|cause| OpenError::Database(path.into(), cause))
+    }
+
+    fn open_database(dir: DataDir) -> io::Result<Arc<Self>> {
+        let tuning = Tuning::new();
+        let path = dir.database();
+        let mut names = if path.join("CURRENT").exists() {
+            Db::list_cf(&tuning.database(), &path).map_err(io::Error::other)?
+        } else {
+            vec![rocksdb::DEFAULT_COLUMN_FAMILY_NAME.into()]
+        };
+        // Also true after a crash that interrupted the very first start.
+        if !names.iter().any(|name| name.starts_with(STATE_PREFIX)) {
+            names.retain(|name| name != LOG);
+            names.extend([LOG.into(), FIRST_STATE.into()]);
+        }
+        let families = names.iter().map(|name| tuning.family(name));
+        let db = Db::open_cf_descriptors(&tuning.database(), &path, families)
+            .map_err(io::Error::other)?;
+
+        let store = Self { db, state: RwLock::default(), tuning, dir };
+        let current = store.note(Note::StateFamily)?.unwrap_or_else(|| FIRST_STATE.to_owned());
+        // Any other state is a snapshot that was half received, or replaced but not yet dropped.
+        for name in names.iter().filter(|name| name.starts_with(STATE_PREFIX) && **name != current)
+        {
+            store.db.drop_cf(name).map_err(io::Error::other)?;
+        }
+        *store.state.write() = current;
+        Ok(Arc::new(store))
+    }
+
+    /// Where the disk cache lives.
+    pub fn cache_dir(&self) -> PathBuf {
+        self.dir.cache()
+    }
+
+    /// Returns once every write made before the call is on the disk.
+    pub fn sync(&self) -> io::Result<()> {
+        self.db.flush_wal(true).map_err(io::Error::other)
+    }
+
+    pub fn note<T: DeserializeOwned>(&self, note: Note) -> io::Result<Option<T>> {
+        decode_found(self.db.get_pinned(note.key()))
+    }
+
+    pub fn set_note(&self, note: Note, value: &impl Serialize) -> io::Result<()> {
+        self.db.put(note.key(), codec::encode(value)).map_err(io::Error::other)
+    }
+
+    fn family(&self, name: &str) -> io::Result<Family<'_>> {
+        let missing = || io::Error::other(format!("the column family {name} is missing"));
+        self.db.cf_handle(name).ok_or_else(missing)
+    }
+
+    /// The handle stays readable even if a snapshot replaces the state meanwhile.
+    fn state_family(&self) -> io::Result<Family<'_>> {
+        self.family(&self.state.read())
+    }
+
+    fn write(&self, batch: WriteBatch) -> io::Result<()> {
+        self.db.write(batch).map_err(io::Error::other)
+    }
+}
+
+fn decode_found<T: DeserializeOwned>(
+    found: Result<Option<impl AsRef<[u8]>>, rocksdb::Error>,
+) -> io::Result<Option<T>> {
+    found.map_err(io::Error::other)?.map(|bytes| codec::decode(bytes.as_ref())).transpose()
+}

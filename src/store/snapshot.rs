@@ -1,0 +1,229 @@
+//! Moving the whole state to another node, in bounded memory.
+//!
+//! The state is its own snapshot: an [`Export`] is a frozen view of it, and costs nothing until it
+//! is read. The receiver fills a [`Stage`] beside its own state and switches with one write, so a
+//! crash leaves it with the old state or the new one. Notes and the log never travel.
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use ring::digest::{Context, SHA256};
+use rocksdb::{Direction, IteratorMode, ReadOptions, SnapshotWithThreadMode, WriteBatch};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::state::APPLIED;
+use super::{Db, Family, Note, STATE_PREFIX, Store, decode_found};
+
+/// A chunk is closed by the row that takes it past this size.
+const CHUNK_BYTES: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub enum Chunk {
+    Rows(Vec<(Bytes, Bytes)>),
+    /// The SHA-256 of all rows.
+    End(Vec<u8>),
+}
+
+struct Checksum(Context);
+
+impl Checksum {
+    fn new() -> Self {
+        Self(Context::new(&SHA256))
+    }
+
+    fn add(&mut self, key: &[u8], value: &[u8]) {
+        for part in [key, value] {
+            self.0.update(&(part.len() as u64).to_be_bytes());
+            self.0.update(part);
+        }
+    }
+
+    fn value(&self) -> Vec<u8> {
+        self.0.clone().finish().as_ref().to_vec()
+    }
+}
+
+type View<'db> = (Family<'db>, SnapshotWithThreadMode<'db, Db>);
+
+self_cell::self_cell!(
+    struct Frozen {
+        owner: Arc<Store>,
+        #[covariant]
+        dependent: View,
+    }
+);
+
+pub struct Export {
+    frozen: Frozen,
+    /// The least key that has not been read yet.
+    next_key: Vec<u8>,
+    checksum: Checksum,
+}
+
+impl Export {
+    pub fn new(store: Arc<Store>) -> io::Result<Self> {
+        let frozen = Frozen::try_new(store, |store| {
+            io::Result::Ok((store.state_family()?, store.db.snapshot()))
+        })?;
+        Ok(Self { frozen, next_key: Vec::new(), checksum: Checksum::new() })
+    }
+
+    pub fn applied<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
+        let (state, view) = self.frozen.borrow_dependent();
+        decode_found(view.get_pinned_cf(state, APPLIED))
+    }
+
+    pub fn next_chunk(&mut self) -> io::Result<Chunk> {
+        let (state, view) = self.frozen.borrow_dependent();
+        let mut options = ReadOptions::default();
+        options.fill_cache(false);
+        let from = IteratorMode::From(&self.next_key, Direction::Forward);
+
+        let (mut rows, mut bytes) = (Vec::<(Bytes, Bytes)>::new(), 0);
+        for row in view.iterator_cf_opt(state, options, from) {
+            let (key, value) = row.map_err(io::Error::other)?;
+            self.checksum.add(&key, &value);
+            bytes += key.len() + value.len();
+            rows.push((key.into(), value.into()));
+            if bytes >= CHUNK_BYTES {
+                break;
+            }
+        }
+        let Some((last_key, _)) = rows.last() else {
+            return Ok(Chunk::End(self.checksum.value()));
+        };
+        self.next_key = [last_key.as_ref(), &[0]].concat();
+        Ok(Chunk::Rows(rows))
+    }
+
+    /// Stages the whole export in a store of this process.
+    pub fn copy_to(mut self, store: Arc<Store>) -> io::Result<Stage> {
+        let mut stage = Stage::new(store)?;
+        while !stage.is_complete() {
+            stage.add(self.next_chunk()?)?;
+        }
+        Ok(stage)
+    }
+}
+
+/// A state that is being received. Dropping it discards what has arrived.
+pub struct Stage {
+    store: Arc<Store>,
+    family: String,
+    checksum: Checksum,
+    complete: bool,
+}
+
+impl Stage {
+    pub fn new(store: Arc<Store>) -> io::Result<Self> {
+        let family = format!("{STATE_PREFIX}{:016x}", rand::random::<u64>());
+        let options = store.tuning.family_options(&family);
+        store.db.create_cf(&family, &options).map_err(io::Error::other)?;
+        Ok(Self { store, family, checksum: Checksum::new(), complete: false })
+    }
+
+    pub fn add(&mut self, chunk: Chunk) -> io::Result<()> {
+        match chunk {
+            Chunk::Rows(rows) => {
+                let family = self.store.family(&self.family)?;
+                let mut batch = WriteBatch::default();
+                for (key, value) in rows {
+                    self.checksum.add(&key, &value);
+                    batch.put_cf(&family, key, value);
+                }
+                self.store.write(batch)
+            }
+            Chunk::End(checksum) if checksum == self.checksum.value() => {
+                self.complete = true;
+                Ok(())
+            }
+            Chunk::End(_) => Err(io::Error::other("the snapshot does not match its checksum")),
+        }
+    }
+
+    /// Whether the last chunk has arrived, and vouched for all the others.
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    pub fn applied<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
+        decode_found(self.store.db.get_pinned_cf(&self.store.family(&self.family)?, APPLIED))
+    }
+
+    /// Makes this the store's state, and waits until that is on the disk.
+    pub fn install(mut self) -> io::Result<()> {
+        assert!(self.complete, "only a complete snapshot can be installed");
+        // The note may reach the disk even if an error is reported, so from here on neither
+        // family may be dropped until the switch is certain.
+        let staged = std::mem::take(&mut self.family);
+        self.store.set_note(Note::StateFamily, &staged)?;
+        self.store.sync()?;
+        self.family = std::mem::replace(&mut self.store.state.write(), staged);
+        Ok(())
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        // If this fails, the next start drops the family.
+        self.store.db.drop_cf(&self.family).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::samples::{change, key};
+
+    fn store_with(configs: &[(&str, &str)], applied: u64) -> (tempfile::TempDir, Arc<Store>) {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        let changes: Vec<_> = configs.iter().map(|(id, text)| change(id, text, applied)).collect();
+        store.write_state(&changes, &applied).unwrap();
+        store.sync().unwrap();
+        (dir, store)
+    }
+
+    fn families(dir: &tempfile::TempDir) -> usize {
+        Db::list_cf(&Default::default(), dir.path().join("db")).unwrap().len()
+    }
+
+    #[test]
+    fn an_export_replaces_the_state_and_nothing_else() {
+        let large = "x".repeat(CHUNK_BYTES);
+        let (_dir, sender) = store_with(&[("a", &large), ("b", &large), ("c", "small")], 9);
+        sender.set_note(Note::Vote, &"theirs").unwrap();
+        let (dir, receiver) = store_with(&[("gone", "old")], 1);
+        receiver.set_note(Note::Vote, &"ours").unwrap();
+
+        let export = Export::new(sender.clone()).unwrap();
+        let expected = sender.configs().unwrap();
+        sender.write_state(&[change("late", "after the export", 10)], &10_u64).unwrap();
+        export.copy_to(receiver).unwrap().install().unwrap();
+        assert_eq!(families(&dir), 3);
+
+        let reopened = Store::open(dir.path()).unwrap();
+        assert_eq!(reopened.configs().unwrap(), expected);
+        assert_eq!(reopened.version(&key("b")).unwrap().unwrap().content, large);
+        assert_eq!(reopened.applied().unwrap(), Some(9_u64));
+        assert_eq!(reopened.note(Note::Vote).unwrap(), Some("ours".to_owned()));
+    }
+
+    #[test]
+    fn a_snapshot_with_a_missing_row_is_refused_and_leaves_nothing() {
+        let (_dir, sender) = store_with(&[("a", "new")], 9);
+        let (dir, receiver) = store_with(&[("a", "old")], 1);
+        let mut export = Export::new(sender).unwrap();
+        let mut stage = Stage::new(receiver.clone()).unwrap();
+
+        let Chunk::Rows(mut rows) = export.next_chunk().unwrap() else { panic!("no rows") };
+        rows.pop();
+        stage.add(Chunk::Rows(rows)).unwrap();
+        assert!(stage.add(export.next_chunk().unwrap()).is_err());
+        drop(stage);
+        assert_eq!(receiver.version(&key("a")).unwrap().unwrap().content, "old");
+        assert_eq!(families(&dir), 3);
+    }
+}

@@ -1,0 +1,60 @@
+//! RocksDB's options, chosen for a small footprint and for writes that do not stall.
+
+use rocksdb::{
+    BlockBasedOptions, Cache, ColumnFamilyDescriptor, DBCompressionType, DBRecoveryMode, LogLevel,
+    Options,
+};
+
+pub struct Tuning {
+    /// Shared by all column families. Hot contents live in our own cache, so it can be small.
+    blocks: Cache,
+}
+
+impl Tuning {
+    pub fn new() -> Self {
+        Self { blocks: Cache::new_lru_cache(8 << 20) }
+    }
+
+    pub fn database(&self) -> Options {
+        let mut options = Options::default();
+        options.create_if_missing(true);
+        options.create_missing_column_families(true);
+        // Writes gather in memory until `Store::sync`, which costs one system call for all of them.
+        options.set_manual_wal_flush(true);
+        // A torn last record was never acknowledged. Damage before it may hide entries that were,
+        // so refuse to open; the default would silently drop everything after the damage.
+        options.set_wal_recovery_mode(DBRecoveryMode::TolerateCorruptedTailRecords);
+        options.set_max_total_wal_size(128 << 20);
+        options.set_max_background_jobs(4);
+        options.set_max_open_files(256);
+        options.set_log_level(LogLevel::Warn);
+        options.set_keep_log_file_num(3);
+        options.set_max_log_file_size(4 << 20);
+        options
+    }
+
+    pub fn family(&self, name: &str) -> ColumnFamilyDescriptor {
+        ColumnFamilyDescriptor::new(name, self.family_options(name))
+    }
+
+    pub fn family_options(&self, name: &str) -> Options {
+        let mut table = BlockBasedOptions::default();
+        table.set_block_cache(&self.blocks);
+
+        let mut options = Options::default();
+        options.set_block_based_table_factory(&table);
+        options.set_write_buffer_size(16 << 20);
+        // A stalled write stops heartbeats, so a burst may run far ahead of the background work.
+        options.set_max_write_buffer_number(8);
+        options.set_level_zero_slowdown_writes_trigger(48);
+        options.set_level_zero_stop_writes_trigger(64);
+        // Log entries are purged too soon to be worth compressing.
+        let is_log = name == super::LOG;
+        options.set_compression_type(if is_log {
+            DBCompressionType::None
+        } else {
+            DBCompressionType::Lz4
+        });
+        options
+    }
+}

@@ -1,0 +1,148 @@
+use reqwest::header::HeaderMap;
+use reqwest::{Method, RequestBuilder};
+use serde_json::Value;
+use tokio::task::JoinHandle;
+
+use super::{md5, until};
+
+pub const CONFIGS: &str = "/nacos/v1/cs/configs";
+pub const LISTENER: &str = "/nacos/v1/cs/configs/listener";
+pub const READINESS: &str = "/nacos/v1/console/health/readiness";
+
+/// Plain HTTP to one node. Configs are in group `G` of the default namespace.
+#[derive(Clone)]
+pub struct Client {
+    pub address: String,
+    http: reqwest::Client,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Answer {
+    pub async fn try_to(request: RequestBuilder) -> reqwest::Result<Self> {
+        let response = request.send().await?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let body = String::from_utf8(response.bytes().await?.into()).unwrap();
+        Ok(Self { status, headers, body })
+    }
+
+    pub async fn to(request: RequestBuilder) -> Self {
+        Self::try_to(request).await.unwrap()
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(|value| value.to_str().unwrap())
+    }
+
+    /// The body, which must have come with 200.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, 200, "{}", self.body);
+        self.body
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_refused(&self, status: u16, cause: &str) {
+        assert_eq!(self.status, status, "{}", self.body);
+        assert!(self.body.contains(cause), "{cause:?} is not in {:?}", self.body);
+    }
+}
+
+/// One entry of `Listening-Configs`, for a client that holds `content`.
+pub fn entry(data_id: &str, content: Option<&str>) -> String {
+    format!("{data_id}\x02G\x02{}\x01", content.map(md5).unwrap_or_default())
+}
+
+impl Client {
+    pub fn new(port: u16) -> Self {
+        let http = reqwest::Client::builder().no_proxy().timeout(3 * super::GIVE_UP);
+        Self { address: format!("127.0.0.1:{port}"), http: http.build().unwrap() }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("http://{}{path}", self.address))
+    }
+
+    pub async fn fetch(&self, path: &str) -> Answer {
+        Answer::to(self.request(Method::GET, path)).await
+    }
+
+    pub fn reading(&self, data_id: &str) -> RequestBuilder {
+        self.request(Method::GET, CONFIGS).query(&[("dataId", data_id), ("group", "G")])
+    }
+
+    pub fn publishing(&self, data_id: &str, content: &str) -> RequestBuilder {
+        let form = [("dataId", data_id), ("group", "G"), ("content", content)];
+        self.request(Method::POST, CONFIGS).form(&form)
+    }
+
+    pub fn deleting(&self, data_id: &str) -> RequestBuilder {
+        self.request(Method::DELETE, CONFIGS).query(&[("dataId", data_id), ("group", "G")])
+    }
+
+    pub fn polling(&self, entries: &str) -> RequestBuilder {
+        self.polling_for("30000", entries)
+    }
+
+    pub fn polling_for(&self, timeout: &str, entries: &str) -> RequestBuilder {
+        let request = self.request(Method::POST, LISTENER).header("Long-Pulling-Timeout", timeout);
+        request.form(&[("Listening-Configs", entries)])
+    }
+
+    pub async fn get(&self, data_id: &str) -> Option<String> {
+        let answer = Answer::to(self.reading(data_id)).await;
+        (answer.status != 404).then(|| answer.ok())
+    }
+
+    pub async fn show_all(&self, data_id: &str) -> Value {
+        Answer::to(self.reading(data_id).query(&[("show", "all")])).await.json()
+    }
+
+    pub async fn publish(&self, data_id: &str, content: &str) {
+        assert_eq!(Answer::to(self.publishing(data_id, content)).await.ok(), "true");
+    }
+
+    pub async fn delete(&self, data_id: &str) {
+        assert_eq!(Answer::to(self.deleting(data_id)).await.ok(), "true");
+    }
+
+    /// Sends a poll, and returns once the node holds it.
+    pub async fn hold(&self, entries: &str) -> JoinHandle<Answer> {
+        let before = self.listeners().await;
+        let poll = tokio::spawn(Answer::to(self.polling(entries)));
+        until("the poll is held", || async { self.listeners().await > before }).await;
+        poll
+    }
+
+    pub async fn status(&self) -> Value {
+        self.fetch("/quorate/v1/status").await.json()
+    }
+
+    pub async fn listeners(&self) -> u64 {
+        self.status().await["listeners"].as_u64().unwrap()
+    }
+
+    pub async fn is_ready(&self) -> bool {
+        let answer = Answer::try_to(self.request(Method::GET, READINESS)).await;
+        answer.is_ok_and(|answer| answer.status == 200)
+    }
+
+    pub async fn wait_until_ready(&self) {
+        until(&format!("{} is ready", self.address), || self.is_ready()).await;
+    }
+
+    pub async fn wait_until_alive(&self) {
+        let liveness = || self.request(Method::GET, "/nacos/v1/console/health/liveness");
+        until("the node is alive", || async { liveness().send().await.is_ok() }).await;
+    }
+}

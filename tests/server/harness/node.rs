@@ -1,0 +1,158 @@
+use std::fs::{self, File};
+use std::net::TcpStream;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use super::{Client, in_time, until};
+
+/// One server: its ports, its directory and, while it runs, its process.
+pub struct Node {
+    client: Client,
+    pub port: u16,
+    pub flags: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    pub dir: TempDir,
+    process: Option<Child>,
+    _reservation: File,
+}
+
+impl Node {
+    /// A node that has not been started.
+    pub fn new(flags: &[&str]) -> Self {
+        let (port, _reservation) = reserve_port();
+        Self {
+            client: Client::new(port),
+            port,
+            flags: flags.iter().map(|flag| flag.to_string()).collect(),
+            variables: Vec::new(),
+            dir: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
+            process: None,
+            _reservation,
+        }
+    }
+
+    /// A cluster of one that is ready.
+    pub async fn alone(flags: &[&str]) -> Self {
+        let mut node = Self::new(flags);
+        node.start();
+        node.wait_until_ready().await;
+        node
+    }
+
+    pub fn set(&mut self, variable: &str, value: &str) {
+        self.variables.push((variable.into(), value.into()));
+    }
+
+    /// Starts with the port and data directory as variables, so that flags can override them.
+    pub fn start(&mut self) {
+        assert!(self.process.is_none(), "already running");
+        let log = File::options().create(true).append(true).open(self.dir.path().join("log"));
+        let process = Command::new(env!("CARGO_BIN_EXE_quorate"))
+            .arg("serve")
+            .args(&self.flags)
+            .env_clear()
+            .env("QUORATE_PORT", self.port.to_string())
+            .env("QUORATE_DATA_DIR", self.data_dir())
+            .envs(self.variables.iter().cloned())
+            .current_dir(self.dir.path())
+            .stdin(Stdio::null())
+            .stderr(log.unwrap())
+            .spawn();
+        self.process = Some(process.unwrap());
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.process.is_some()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(self.process.as_ref().unwrap()), signal).unwrap();
+    }
+
+    /// SIGKILL.
+    pub fn kill(&mut self) {
+        let mut process = self.process.take().unwrap();
+        assert_eq!(process.try_wait().unwrap(), None, "it had already exited:\n{}", self.log());
+        process.kill().unwrap();
+        process.wait().unwrap();
+        // Pooled connections to the dead process would fail requests to its successor.
+        self.client = Client::new(self.port);
+    }
+
+    /// SIGTERM, which must end in a clean exit.
+    pub async fn stop(&mut self) {
+        self.signal(Signal::TERM);
+        assert!(self.exit().await.success());
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        let process = self.process.as_mut().unwrap();
+        let exited = async {
+            loop {
+                match process.try_wait().unwrap() {
+                    Some(status) => return status,
+                    None => tokio::time::sleep(std::time::Duration::from_millis(10)).await,
+                }
+            }
+        };
+        let status = in_time("the process exits", exited).await;
+        self.process = None;
+        self.client = Client::new(self.port);
+        status
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.dir.path().join("data")
+    }
+
+    /// Of all its runs so far.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.dir.path().join("log")).unwrap_or_default()
+    }
+
+    pub async fn wait_for_log(&self, text: &str) {
+        until(&format!("the log says {text:?}"), || async { self.log().contains(text) }).await;
+    }
+}
+
+impl Deref for Node {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.kill().ok();
+            process.wait().ok();
+        }
+        if std::thread::panicking() {
+            self.dir.disable_cleanup(true);
+            println!("--- {} in {}\n{}", self.address, self.dir.path().display(), self.log());
+        }
+    }
+}
+
+/// Port 0 will not do: a node needs a second port at a fixed distance, and both again after a
+/// restart. These lie below the range that the kernel hands out, and a file lock keeps other
+/// tests off them.
+fn reserve_port() -> (u16, File) {
+    let locks =
+        std::env::temp_dir().join(format!("quorate-ports-{}", rustix::process::getuid().as_raw()));
+    fs::create_dir_all(&locks).unwrap();
+    let reserve = |port: u16| {
+        let lock = File::create(locks.join(port.to_string())).unwrap();
+        lock.try_lock().ok()?;
+        // By connecting, since a listening socket would live on in any child being spawned.
+        let is_free = |port| TcpStream::connect(("127.0.0.1", port)).is_err();
+        (is_free(port) && is_free(port - 1000)).then_some((port, lock))
+    };
+    (21_000..22_000).find_map(reserve).expect("a free port")
+}

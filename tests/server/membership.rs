@@ -1,0 +1,123 @@
+//! How a list of addresses becomes one cluster, and stays one.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+
+use crate::harness::{Answer, Cluster, Node, until};
+
+async fn voters(node: &Node) -> BTreeSet<String> {
+    let status = node.status().await;
+    let members = status["members"].as_array().unwrap().iter();
+    let voters = members.filter(|member| member["voter"] == true);
+    voters.map(|member| member["id"].to_string()).collect()
+}
+
+/// Waits until the nodes that run now, and no others, are the voters.
+async fn wait_until_all_vote(cluster: &Cluster) {
+    let mut ids = BTreeSet::new();
+    for node in cluster.iter() {
+        ids.insert(node.status().await["id"].to_string());
+    }
+    for node in cluster.iter() {
+        until("all nodes vote", || async { voters(node).await == ids && node.is_ready().await })
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn nobody_founds_a_cluster_until_every_listed_node_has_answered() {
+    let mut cluster = Cluster::new(&[]);
+    cluster[..2].iter_mut().for_each(Node::start);
+    let waiting = format!("waiting for {}", cluster[2].address);
+    for node in cluster.running() {
+        node.wait_for_log(&waiting).await;
+        Answer::to(node.reading("a")).await.assert_refused(503, &waiting);
+        assert_eq!(node.status().await["cluster"], Value::Null);
+    }
+    cluster.start_all().await;
+    assert_eq!(cluster.iter().filter(|node| node.log().contains("founding")).count(), 1);
+}
+
+#[tokio::test]
+async fn a_node_with_another_secret_is_kept_out_and_told_why() {
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[0].kill();
+    cluster[1].publish("a", "confidential").await;
+    cluster[0].set("QUORATE_CLUSTER_SECRET", "not the secret of the others");
+    cluster[0].start();
+
+    for node in cluster.iter() {
+        node.wait_for_log("a peer is unreachable").await;
+    }
+    cluster[0].wait_for_log("it has a different QUORATE_CLUSTER_SECRET").await;
+    Answer::to(cluster[0].reading("a")).await.assert_refused(503, "no quorum");
+    assert_eq!(cluster[0].status().await["configs"], 0);
+}
+
+#[tokio::test]
+async fn a_wiped_node_rejoins_as_a_new_member() {
+    let mut cluster = Cluster::start(&["--raft-log-size=1KiB"]).await;
+    for number in 0..20 {
+        cluster[0].publish("a", &number.to_string()).await;
+    }
+    let before = cluster[0].status().await;
+    cluster[0].kill();
+    fs::remove_dir_all(cluster[0].data_dir()).unwrap();
+
+    cluster.start_all().await;
+    wait_until_all_vote(&cluster).await;
+    let after = cluster[0].status().await;
+    assert_eq!(after["cluster"], before["cluster"]);
+    assert_ne!(after["id"], before["id"]);
+    assert_eq!(cluster[0].get("a").await.unwrap(), "19");
+}
+
+#[tokio::test]
+async fn a_cluster_of_one_grows_to_three_and_keeps_its_data() {
+    let mut first = Node::alone(&[]).await;
+    first.publish("a", "from the early days").await;
+    first.stop().await;
+
+    let mut cluster = Cluster::of(vec![first, Node::new(&[]), Node::new(&[])]);
+    cluster.start_all().await;
+    wait_until_all_vote(&cluster).await;
+    cluster[0].stop().await;
+    assert_eq!(cluster[1].get("a").await.unwrap(), "from the early days");
+}
+
+#[tokio::test]
+async fn all_nodes_may_come_back_on_new_addresses() {
+    let mut old = Cluster::start(&[]).await;
+    old[0].publish("a", "moved").await;
+    let mut new = Cluster::new(&[]);
+    for (old, new) in old.iter_mut().zip(new.iter()) {
+        old.kill();
+        fs::rename(old.data_dir(), new.data_dir()).unwrap();
+    }
+    new.start_all().await;
+    assert_eq!(new[2].get("a").await.unwrap(), "moved");
+    assert_eq!(
+        new[2].status().await["members"][0]["node"],
+        new.iter().map(|node| &node.address).min().unwrap().as_str()
+    );
+}
+
+#[tokio::test]
+async fn a_data_directory_is_not_used_outside_its_cluster() {
+    let mut stranger = Node::alone(&[]).await;
+    stranger.stop().await;
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[0].stop().await;
+
+    stranger.set("QUORATE_DATA_DIR", cluster[0].data_dir().to_str().unwrap());
+    cluster[0].set("QUORATE_DATA_DIR", stranger.data_dir().to_str().unwrap());
+    for (node, advice) in
+        [(&mut stranger, "that cluster's --members"), (&mut cluster[0], "an empty --data-dir")]
+    {
+        node.start();
+        assert_eq!(node.exit().await.code(), Some(1));
+        assert!(node.log().contains(advice));
+    }
+}
