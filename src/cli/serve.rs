@@ -65,7 +65,7 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
         drained = &mut serving => drained?,
         Some(ended) = tasks.join_next() => {
             let Err(failure) = ended?;
-            return Err(failure.context("this node cannot go on"));
+            return Err(replica.failure().unwrap_or(failure).context("this node cannot go on"));
         }
     }
     tasks.shutdown().await;

@@ -52,7 +52,7 @@ impl Replica {
         if *self.applied.borrow() < Some(index)
             && self.applied.clone().wait_for(|applied| *applied >= Some(index)).await.is_err()
         {
-            std::future::pending().await
+            std::future::pending::<()>().await;
         }
     }
 

@@ -87,6 +87,10 @@ impl Replica {
             return Unavailable(self.why_not_a_member());
         }
 
+        if self.is_outgrown(metrics.membership_config.membership()) {
+            return Unavailable(self.why_not_grown());
+        }
+
         let silent: Vec<_> = voters
             .iter()
             .filter(|&&id| !self.peers.is_reachable(id))
@@ -97,7 +101,7 @@ impl Replica {
         } else if metrics.current_leader.is_none_or(|id| !self.peers.is_reachable(id)) {
             "no quorum: a leader has not been elected yet".to_owned()
         } else {
-            "this node has not caught up with a leader that a quorum confirms".to_owned()
+            "this node has not caught up: it is behind, or disks or the network are slow".to_owned()
         })
     }
 }

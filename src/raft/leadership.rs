@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::Context;
 use openraft::async_runtime::WatchReceiver;
 use tokio::time::timeout;
 
@@ -15,7 +15,7 @@ use super::{RETRY_PAUSE, Replica};
 const HANDOVER_TIME_MAX: Duration = Duration::from_secs(1);
 
 impl Replica {
-    /// Passes on openraft's news of leaders and members. Ends when Raft does, with its reason.
+    /// Passes on openraft's news of leaders and members. Ends when Raft does.
     pub(super) async fn follow_leadership(self: Arc<Self>) -> anyhow::Result<Infallible> {
         let mut news = self.raft.server_metrics();
         loop {
@@ -25,7 +25,8 @@ impl Replica {
             }
             let vote = state.vote;
             let elected = vote.committed && state.current_leader == Some(vote.leader_id.node_id);
-            let leader = elected.then_some(vote.leader_id);
+            let is_trusted = !self.is_outgrown(state.membership_config.membership());
+            let leader = (elected && is_trusted).then_some(vote.leader_id);
             let is_news =
                 self.leader.send_if_modified(|old| std::mem::replace(old, leader) != leader);
             if is_news && let Some(LeaderId { term, node_id }) = leader {
@@ -33,12 +34,7 @@ impl Replica {
                 tracing::info!(leader = %address, term, "the cluster has a leader");
             }
 
-            if news.changed().await.is_err() {
-                match self.raft.metrics().borrow_watched().running_state.clone() {
-                    Err(cause) => bail!("Raft has stopped: {cause}"),
-                    Ok(()) => bail!("Raft has stopped"),
-                }
-            }
+            news.changed().await.context("Raft has stopped")?;
         }
     }
 

@@ -31,6 +31,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::TryFutureExt;
 use openraft::SnapshotPolicy;
+use openraft::async_runtime::WatchReceiver;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -110,7 +111,7 @@ impl Replica {
         let purgeable = log.purgeable();
         let machine = StateMachine::open(store.clone(), cache, proposals.outcomes())?;
         let applied = machine.applied_index();
-        let raft = Raft::new(identity.node, raft_config()?, peers.clone(), log, machine)
+        let raft = Raft::build(identity.node, raft_config()?, peers.clone(), log, machine)
             .await
             .context("cannot start Raft from the data directory")?;
 
@@ -133,12 +134,21 @@ impl Replica {
             Some(listener) => {
                 tasks.spawn(replica.clone().serve_peers(listener));
                 replica.peers.start_surveys(tasks).await;
-                replica.check_cluster()?;
+                replica.check_place()?;
+                replica.raft.run();
                 tasks.spawn(replica.clone().keep_members());
             }
-            None => replica.stand_alone().await?,
+            None => {
+                replica.raft.run();
+                replica.stand_alone().await?;
+            }
         }
         Ok(replica)
+    }
+
+    /// Why Raft has stopped, if it has. The tasks that depend on it then fail for vaguer reasons.
+    pub fn failure(&self) -> Option<anyhow::Error> {
+        self.raft.metrics().borrow_watched().running_state.clone().err().map(Into::into)
     }
 
     /// Stops Raft, and saves the next start from applying the last entries again.
@@ -151,8 +161,9 @@ impl Replica {
 
 fn raft_config() -> anyhow::Result<Arc<openraft::Config>> {
     let config = openraft::Config {
-        // Also the time that openraft allows for a heartbeat's round trip.
-        heartbeat_interval: 150,
+        // Also the time that openraft allows for a heartbeat's round trip, which is why it is long.
+        // The health checks make heartbeats more frequent than this.
+        heartbeat_interval: 300,
         // A follower waits for the maximum plus a random timeout, so it stands after 0.9 to 1.1 s.
         election_timeout_min: 350,
         election_timeout_max: 550,

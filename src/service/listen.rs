@@ -1,12 +1,13 @@
+use std::ops::Range;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Error, Interest, Service, stopping};
 
-/// Held polls are given up over this much time after an outage begins, so that their clients do
-/// not all arrive at the next node at once.
-const RELEASE_SPREAD: Duration = Duration::from_secs(2);
+/// When, after an outage begins, a held poll is given up. Spread out, so that the clients do not
+/// all arrive at the next node at once.
+const RELEASE_DELAY: Range<Duration> = Duration::from_secs(1)..Duration::from_secs(3);
 
 impl Service {
     /// The positions of the `interests` that are out of date: at once if any is, else as soon as
@@ -37,7 +38,7 @@ impl Service {
     async fn lasting_outage(&self) -> Error {
         loop {
             self.replica.wait_for_outage().await;
-            sleep(RELEASE_SPREAD.mul_f64(rand::random())).await;
+            sleep(rand::random_range(RELEASE_DELAY)).await;
             if let Some(outage) = self.replica.outage() {
                 return outage.into();
             }

@@ -145,3 +145,46 @@ fn decode_found<T: DeserializeOwned>(
 ) -> io::Result<Option<T>> {
     found.map_err(io::Error::other)?.map(|bytes| codec::decode(bytes.as_ref())).transpose()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// Leaves entries 0 to 9 in one write-ahead log and 10 to 19 in the next.
+    fn two_wals(dir: &Path) -> [PathBuf; 2] {
+        let store = Store::open(dir).unwrap();
+        for index in 0..20 {
+            if index == 10 {
+                store.set_note(Note::Vote, &0).unwrap();
+                store.db.flush().unwrap();
+            }
+            store.append_to_log([(index, (index, "x".repeat(100)))]).unwrap();
+        }
+        store.sync().unwrap();
+        let files = fs::read_dir(dir.join("db")).unwrap().map(|entry| entry.unwrap().path());
+        let mut wals: Vec<_> =
+            files.filter(|path| path.extension() == Some("log".as_ref())).collect();
+        wals.sort();
+        wals.try_into().unwrap()
+    }
+
+    fn reopened_after(damage: impl Fn(&mut [Vec<u8>; 2])) -> Result<u64, OpenError> {
+        let dir = tempfile::tempdir().unwrap();
+        let paths = two_wals(dir.path());
+        let mut wals = paths.each_ref().map(|path| fs::read(path).unwrap());
+        damage(&mut wals);
+        paths.iter().zip(wals).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+        Ok(Store::open(dir.path())?.last_in_log::<(u64, String)>().unwrap().unwrap().0)
+    }
+
+    #[test]
+    fn a_torn_last_write_is_dropped_but_a_hole_is_refused() {
+        let tear = |wal: &mut Vec<u8>| wal.truncate(wal.len() - 50);
+        assert_eq!(reopened_after(|_| {}).unwrap(), 19);
+        assert_eq!(reopened_after(|[_, last]| tear(last)).unwrap(), 18);
+        assert!(reopened_after(|[earlier, _]| tear(earlier)).is_err());
+        assert!(reopened_after(|[_, last]| last[400] ^= 1).is_err());
+    }
+}

@@ -16,7 +16,11 @@ impl Tuning {
     }
 
     pub fn database(&self) -> Options {
-        let mut options = Options::default();
+        // Without this, a write-ahead log that lost its end would be followed by the next one as
+        // if nothing were missing. The crate has no setter for it.
+        let mut options = Options::default()
+            .get_options_from_string("track_and_verify_wals=true")
+            .expect("RocksDB knows this option");
         options.create_if_missing(true);
         options.create_missing_column_families(true);
         // Writes gather in memory until `Store::sync`, which costs one system call for all of them.

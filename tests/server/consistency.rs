@@ -117,15 +117,15 @@ async fn a_follower_that_was_away_catches_up_from_a_snapshot_and_tells_its_liste
     // socket, which keeps later entries from reaching it that way.
     cluster[away].signal(rustix::process::Signal::STOP);
     let filler = "x".repeat(2 << 20);
-    for number in 0..8 {
-        cluster[leader].publish(&format!("filler{number}"), &filler).await;
+    for _ in 0..8 {
+        cluster[leader].publish("filler", &filler).await;
     }
     cluster[leader].publish("changed", "after").await;
     cluster[leader].delete("deleted").await;
     cluster[leader].publish("created", "after").await;
     let last_change = cluster[leader].status().await["applied_index"].as_u64().unwrap();
     until("the leader has compacted the changes away", || async {
-        cluster[leader].publish("filler", &filler[..8192]).await;
+        cluster[leader].publish("nudge", &filler[..8192]).await;
         cluster[leader].status().await["first_log_index"].as_u64().unwrap() > last_change
     })
     .await;
@@ -142,7 +142,7 @@ async fn a_follower_that_was_away_catches_up_from_a_snapshot_and_tells_its_liste
         cluster[away].wait_until_ready().await;
         assert_eq!(cluster[away].get("changed").await.unwrap(), "after");
         assert_eq!(cluster[away].get("deleted").await, None);
-        assert!(cluster[away].get("filler7").await.unwrap() == filler);
+        assert!(cluster[away].get("filler").await.unwrap() == filler);
         if !restarted {
             cluster[away].kill();
             cluster[away].start();

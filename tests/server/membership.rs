@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -120,4 +121,42 @@ async fn a_data_directory_is_not_used_outside_its_cluster() {
         assert_eq!(node.exit().await.code(), Some(1));
         assert!(node.log().contains(advice));
     }
+}
+
+#[tokio::test]
+async fn a_former_cluster_of_one_does_not_serve_in_place_of_the_listed_cluster() {
+    let mut stray = Node::alone(&[]).await;
+    stray.stop().await;
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[0].publish("a", "the real one").await;
+    cluster.iter_mut().for_each(Node::kill);
+
+    cluster[0].set("QUORATE_DATA_DIR", stray.data_dir().to_str().unwrap());
+    cluster[0].start();
+    cluster[0].wait_until_alive().await;
+    for request in [cluster[0].publishing("a", "a rival"), cluster[0].reading("a")] {
+        Answer::to(request).await.assert_refused(503, "has not grown to its --members yet");
+    }
+    cluster[1].start();
+    assert_eq!(cluster[0].exit().await.code(), Some(1));
+    cluster[2].start();
+    cluster[1].wait_until_ready().await;
+    assert_eq!(cluster[1].get("a").await.unwrap(), "the real one");
+}
+
+#[tokio::test]
+async fn a_copy_of_a_running_node_does_not_start() {
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[..2].iter_mut().for_each(Node::kill);
+    fs::remove_dir_all(cluster[0].data_dir()).unwrap();
+    let copy =
+        Command::new("cp").arg("-R").args([1, 0].map(|node| cluster[node].data_dir())).status();
+    assert!(copy.unwrap().success());
+    cluster[1].start();
+    cluster[1].wait_until_ready().await;
+
+    cluster[0].start();
+    assert_eq!(cluster[0].exit().await.code(), Some(1));
+    assert!(cluster[0].log().contains("has the same node id"));
+    cluster[1].publish("a", "undisturbed").await;
 }

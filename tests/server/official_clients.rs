@@ -72,7 +72,7 @@ impl Driver {
 async fn works_through_a_killed_node(language: &str, namespace: &str, credentials: &[&str]) {
     static BUILD: Once = Once::new();
     BUILD.call_once(|| {
-        assert!(std::process::Command::new(SCRIPT).arg("build").status().unwrap().success())
+        assert!(std::process::Command::new(SCRIPT).arg("build").status().unwrap().success());
     });
 
     let mut cluster = Cluster::start(&[]).await;

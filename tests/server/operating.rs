@@ -106,3 +106,24 @@ async fn no_log_level_shows_secrets_or_content() {
         assert!(!log.contains("hunter2") && !log.contains(SECRET));
     }
 }
+
+#[tokio::test]
+async fn a_node_that_cannot_write_exits_with_the_cause_and_catches_up_later() {
+    let mut cluster = Cluster::new(&[]);
+    cluster[0].prelude = "trap '' XFSZ; ulimit -f 1000";
+    cluster.start_all().await;
+    let large = "x".repeat(2 << 20);
+    until("a publish succeeds", || async {
+        Answer::to(cluster[1].publishing("a", &large)).await.status == 200
+    })
+    .await;
+
+    assert_eq!(cluster[0].exit().await.code(), Some(1));
+    let log = cluster[0].log();
+    let last_line = log.lines().last().unwrap();
+    assert!(last_line.contains("cannot go on") && last_line.contains("File too large"));
+
+    cluster[0].prelude = "";
+    cluster.start_all().await;
+    assert!(cluster[0].get("a").await.unwrap() == large);
+}

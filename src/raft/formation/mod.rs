@@ -9,14 +9,14 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use openraft::async_runtime::WatchReceiver;
 use openraft::{ChangeMembers, LogIdOptionExt};
 use tokio::time::timeout;
 
 use self::plan::{Founding, Step};
 use super::Replica;
-use super::types::Member;
+use super::types::{Member, Membership};
 use crate::model::{ClusterId, NodeId};
 
 /// The plan is looked at when a survey brings news, and this often besides.
@@ -49,18 +49,38 @@ impl Replica {
         Ok(())
     }
 
-    /// Fails if most of the listed nodes agree on a cluster that this node is not part of.
-    pub(super) fn check_cluster(&self) -> anyhow::Result<()> {
-        if let Some(ours) = self.identity.cluster()
-            && let Some(theirs) = plan::majority_cluster(&self.peers.survey())
-        {
+    /// Whether a cluster of one has been given a member list, and is still the only voter. It must
+    /// not serve yet: the listed nodes may turn out to be a cluster already, with other data.
+    pub(super) fn is_outgrown(&self, membership: &Membership) -> bool {
+        !self.identity.listed.is_empty() && membership.voter_ids().count() == 1
+    }
+
+    /// Fails if this data directory must not take part in the listed cluster. Comes before Raft
+    /// runs, since a copy of another node would vote in that node's name.
+    pub(super) fn check_place(&self) -> anyhow::Result<()> {
+        for (address, seen) in self.peers.survey() {
             ensure!(
-                ours == theirs,
-                "this data directory belongs to cluster {ours}, but most of the listed members \
-                 form cluster {theirs}; correct --members, or join them with an empty --data-dir"
+                address == self.identity.address
+                    || !seen.is_ok_and(|it| it.node == self.identity.node),
+                "{address} has the same node id as this node; if this data directory is a copy \
+                 of that node's, start with an empty --data-dir instead; if both addresses lead \
+                 here, remove one from --members"
             );
         }
-        Ok(())
+        self.check_cluster()
+    }
+
+    fn check_cluster(&self) -> anyhow::Result<()> {
+        let Some(ours) = self.identity.cluster() else { return Ok(()) };
+        let members = self.raft.server_metrics().borrow_watched().membership_config.clone();
+        match plan::rival(ours, self.is_outgrown(members.membership()), &self.peers.survey()) {
+            None => Ok(()),
+            Some((address, theirs)) => bail!(
+                "this data directory belongs to cluster {ours}, but the listed member {address} \
+                 to cluster {theirs}; correct --members, or give the node whose data you do not \
+                 want an empty --data-dir"
+            ),
+        }
     }
 
     pub(super) async fn keep_members(self: Arc<Self>) -> anyhow::Result<Infallible> {
@@ -88,6 +108,12 @@ impl Replica {
         format!("this node is not in a cluster yet: {reason}")
     }
 
+    pub(super) fn why_not_grown(&self) -> String {
+        let reason = plan::silence(&self.peers.survey());
+        let reason = reason.as_deref().unwrap_or("the new nodes are catching up");
+        format!("this cluster of one has not grown to its --members yet: {reason}")
+    }
+
     async fn found(&self, members: BTreeMap<NodeId, Member>) -> anyhow::Result<()> {
         let cluster = ClusterId(self.identity.node);
         if self.identity.bind(cluster)? == cluster {
@@ -106,23 +132,30 @@ impl Replica {
             matched.is_some() && lag <= CAUGHT_UP_LAG
         };
         let membership = metrics.membership_config.membership();
-        let change = match plan::next_step(membership, &self.peers.survey(), is_caught_up) {
-            None => return Ok(()),
-            Some(Step::Admit(id, member)) => {
-                tracing::info!(node = %member.address, %id, "admitting a new node as a learner");
-                ChangeMembers::AddNodes([(id, member)].into())
-            }
-            Some(Step::Forget(id)) => {
-                tracing::info!(%id, "forgetting a learner that is no longer at any listed address");
-                ChangeMembers::RemoveNodes([id].into())
-            }
-            Some(Step::SetVoters(voters)) => {
-                let names: Vec<_> = voters.iter().map(NodeId::to_string).collect();
-                tracing::info!(voters = %names.join(","), "changing the voters");
-                ChangeMembers::ReplaceAllVoters(voters)
-            }
+        let Some(cluster) = self.identity.cluster() else { return Ok(()) };
+        let Some(step) = plan::next_step(cluster, membership, &self.peers.survey(), is_caught_up)
+        else {
+            return Ok(());
+        };
+        let change = match step.clone() {
+            Step::Admit(id, member) => ChangeMembers::AddNodes([(id, member)].into()),
+            Step::Forget(id) => ChangeMembers::RemoveNodes([id].into()),
+            Step::SetVoters(voters) => ChangeMembers::ReplaceAllVoters(voters),
         };
         self.raft.change_membership(change, false).await?;
+
+        // Only now, since a step that fails is tried again and again.
+        match step {
+            Step::Admit(id, member) => {
+                tracing::info!(node = %member.address, %id, "admitted a new node as a learner");
+            }
+            Step::Forget(id) => tracing::info!(%id, "forgot a learner that is gone"),
+            Step::SetVoters(ids) => {
+                let address = |&id| self.peers.address_of(id).unwrap_or_default().to_string();
+                let voters = ids.iter().map(address).collect::<Vec<_>>().join(",");
+                tracing::info!(%voters, "changed the voters");
+            }
+        }
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{ClusterId, NodeId};
+use crate::model::{Address, ClusterId, NodeId};
 use crate::raft::peer::{Profile, Survey};
 use crate::raft::types::{Member, Membership};
 
@@ -12,7 +12,7 @@ pub enum Founding {
     Wait(String),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Admit(NodeId, Member),
     Forget(NodeId),
@@ -27,12 +27,8 @@ pub fn founding(me: NodeId, survey: &Survey) -> Founding {
     if let Some((address, _)) = survey.iter().find(|(_, seen)| seen.as_ref().is_ok_and(is_taken)) {
         return Founding::Wait(format!("waiting to be admitted to the cluster of {address}"));
     }
-    let silent = survey.iter().filter_map(|(address, seen)| {
-        seen.as_ref().err().map(|cause| format!("{address} ({cause})"))
-    });
-    let silent: Vec<_> = silent.collect();
-    if !silent.is_empty() {
-        return Founding::Wait(format!("waiting for {}", silent.join(", ")));
+    if let Some(reason) = silence(survey) {
+        return Founding::Wait(reason);
     }
 
     let mut members = BTreeMap::new();
@@ -58,6 +54,7 @@ pub fn founding(me: NodeId, survey: &Survey) -> Founding {
 
 /// The leader's next change. A new node learns first, and votes once it has caught up.
 pub fn next_step(
+    cluster: ClusterId,
     membership: &Membership,
     survey: &Survey,
     is_caught_up: impl Fn(NodeId) -> bool,
@@ -65,8 +62,13 @@ pub fn next_step(
     if let [_, goal] = membership.get_joint_config().as_slice() {
         return Some(Step::SetVoters(goal.clone()));
     }
+    // A lone voter may be a stray, and must not carry off the blank nodes of the real cluster.
+    if membership.voter_ids().count() == 1 && silence(survey).is_some() {
+        return None;
+    }
     for (address, seen) in survey {
-        if let Ok(Profile { node, cluster: None, .. }) = seen
+        if let Ok(Profile { node, cluster: theirs, .. }) = seen
+            && theirs.is_none_or(|theirs| theirs == cluster)
             && membership.get_node(node).is_none()
         {
             return Some(Step::Admit(*node, Member { address: address.clone() }));
@@ -85,28 +87,46 @@ pub fn next_step(
     Some(Step::SetVoters(staying.chain([newcomer]).collect()))
 }
 
-/// The cluster that more than half of the listed nodes belong to.
-pub fn majority_cluster(survey: &Survey) -> Option<ClusterId> {
-    let clusters = || survey.values().flatten().filter_map(|profile| profile.cluster);
-    clusters()
-        .find(|&cluster| 2 * clusters().filter(|&other| other == cluster).count() > survey.len())
+/// Who has not answered, if anybody.
+pub fn silence(survey: &Survey) -> Option<String> {
+    let silent: Vec<_> = survey
+        .iter()
+        .filter_map(|(address, seen)| seen.as_ref().err().map(|why| format!("{address} ({why})")))
+        .collect();
+    (!silent.is_empty()).then(|| format!("waiting for {}", silent.join(", ")))
+}
+
+/// A listed node of another cluster that this node must give way to: one that has most of the list
+/// on its side, or any at all if this node is alone on its own.
+pub fn rival(ours: ClusterId, is_alone: bool, survey: &Survey) -> Option<(Address, ClusterId)> {
+    let others = || {
+        let clusters =
+            survey.iter().filter_map(|(at, seen)| Some((at, seen.as_ref().ok()?.cluster?)));
+        clusters.filter(|(_, cluster)| *cluster != ours)
+    };
+    let has_majority = |theirs| 2 * others().filter(|(_, id)| *id == theirs).count() > survey.len();
+    let (address, theirs) = others().find(|(_, theirs)| is_alone || has_majority(*theirs))?;
+    Some((address.clone(), theirs))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Address;
 
     const SILENT: u64 = 0;
+
+    fn ours() -> ClusterId {
+        ClusterId(99.into())
+    }
 
     fn address(position: usize) -> Address {
         format!("n{position}").parse().unwrap()
     }
 
-    /// Node ids by listed position. Those in `bound` belong to cluster 99.
+    /// Node ids by listed position. Those in `bound` belong to our cluster.
     fn survey(ids: &[u64], bound: &[u64]) -> Survey {
         let profile = |id: u64| Profile {
-            cluster: bound.contains(&id).then_some(ClusterId(99.into())),
+            cluster: bound.contains(&id).then_some(ours()),
             listed: (0..ids.len()).map(address).collect(),
             ..Profile::sample(id.into())
         };
@@ -119,9 +139,8 @@ mod tests {
     }
 
     fn step(voters: &[u64], learners: &[u64], survey: &Survey) -> Option<Step> {
-        next_step(&Membership::new_with_defaults(vec![ids(voters)], ids(learners)), survey, |_| {
-            true
-        })
+        let membership = Membership::new_with_defaults(vec![ids(voters)], ids(learners));
+        next_step(ours(), &membership, survey, |_| true)
     }
 
     fn waits(me: u64, survey: &Survey) -> String {
@@ -157,8 +176,24 @@ mod tests {
         );
         let admitted = survey(&[4, 2, 3], &[4, 2, 3]);
         let membership = Membership::new_with_defaults(vec![ids(&[1, 2, 3])], ids(&[4]));
-        assert_eq!(next_step(&membership, &admitted, |_| false), None);
+        assert_eq!(next_step(ours(), &membership, &admitted, |_| false), None);
         assert_eq!(step(&[1, 2, 3], &[4], &admitted), Some(Step::SetVoters(ids(&[2, 3, 4]))));
+    }
+
+    #[test]
+    fn a_replaced_member_that_returns_is_admitted_again() {
+        let back = Step::Admit(1.into(), Member { address: address(0) });
+        assert_eq!(step(&[4, 2, 3], &[], &survey(&[1, 2, 3], &[1, 2, 3])), Some(back));
+    }
+
+    #[test]
+    fn a_stray_gives_way_and_takes_nobody_along() {
+        let stray = ClusterId(1.into());
+        let one_of_theirs = survey(&[1, 2, SILENT], &[2]);
+        assert_eq!(rival(stray, true, &one_of_theirs), Some((address(1), ours())));
+        assert_eq!(rival(stray, false, &one_of_theirs), None);
+        assert!(rival(stray, false, &survey(&[1, 2, 3], &[2, 3])).is_some());
+        assert_eq!(step(&[1], &[], &survey(&[1, 2, SILENT], &[1])), None);
     }
 
     #[test]

@@ -14,6 +14,7 @@ mod connection;
 mod messages;
 mod network;
 mod server;
+mod snapshots;
 mod survey;
 mod tls;
 
@@ -28,6 +29,7 @@ use self::calls::{CallError, Calls};
 use self::connection::Connection;
 pub use self::messages::Profile;
 use self::messages::{Hello, Lane, Request, Response, Route};
+use self::snapshots::Transfers;
 pub use self::survey::Survey;
 pub use self::tls::Secret;
 use self::tls::Tls;
@@ -41,8 +43,7 @@ pub struct Peers {
     dialer: Arc<Dialer>,
     lines: Mutex<HashMap<NodeId, Arc<Lines>>>,
     survey: watch::Sender<Survey>,
-    /// Held for reading while a snapshot is being sent.
-    snapshot_transfers: tokio::sync::RwLock<()>,
+    transfers: Transfers,
 }
 
 struct Lines {
@@ -68,7 +69,7 @@ impl Peers {
                 identity,
             }),
             lines: Mutex::default(),
-            snapshot_transfers: tokio::sync::RwLock::default(),
+            transfers: Transfers::default(),
         })
     }
 
@@ -102,10 +103,6 @@ impl Peers {
             }
             Ok(_) | Err(CallError::Unanswered) => Handover::MaybeAppended,
         }
-    }
-
-    pub async fn wait_for_snapshot_transfers(&self) {
-        drop(self.snapshot_transfers.write().await);
     }
 
     fn lines(&self, node: NodeId) -> Arc<Lines> {

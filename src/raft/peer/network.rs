@@ -1,7 +1,7 @@
 //! The sending side of Raft's messages, in the shape that openraft asks for.
 //!
-//! openraft's time limits are ignored here: it offers one heartbeat interval for an entry of any
-//! size. A stalled connection is closed by the kernel instead.
+//! The time limit that openraft suggests for entries is ignored: it is one heartbeat interval
+//! whatever their size. A stalled connection is closed by the kernel instead.
 
 use std::future::ready;
 use std::io;
@@ -26,11 +26,8 @@ use super::Peers;
 use super::connection::Connection;
 use super::messages::{Append, Appended, Lane, Request, Response};
 use crate::model::NodeId;
-use crate::raft::records;
 use crate::raft::state_machine::SnapshotData;
 use crate::raft::types::{Member, Snapshot, Types, Vote};
-use crate::runtime::on_disk;
-use crate::store::{Chunk, Export};
 
 /// Between tries to replicate to a node that is down. Constant, so that its return is not missed.
 const BACKOFF: Duration = Duration::from_millis(100);
@@ -121,21 +118,6 @@ impl Client {
         let both = stream::select(answers, sending.into_stream());
         Ok(both.try_filter_map(|answer| ready(Ok(answer))).map_err(unreachable).boxed())
     }
-
-    async fn send_snapshot(&self, vote: Vote, mut export: Box<Export>) -> io::Result<Vote> {
-        let Connection { mut reader, mut writer } =
-            self.peers.dialer.dial(self.to, Lane::Snapshot).await?;
-        let _transfer = self.peers.snapshot_transfers.read().await;
-        writer.send(&records::Vote::from(vote)).await?;
-        loop {
-            let chunk;
-            (chunk, export) = on_disk(move || Ok((export.next_chunk()?, export))).await?;
-            writer.send(&chunk).await?;
-            if let Chunk::End(_) = chunk {
-                return Ok(reader.receive::<records::Vote>().await?.into());
-            }
-        }
-    }
 }
 
 impl NetStreamAppend<Types> for Client {
@@ -213,7 +195,7 @@ impl NetSnapshot<Types> for Client {
         }
         tokio::select! {
             closed = cancelled => Err(closed.into()),
-            sent = self.send_snapshot(vote, export) => match sent {
+            sent = self.peers.send_snapshot(self.to, vote, export) => match sent {
                 Ok(vote) => Ok(SnapshotResponse::new(vote)),
                 Err(error) => Err(Unreachable::new(&error).into()),
             },

@@ -12,12 +12,9 @@ use tokio::task::JoinSet;
 
 use super::connection::Connection;
 use super::messages::{Append, Appended, Hello, Lane, Request, Response, Route, Welcome};
+use crate::raft::Replica;
 use crate::raft::proposals::Handover;
-use crate::raft::state_machine::SnapshotData;
-use crate::raft::types::Snapshot;
-use crate::raft::{Replica, records};
-use crate::runtime::{accept, on_disk};
-use crate::store::Stage;
+use crate::runtime::accept;
 
 /// Calls of one connection that are worked on at once. Further ones wait in the socket.
 const CALLS_AT_ONCE: usize = 4096;
@@ -116,20 +113,5 @@ impl Replica {
             .scan((), |(), append| ready(append.ok()));
         let results = self.raft.stream_append(appends);
         connection.writer.send_all(results.map_ok(Appended::from).map_err(io::Error::other)).await
-    }
-
-    async fn receive_snapshot(&self, mut connection: Connection) -> io::Result<()> {
-        let vote: records::Vote = connection.reader.receive().await?;
-        let store = self.store.clone();
-        let mut stage = on_disk(|| Stage::new(store).map(Box::new)).await?;
-        while !stage.is_complete() {
-            let chunk = connection.reader.receive().await?;
-            stage = on_disk(|| stage.add(chunk).map(|()| stage)).await?;
-        }
-
-        let meta = stage.applied::<records::Applied>()?.unwrap_or_default().try_into()?;
-        let snapshot = Snapshot { meta, snapshot: SnapshotData::Received(stage) };
-        let response = self.raft.install_full_snapshot(vote.into(), snapshot).await;
-        connection.writer.send(&records::Vote::from(response.map_err(io::Error::other)?.vote)).await
     }
 }

@@ -30,6 +30,7 @@ async fn the_history_is_linearizable_and_nothing_is_lost() {
     workload.assert_listeners_converge(&cluster).await;
     let record = workload.finish().await;
     assert_eq!(record.false_wake_ups, 0);
+    assert!(cluster.iter().any(|node| node.log().contains("caught up from a snapshot")));
 
     cluster.iter_mut().for_each(Node::kill);
     cluster.start_all().await;
@@ -72,7 +73,9 @@ async fn run(consistency: &'static str, rounds: u64) -> (Cluster, Workload) {
             Fault::KillAll => cluster.iter_mut().for_each(Node::kill),
         }
         if cluster.running().count() == 2 {
-            workload.wait_for_writes(random.random_range(20..200)).await;
+            let outlasts_log = matches!(fault, Fault::StrandLaggard);
+            let writes = if outlasts_log { 300 } else { random.random_range(10..150) };
+            workload.wait_for_writes(writes).await;
         }
         if let Fault::StrandLaggard = fault {
             cluster[leader].kill();

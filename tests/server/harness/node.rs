@@ -15,6 +15,8 @@ pub struct Node {
     pub port: u16,
     pub flags: Vec<String>,
     pub variables: Vec<(String, String)>,
+    /// Shell commands that set limits for the process.
+    pub prelude: &'static str,
     pub dir: TempDir,
     process: Option<Child>,
     _reservation: File,
@@ -29,6 +31,7 @@ impl Node {
             port,
             flags: flags.iter().map(|flag| flag.to_string()).collect(),
             variables: Vec::new(),
+            prelude: "",
             dir: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
             process: None,
             _reservation,
@@ -51,7 +54,9 @@ impl Node {
     pub fn start(&mut self) {
         assert!(self.process.is_none(), "already running");
         let log = File::options().create(true).append(true).open(self.dir.path().join("log"));
-        let process = Command::new(env!("CARGO_BIN_EXE_quorate"))
+        let process = Command::new("/bin/sh")
+            .args(["-c", &format!("{}\nexec \"$0\" \"$@\"", self.prelude)])
+            .arg(env!("CARGO_BIN_EXE_quorate"))
             .arg("serve")
             .args(&self.flags)
             .env_clear()
