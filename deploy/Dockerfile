@@ -1,0 +1,35 @@
+# From the repository's root: docker build --file deploy/Dockerfile --tag quorate .
+
+FROM rust:1.95-slim-bookworm AS build
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends g++ libclang-dev \
+    && rm -rf /var/lib/apt/lists/*
+WORKDIR /build
+COPY . .
+# Cache mounts keep RocksDB's long build even when Cargo.lock changes, which a layer would not.
+# Cargo goes by file times, so without `touch` an older checkout would get a newer one's binary.
+ARG TARGETARCH
+RUN --mount=type=cache,id=quorate-registry,target=/usr/local/cargo/registry,sharing=locked \
+    --mount=type=cache,id=quorate-target-$TARGETARCH,target=/build/target,sharing=locked \
+    touch src/lib.rs src/main.rs \
+    && cargo build --locked --release \
+    && cp target/release/quorate /usr/local/bin/
+
+FROM debian:bookworm-slim
+RUN groupadd --gid 10001 quorate \
+    && useradd --uid 10001 --gid quorate --no-create-home --shell /usr/sbin/nologin quorate \
+    && install -d -o quorate -g quorate -m 0700 /var/lib/quorate
+COPY LICENSE /usr/share/doc/quorate/
+COPY --from=build /usr/local/bin/quorate /usr/local/bin/
+
+# A number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+# QUORATE_ALLOW_ANONYMOUS is left to whoever runs the image: it is theirs to accept.
+ENV QUORATE_BIND=0.0.0.0 \
+    QUORATE_DATA_DIR=/var/lib/quorate
+VOLUME /var/lib/quorate
+EXPOSE 8848 7848
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+    CMD quorate status --server "127.0.0.1:${QUORATE_PORT:-8848}" || exit 1
+ENTRYPOINT ["quorate"]
+CMD ["serve"]

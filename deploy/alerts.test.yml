@@ -1,0 +1,305 @@
+# For `promtool test rules`. Each test lists all alerts that are firing, so any other must be quiet.
+# Samples are a minute apart. Node `a` is the one in trouble, and `b` comes close or recovers.
+rule_files: [alerts.yml]
+
+tests:
+  - name: the quorum is lost, which is one alert and not one for each node
+    interval: 1m
+    input_series:
+      - series: quorate_serving{job="quorate", instance="a"}
+        values: 1x4 0x9 1x5
+      - series: quorate_serving{job="quorate", instance="b"}
+        values: 1x4 0x9 1x5
+    promql_expr_test:
+      - expr: &firing count without (job, severity, alertstate) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 14m
+        exp_samples:
+          - { labels: '{alertname="QuorateUnavailable"}', value: 1 }
+      - { expr: *firing, eval_time: 15m, exp_samples: [] }
+
+  - name: no node is scraped
+    interval: 1m
+    input_series: []
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - { labels: '{alertname="QuorateUnavailable"}', value: 1 }
+
+  - name: a node stays down, and another restarts
+    interval: 1m
+    input_series:
+      - &serving
+        series: quorate_serving{job="quorate", instance="b"}
+        values: 1x90
+      - series: up{job="quorate", instance="a"}
+        values: 0x10
+      - series: up{job="quorate", instance="b"}
+        values: 1 1 0x3 1x5
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="QuorateNodeDown", instance="a"}', value: 1 }
+
+  - name: a node refuses while another serves
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_serving{job="quorate", instance="a"}
+        values: 0x10
+    promql_expr_test:
+      - { expr: *firing, eval_time: 4m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="QuorateNodeNotServing", instance="a"}', value: 1 }
+
+  - name: only the leader's view of the voters counts
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_is_leader{job="quorate", instance="a"}
+        values: 1x20
+      - series: quorate_voters{job="quorate", instance="a"}
+        values: 3x20
+      - series: quorate_voters_reachable{job="quorate", instance="a"}
+        values: 3x9 2x10
+      - series: quorate_is_leader{job="quorate", instance="b"}
+        values: 0x20
+      - series: quorate_voters{job="quorate", instance="b"}
+        values: 3x20
+      - series: quorate_voters_reachable{job="quorate", instance="b"}
+        values: 1x20
+    promql_expr_test:
+      - { expr: *firing, eval_time: 14m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - { labels: '{alertname="QuorateVoterUnreachable"}', value: 1 }
+
+  - name: a follower stays behind through a change of leader
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_replication_lag_entries{job="quorate", instance="b", peer="a"}
+        values: 5000x4 stale
+      - series: quorate_replication_lag_entries{job="quorate", instance="c", peer="a"}
+        values: _x5 5000x5
+      - series: quorate_replication_lag_entries{job="quorate", instance="c", peer="b"}
+        values: 1000x10
+    promql_expr_test:
+      - { expr: *firing, eval_time: 9m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="QuorateFollowerBehind", peer="a"}', value: 1 }
+
+  - name: a rolling restart, then an election every minute
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_leader_changes_total{job="quorate", instance="a"}
+        values: 0x14 1+1x4 5x19 6+1x10
+      - series: quorate_leader_changes_total{job="quorate", instance="b"}
+        values: 0x14 1+1x4 5x19 6+1x10
+    promql_expr_test:
+      - { expr: *firing, eval_time: 20m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - { labels: '{alertname="QuorateLeaderFlapping"}', value: 1 }
+
+  - name: no majority agrees
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_verify_alarm{job="quorate", instance="a"}
+        values: 0 1
+      - series: quorate_verify_alarm{job="quorate", instance="b"}
+        values: 0 0
+    promql_expr_test:
+      - { expr: *firing, eval_time: 0m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - { labels: '{alertname="QuorateReplicasDisagree"}', value: 1 }
+
+  - name: a rebuild is reported for an hour
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_rebuilds_total{job="quorate", instance="a"}
+        values: 0x4 1x70
+      - series: quorate_rebuilds_total{job="quorate", instance="b"}
+        values: 1x4 0x70
+    promql_expr_test:
+      - { expr: *firing, eval_time: 4m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="QuorateReplicaRebuilt", instance="a"}', value: 1 }
+      - { expr: *firing, eval_time: 66m, exp_samples: [] }
+
+  - name: one rebuild hangs, and another ends
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_diverged{job="quorate", instance="a"}
+        values: 1x15
+      - series: quorate_diverged{job="quorate", instance="b"}
+        values: 1x13 0 0
+    promql_expr_test:
+      - { expr: *firing, eval_time: 14m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - { labels: '{alertname="QuorateRebuildStuck", instance="a"}', value: 1 }
+
+  - name: a node is never verified, and another not until 10 minutes after it starts
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_verified_timestamp_seconds{job="quorate", instance="a"}
+        values: 0x70
+      - series: quorate_verified_timestamp_seconds{job="quorate", instance="b"}
+        values: _x50 0x9 3600x10
+    promql_expr_test:
+      - { expr: *firing, eval_time: 59m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 61m
+        exp_samples:
+          - { labels: '{alertname="QuorateReplicaUnverified", instance="a"}', value: 1 }
+
+  - name: connections near the limit
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_connections{job="quorate", instance="a"}
+        values: 810x10
+      - series: quorate_connections_max{job="quorate", instance="a"}
+        values: 1000x10
+      - series: quorate_connections{job="quorate", instance="b"}
+        values: 790x10
+      - series: quorate_connections_max{job="quorate", instance="b"}
+        values: 1000x10
+    promql_expr_test:
+      - { expr: *firing, eval_time: 9m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="QuorateConnectionsNearLimit", instance="a"}', value: 1 }
+
+  - name: lasting overload, and one burst
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_overload_refusals_total{job="quorate", instance="a", limit="connections"}
+        values: 0+10x15
+      - series: quorate_overload_refusals_total{job="quorate", instance="b", limit="connections"}
+        values: 0x7 500x7
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="QuorateOverloaded", instance="a", limit="connections"}', value: 1 }
+
+  - name: refusals count, but not lost compare-and-sets or failed probes
+    interval: 1m
+    input_series:
+      - *serving
+      - series: http_server_requests_seconds_count{job="quorate", instance="a", uri="/nacos/v1/cs/configs", status="200"}
+        values: 0+94x15
+      - series: http_server_requests_seconds_count{job="quorate", instance="a", uri="/nacos/v1/cs/configs/listener", status="503"}
+        values: 0+6x15
+      - series: http_server_requests_seconds_count{job="quorate", instance="b", uri="/nacos/v1/cs/configs", status="500"}
+        values: 0+96x15
+      - series: http_server_requests_seconds_count{job="quorate", instance="b", uri="/nacos/v1/cs/configs", status="503"}
+        values: 0+4x15
+      - series: http_server_requests_seconds_count{job="quorate", instance="b", uri="/nacos/v1/console/health/readiness", status="503"}
+        values: 0+20x15
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="QuorateRequestsRefused", instance="a"}', value: 1 }
+
+  - name: slow requests count, but not long polls
+    interval: 1m
+    input_series:
+      - *serving
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="a", uri="/nacos/v1/cs/configs", le="1"}
+        values: 0+980x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="a", uri="/nacos/v1/cs/configs", le="2.5"}
+        values: 0+1000x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="a", uri="/nacos/v1/cs/configs", le="+Inf"}
+        values: 0+1000x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="b", uri="/nacos/v1/cs/configs", le="1"}
+        values: 0+995x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="b", uri="/nacos/v1/cs/configs", le="2.5"}
+        values: 0+1000x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="b", uri="/nacos/v1/cs/configs", le="+Inf"}
+        values: 0+1000x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="b", uri="/nacos/v1/cs/configs/listener", le="1"}
+        values: 0x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="b", uri="/nacos/v1/cs/configs/listener", le="2.5"}
+        values: 0x15
+      - series: http_server_requests_seconds_bucket{job="quorate", instance="b", uri="/nacos/v1/cs/configs/listener", le="+Inf"}
+        values: 0+1000x15
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="QuorateRequestsSlow", instance="a"}', value: 1 }
+
+  - name: slow syncs
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_log_sync_seconds_bucket{job="quorate", instance="a", le="0.1"}
+        values: 0+980x15
+      - series: quorate_log_sync_seconds_bucket{job="quorate", instance="a", le="0.25"}
+        values: 0+1000x15
+      - series: quorate_log_sync_seconds_bucket{job="quorate", instance="a", le="+Inf"}
+        values: 0+1000x15
+      - series: quorate_log_sync_seconds_bucket{job="quorate", instance="b", le="0.1"}
+        values: 0+995x15
+      - series: quorate_log_sync_seconds_bucket{job="quorate", instance="b", le="0.25"}
+        values: 0+1000x15
+      - series: quorate_log_sync_seconds_bucket{job="quorate", instance="b", le="+Inf"}
+        values: 0+1000x15
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="QuorateDiskSlow", instance="a"}', value: 1 }
+
+  - name: slow notifications
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_notify_delay_seconds_bucket{job="quorate", instance="a", le="1"}
+        values: 0+980x15
+      - series: quorate_notify_delay_seconds_bucket{job="quorate", instance="a", le="2.5"}
+        values: 0+1000x15
+      - series: quorate_notify_delay_seconds_bucket{job="quorate", instance="a", le="+Inf"}
+        values: 0+1000x15
+      - series: quorate_notify_delay_seconds_bucket{job="quorate", instance="b", le="1"}
+        values: 0+995x15
+      - series: quorate_notify_delay_seconds_bucket{job="quorate", instance="b", le="2.5"}
+        values: 0+1000x15
+      - series: quorate_notify_delay_seconds_bucket{job="quorate", instance="b", le="+Inf"}
+        values: 0+1000x15
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="QuorateNotificationsSlow", instance="a"}', value: 1 }

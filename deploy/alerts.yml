@@ -1,0 +1,161 @@
+# Prometheus alerts for one cluster, each of whose nodes is scraped under job="quorate".
+groups:
+  - name: quorate-availability
+    rules:
+      # Also fires if all nodes are down, or none is scraped.
+      - alert: QuorateUnavailable
+        expr: absent(quorate_serving{job="quorate"} == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No node is serving.
+          description: >-
+            Bring back the nodes that `quorate status` says are missing, and use `quorate recover`
+            only if a majority is gone for good.
+
+      - alert: QuorateNodeDown
+        expr: up{job="quorate"} == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+          description: >-
+            Read the end of its log and start it again, with an empty data directory if its disk
+            is lost and the other nodes are serving.
+
+      - alert: QuorateNodeNotServing
+        expr: quorate_serving{job="quorate"} == 0 and on (job) quorate_serving == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} refuses requests while other nodes serve."
+          description: Run `quorate status` against it, which gives the reason.
+
+      - alert: QuorateVoterUnreachable
+        expr: >-
+          max by (job) (
+            quorate_voters{job="quorate"} - quorate_voters_reachable and quorate_is_leader == 1
+          ) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The leader cannot reach {{ $value }} of the voters.
+          description: >-
+            Find them with `quorate member list`, and repair or replace them before you stop any
+            other node.
+
+      - alert: QuorateFollowerBehind
+        expr: max by (job, peer) (quorate_replication_lag_entries{job="quorate"}) > 1000
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.peer }} is {{ $value }} entries behind the leader."
+          description: Check its disk and network, and look for snapshot errors in its log.
+
+      # A rolling restart of five nodes can cause five.
+      - alert: QuorateLeaderFlapping
+        expr: max by (job) (increase(quorate_leader_changes_total{job="quorate"}[15m])) > 6
+        labels: { severity: warning }
+        annotations:
+          summary: The leader keeps changing.
+          description: >-
+            Look for a slow disk, a starved CPU or a lossy network, since a round trip between
+            nodes must take under 300 ms.
+
+  - name: quorate-integrity
+    rules:
+      - alert: QuorateReplicasDisagree
+        expr: max by (job) (quorate_verify_alarm{job="quorate"}) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: The replicas differ, and no majority agrees.
+          description: >-
+            Stop publishing, take a `quorate backup`, and run `quorate verify` to see which nodes
+            differ before you empty any data directory.
+
+      - alert: QuorateReplicaRebuilt
+        expr: increase(quorate_rebuilds_total{job="quorate"}[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} differed from the majority, and had to be rebuilt."
+          description: Confirm the repair with `quorate verify`, then test its disk and memory.
+
+      - alert: QuorateRebuildStuck
+        expr: quorate_diverged{job="quorate"} == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} still differs from the majority."
+          description: >-
+            Check its log and free space, and if the other nodes are serving, restart it with an
+            empty data directory.
+
+      # The timestamp is 0 until a node's first check, 10 minutes at most; `for` outlasts that.
+      - alert: QuorateReplicaUnverified
+        expr: time() - quorate_verified_timestamp_seconds{job="quorate"} > 30 * 60
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has missed several checks against the other replicas."
+          description: Run `quorate verify`, and see which nodes do not answer or do not match.
+
+  - name: quorate-load
+    rules:
+      - alert: QuorateConnectionsNearLimit
+        expr: quorate_connections{job="quorate"} / quorate_connections_max > 0.8
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is at {{ $value | humanizePercentage }} of its connections."
+          description: Raise its connection and open-file limits, or spread clients over all nodes.
+
+      - alert: QuorateOverloaded
+        expr: rate(quorate_overload_refusals_total{job="quorate"}[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing work at its {{ $labels.limit }} limit."
+          description: Find the client that sends too much, or raise that limit.
+
+      # Only 503: a 500 is a lost compare-and-set, and a 501 a feature that does not exist.
+      - alert: QuorateRequestsRefused
+        expr: >-
+          sum by (job, instance) (rate(http_server_requests_seconds_count{job="quorate", uri=~"/nacos/v1/cs/configs.*", status="503"}[5m]))
+          /
+          sum by (job, instance) (rate(http_server_requests_seconds_count{job="quorate", uri=~"/nacos/v1/cs/configs.*"}[5m]))
+          > 0.05
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} answers 503 to {{ $value | humanizePercentage }} of requests."
+          description: Run `quorate status` against it, and look for `refusing requests` in its log.
+
+      # Not the listener's route, whose polls last 30 s by design.
+      - alert: QuorateRequestsSlow
+        expr: >-
+          histogram_quantile(0.99, sum by (job, instance, le) (
+            rate(http_server_requests_seconds_bucket{job="quorate", uri="/nacos/v1/cs/configs"}[5m])
+          )) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Over 1% of reads and publishes on {{ $labels.instance }} take more than 1 s."
+          description: Check its CPU, the leader's disk, and the network between the two.
+
+      - alert: QuorateDiskSlow
+        expr: histogram_quantile(0.99, rate(quorate_log_sync_seconds_bucket{job="quorate"}[5m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Over 1% of log syncs on {{ $labels.instance }} take more than 100 ms."
+          description: >-
+            Give it a faster or less busy disk, and if it leads, run
+            `quorate member transfer-leader` meanwhile.
+
+      - alert: QuorateNotificationsSlow
+        expr: histogram_quantile(0.99, rate(quorate_notify_delay_seconds_bucket{job="quorate"}[5m])) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Over 1% of listeners on {{ $labels.instance }} hear of a change more than 1 s late."
+          description: Give it more CPU, or spread its listeners over all nodes.

@@ -1,0 +1,40 @@
+# Three nodes on one host, at 127.0.0.1:8848 to 8850. See docs/deployment.md.
+name: quorate
+
+x-node: &node
+  build:
+    context: ..
+    dockerfile: deploy/Dockerfile
+  environment:
+    # There are no logins, which is why the ports below are published on loopback only.
+    QUORATE_ALLOW_ANONYMOUS: "true"
+    QUORATE_MEMBERS: node-1:8848,node-2:8848,node-3:8848
+    QUORATE_CLUSTER_SECRET: ${QUORATE_CLUSTER_SECRET:?make one with `openssl rand -hex 16`}
+  restart: unless-stopped
+  # A node drains for up to about 20 s.
+  stop_grace_period: 30s
+  # Each listener holds a connection.
+  ulimits:
+    nofile: 262144
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+services:
+  node-1:
+    <<: *node
+    ports: ["127.0.0.1:8848:8848"]
+    volumes: ["node-1:/var/lib/quorate"]
+  node-2:
+    <<: *node
+    ports: ["127.0.0.1:8849:8848"]
+    volumes: ["node-2:/var/lib/quorate"]
+  node-3:
+    <<: *node
+    ports: ["127.0.0.1:8850:8848"]
+    volumes: ["node-3:/var/lib/quorate"]
+
+volumes:
+  node-1:
+  node-2:
+  node-3:
