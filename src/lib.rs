@@ -23,4 +23,5 @@ mod raft;
 mod service;
 mod store;
 
+mod metrics;
 mod runtime;

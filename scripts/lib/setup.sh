@@ -63,14 +63,23 @@ set_up_compilers() {
   fi
 }
 
-# Left to itself, cargo compiles RocksDB again for every profile, for clippy and in every clone.
-# One static library serves them all, unless the caller has chosen another.
-share_rocksdb() {
-  [[ -z ${ROCKSDB_LIB_DIR-} ]] || return 0
-  local version host library
-  version=$(sed -n '/^name = "librocksdb-sys"/{n;s/.*"\(.*\)".*/\1/p;}' "$root/Cargo.lock")
-  host=$(rustc -vV | sed -n 's/^host: //p')
-  library=$cache/rocksdb-$version-lz4-$host
+# fetch_rocksdb VERSION: links to conda-forge's build, which is there in seconds.
+fetch_rocksdb() {
+  local prefix=$cache/rocksdb-$1-conda-forge
+  if [[ ! -f $prefix/complete ]]; then
+    say "fetching RocksDB $1 from conda-forge into $prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "rocksdb=$1" >&2 || return
+    touch "$prefix/complete"
+  fi
+  local find_it="-C link-arg=-Wl,-rpath,$prefix/lib"
+  export ROCKSDB_LIB_DIR=$prefix/lib
+  export RUSTFLAGS="${RUSTFLAGS-} $find_it" RUSTDOCFLAGS="${RUSTDOCFLAGS-} $find_it"
+}
+
+# compile_rocksdb VERSION: links to a static library, compiled from the source in the crate.
+compile_rocksdb() {
+  local library
+  library=$cache/rocksdb-$1-lz4-$(rustc -vV | sed -n 's/^host: //p')
   if [[ ! -f $library/librocksdb.a ]]; then
     say "compiling RocksDB into $library; this happens once, and takes about half an hour on two cores"
     cargo build --manifest-path "$root/Cargo.toml" --locked --release \
@@ -81,9 +90,32 @@ share_rocksdb() {
   export ROCKSDB_LIB_DIR=$library ROCKSDB_STATIC=1
 }
 
+# Left to itself, cargo compiles RocksDB again for every profile, for clippy and in every clone.
+# One library serves them all, unless the caller has chosen another.
+share_rocksdb() {
+  [[ -z ${ROCKSDB_LIB_DIR-} ]] || return 0
+  local version
+  version=$(sed -n '/^name = "librocksdb-sys"/{n;s/.*"\(.*\)".*/\1/p;}' "$root/Cargo.lock")
+  if [[ -z ${ROCKSDB_STATIC-} ]] && has micromamba && fetch_rocksdb "${version#*+}"; then
+    return 0
+  fi
+  compile_rocksdb "$version"
+}
+
 set_up_build() {
   set_up_compilers
   share_rocksdb
+}
+
+# What the chaos runs break things with. Without Linux and root they leave those faults out.
+want_fault_tools() {
+  want faketime has faketime
+  if [[ $OSTYPE == linux* ]] && ((EUID == 0)); then
+    want iproute2 has ip
+    want nftables has nft
+    want e2fsprogs has mkfs.ext4
+    want xfsprogs has xfs_io
+  fi
 }
 
 # Builds the server, and sets $quorate to its path.

@@ -3,26 +3,52 @@
 //! `/nacos` is Nacos's API, as its clients expect it. `/quorate/v1` is our own.
 
 mod client_address;
+mod metrics;
 mod nacos;
 mod quorate;
 mod server;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::Router;
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Router, middleware};
 use ipnet::IpNet;
+use tokio::sync::Semaphore;
 
-pub use self::server::serve;
+pub use self::server::{REFUSALS_AT_ONCE, serve};
+use crate::model::limits;
 use crate::service::Service;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// For the bodies of all requests together. Decoding one briefly takes twice as much again.
+const BODY_BYTES_AT_ONCE: usize = 128 << 20;
+const _: () = assert!(BODY_BYTES_AT_ONCE >= limits::BODY_BYTES_MAX);
+
 pub struct Api {
-    pub service: Service,
+    service: Service,
     /// Whose word is taken for a client's address.
-    pub trusted_proxies: Vec<IpNet>,
+    trusted_proxies: Vec<IpNet>,
+    limits: Limits,
+    connections: Arc<Semaphore>,
+    body_bytes: Arc<Semaphore>,
+}
+
+pub struct Limits {
+    pub connections_max: usize,
+    /// For a client to send a request's head, to send its body, and to resume reading an answer.
+    pub client_timeout: Duration,
+}
+
+impl Api {
+    pub fn new(service: Service, trusted_proxies: Vec<IpNet>, limits: Limits) -> Self {
+        let connections = Semaphore::new(limits.connections_max).into();
+        let body_bytes = Semaphore::new(BODY_BYTES_AT_ONCE).into();
+        Self { service, trusted_proxies, limits, connections, body_bytes }
+    }
 }
 
 type State = axum::extract::State<Arc<Api>>;
@@ -31,7 +57,10 @@ fn router(api: Api) -> Router {
     Router::new()
         .merge(nacos::routes())
         .merge(quorate::routes())
+        .route("/metrics", get(metrics::scrape))
+        .route("/nacos/actuator/prometheus", get(metrics::scrape))
         .fallback(no_route)
+        .layer(middleware::from_fn(metrics::time_request))
         .with_state(api.into())
 }
 

@@ -1,42 +1,72 @@
-//! Accepts connections, and lets them finish when the node stops.
+//! Accepts connections up to a limit, and lets them finish when the node stops.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use super::client_address::SocketPeer;
 use super::{Api, router};
+use crate::metrics::Limit;
 use crate::runtime::accept;
-
-/// A connection is closed if a request's head has not arrived for this long. Longer than clients
-/// and load balancers keep an idle connection, so that they are the ones to close it.
-const IDLE_TIME_MAX: Duration = Duration::from_secs(120);
+use crate::service::Unavailable;
 
 /// Longer than any request waits for the cluster.
 const DRAIN_TIME_MAX: Duration = Duration::from_secs(15);
 
+/// Connections over the limit that are being told so. Any more are closed without a word.
+pub const REFUSALS_AT_ONCE: usize = 64;
+const REFUSAL_TIME_MAX: Duration = Duration::from_secs(1);
+
+/// The largest head of a request. It has room for the longest URL.
+const HEAD_BYTES_MAX: usize = 128 << 10;
+
 /// Serves until `stop`, then returns once the requests under way have been answered.
 pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = ()>) {
+    let (room, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
+    let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
     let router = TowerToHyperService::new(router(api));
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME_MAX).title_case_headers(true);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(client_timeout)
+        .max_buf_size(HEAD_BYTES_MAX)
+        .title_case_headers(true);
 
     let accepting = async {
         loop {
             let (socket, peer) = accept(&listener).await;
+            let Ok(place) = room.clone().try_acquire_owned() else {
+                let reason = Unavailable::overloaded(Limit::Connections);
+                if let Ok(turn) = refusals.clone().try_acquire_owned() {
+                    tokio::spawn(
+                        timeout(REFUSAL_TIME_MAX, refuse(socket, reason)).map(|_| drop(turn)),
+                    );
+                }
+                continue;
+            };
+            // Ends the connection of a client that does not read what it has asked for.
+            #[cfg(target_os = "linux")]
+            socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(client_timeout)).ok();
+
             let router = router.clone();
             let service = service_fn(move |mut request: hyper::Request<_>| {
                 request.extensions_mut().insert(SocketPeer(peer.ip()));
                 router.call(request)
             });
             // hyper drops a request's future when its socket closes, which frees a held poll.
-            tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
+            let connection =
+                connections.watch(http.serve_connection(TokioIo::new(socket), service));
+            tokio::spawn(connection.map(|_| drop(place)));
         }
     };
     tokio::select! {
@@ -45,7 +75,18 @@ pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = (
     }
 
     drop(listener);
-    if tokio::time::timeout(DRAIN_TIME_MAX, connections.shutdown()).await.is_err() {
+    if timeout(DRAIN_TIME_MAX, connections.shutdown()).await.is_err() {
         tracing::warn!("closing connections whose requests did not finish in time");
     }
+}
+
+/// Answers whatever is asked with 503. Reads to the end, so that no reset overtakes the answer.
+async fn refuse(mut socket: TcpStream, reason: Unavailable) -> std::io::Result<()> {
+    let body = format!("caused: {reason};");
+    let head = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nQuorate-Outcome: not-applied";
+    let answer =
+        format!("{head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    socket.read_u8().await?;
+    socket.write_all(answer.as_bytes()).await?;
+    tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop)
 }

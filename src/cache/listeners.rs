@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::memory::Memory;
+use crate::metrics::METRICS;
 use crate::model::{ClientMd5, ConfigKey, Md5};
 
 /// A config was published or deleted, and this node now serves the result.
@@ -38,16 +40,24 @@ type Ticket = u64;
 
 struct Waiter {
     md5: ClientMd5,
-    bell: Arc<Notify>,
+    bell: Arc<Bell>,
+}
+
+#[derive(Default)]
+struct Bell {
+    ring: Notify,
+    /// When the change that last rang it was committed.
+    rung_for: Mutex<Option<Instant>>,
 }
 
 impl Listeners {
-    pub fn raise(&self, events: &[LocalDataChangeEvent]) {
+    pub fn raise(&self, events: &[LocalDataChangeEvent], committed_at: Instant) {
         let registry = self.0.lock();
         for event in events {
             let waiters = registry.waiters.get(&event.key).into_iter().flat_map(HashMap::values);
             for waiter in waiters.filter(|waiter| !waiter.md5.matches(event.md5)) {
-                waiter.bell.notify_one();
+                *waiter.bell.rung_for.lock() = Some(committed_at);
+                waiter.bell.ring.notify_one();
             }
         }
     }
@@ -63,7 +73,7 @@ pub struct Subscription<'cache> {
     memory: &'cache Memory,
     interests: Vec<Interest>,
     first_ticket: Ticket,
-    bell: Arc<Notify>,
+    bell: Arc<Bell>,
 }
 
 impl<'cache> Subscription<'cache> {
@@ -72,7 +82,7 @@ impl<'cache> Subscription<'cache> {
         memory: &'cache Memory,
         interests: Vec<Interest>,
     ) -> Self {
-        let bell = Arc::new(Notify::new());
+        let bell = Arc::<Bell>::default();
         let mut registry = listeners.0.lock();
         let first_ticket = registry.next_ticket;
         registry.next_ticket += interests.len() as Ticket;
@@ -94,10 +104,13 @@ impl<'cache> Subscription<'cache> {
         loop {
             let outdated = self.outdated();
             if !outdated.is_empty() {
+                if let Some(committed_at) = *self.bell.rung_for.lock() {
+                    METRICS.notify_delay.observe(committed_at.elapsed().as_secs_f64());
+                }
                 return outdated;
             }
             // A bell that rang since the comparison is remembered, so this returns at once.
-            self.bell.notified().await;
+            self.bell.ring.notified().await;
         }
     }
 }
@@ -160,7 +173,7 @@ mod tests {
             for step in order.chars() {
                 match (step, &events) {
                     ('P', None) => events = Some(memory.update(&[change("a", "new", 2)])),
-                    ('P', Some(events)) => listeners.raise(events),
+                    ('P', Some(events)) => listeners.raise(events, Instant::now()),
                     _ if subscription.get().is_some() => answer = poll(),
                     _ => {
                         let register = || Subscription::new(&listeners, &memory, holding("old"));
@@ -185,11 +198,14 @@ mod tests {
         let mut poll = || changed.as_mut().poll(&mut Context::from_waker(&waker));
         assert!(poll().is_pending());
 
-        listeners.raise(&memory.update(&[change("a", "same", 2), change("b", "other", 3)]));
+        listeners.raise(
+            &memory.update(&[change("a", "same", 2), change("b", "other", 3)]),
+            Instant::now(),
+        );
         assert_eq!(*wakes.0.lock(), 0);
 
-        listeners.raise(&memory.update(&[change("a", "there", 4)]));
-        listeners.raise(&memory.update(&[change("a", "same", 5)]));
+        listeners.raise(&memory.update(&[change("a", "there", 4)]), Instant::now());
+        listeners.raise(&memory.update(&[change("a", "same", 5)]), Instant::now());
         assert!(poll().is_pending());
     }
 

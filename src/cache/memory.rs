@@ -124,9 +124,7 @@ impl Memory {
             };
             went.chain(changed).map(event).collect()
         };
-        self.contents.retain(|(key, revision), _| {
-            new.get(key).is_some_and(|config| config.revision == *revision)
-        });
+        self.contents.clear();
         let _old = std::mem::replace(&mut *self.configs.write(), new);
         events
     }

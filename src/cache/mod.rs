@@ -15,6 +15,7 @@ mod scribe;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 use bytes::Bytes;
 
@@ -105,21 +106,21 @@ impl Cache {
     }
 
     /// Takes in changes that the store already has. Readers see all of them or none.
-    pub fn dump(&self, changes: &[Change]) {
+    pub fn dump(&self, changes: &[Change], committed_at: Instant) {
         let events = self.memory.update(changes);
-        self.announce(&events);
+        self.announce(&events, committed_at);
     }
 
     /// Starts over from the store, after a snapshot has replaced its state.
     pub fn reload(&self) -> io::Result<()> {
         let events = self.memory.replace(self.store.configs()?);
-        self.announce(&events);
+        self.announce(&events, Instant::now());
         Ok(())
     }
 
-    fn announce(&self, events: &[LocalDataChangeEvent]) {
+    fn announce(&self, events: &[LocalDataChangeEvent], committed_at: Instant) {
         self.disk.queue(events.iter().map(|event| event.key.clone()));
-        self.listeners.raise(events);
+        self.listeners.raise(events, committed_at);
     }
 
     /// Registers a listener. It compares only afterwards, so no change can fall in between.

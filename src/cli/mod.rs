@@ -1,16 +1,24 @@
 //! The `quorate` command.
 
+mod backup;
+mod cluster;
 mod logging;
+mod member_list;
+mod open_files;
 mod placement;
+mod remote;
 mod serve;
 mod settings;
 mod settings_file;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::settings::Settings;
+use self::cluster::MemberCommand;
+use self::remote::Remote;
+use self::settings::{DataDir, Settings};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -22,24 +30,71 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a node
-    Serve(Settings),
+    Serve(Box<Settings>),
+    #[command(flatten)]
+    Tool(Tool),
+}
+
+#[derive(Subcommand)]
+enum Tool {
+    /// Show every node of a cluster. Fails unless the one that is asked is serving
+    Status(Remote),
+    /// List and change the members of a cluster
+    Member {
+        #[command(subcommand)]
+        command: MemberCommand,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Have the replicas compare their states. Fails unless all agree
+    Verify(Remote),
+    /// Save all configs of a running cluster to a file
+    Backup {
+        file: PathBuf,
+        /// Take that node's own copy, even without a quorum
+        #[arg(long)]
+        stale: bool,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Make the first node of a new cluster from a backup
+    Restore {
+        file: PathBuf,
+        #[command(flatten)]
+        data: DataDir,
+    },
+    /// After a majority is lost for good, make a stopped survivor the first node of a new cluster
+    Recover(DataDir),
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let Command::Serve(settings) = match settings_file::parse_with_file() {
-        Ok(Cli { command }) => command,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            return ExitCode::from(2);
+    match settings_file::parse_with_file().map(|cli| cli.command) {
+        Ok(Command::Serve(settings)) => {
+            logging::init(settings.log_format, settings.log_level);
+            let result = serve::run(&settings).inspect_err(|error| tracing::error!("{error:#}"));
+            result.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
         }
-    };
-    logging::init(settings.log_format, settings.log_level);
-    match serve::run(&settings) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            tracing::error!("{error:#}");
-            ExitCode::FAILURE
+        Ok(Command::Tool(tool)) => {
+            run(tool).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
         }
+        Err(error) => fail(&error, 2),
     }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn run(tool: Tool) -> anyhow::Result<()> {
+    match tool {
+        Tool::Status(remote) => cluster::status(&remote).await,
+        Tool::Member { command, remote } => cluster::member(&remote, command).await,
+        Tool::Verify(remote) => cluster::verify(&remote).await,
+        Tool::Backup { file, stale, remote } => backup::backup(&remote, &file, stale).await,
+        Tool::Restore { file, data } => backup::restore(&file, &data.data_dir),
+        Tool::Recover(data) => backup::recover(&data.data_dir),
+    }
+}
+
+fn fail(error: &anyhow::Error, status: u8) -> ExitCode {
+    eprintln!("error: {error:#}");
+    status.into()
 }

@@ -1,9 +1,11 @@
 //! Checks the settings against each other, and works out which of the members this node is.
 
-use std::net::{IpAddr, ToSocketAddrs, UdpSocket};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
+use super::member_list::MemberList;
 use super::settings::Settings;
 use crate::model::Address;
 use crate::raft::Secret;
@@ -12,12 +14,14 @@ use crate::raft::Secret;
 pub struct Placement {
     pub address: Address,
     pub members: Vec<Address>,
+    /// Where `members` came from. `None` with `--join`.
+    pub list: Option<MemberList>,
     pub peer_port: u16,
-    pub secret: Secret,
+    pub secrets: Vec<Secret>,
 }
 
 /// `None` for a cluster of one.
-pub fn place(settings: &Settings) -> anyhow::Result<Option<Placement>> {
+pub async fn place(settings: &Settings) -> anyhow::Result<Option<Placement>> {
     ensure!(
         !settings.auth,
         "QUORATE_AUTH is on, but this version has no logins; \
@@ -30,33 +34,61 @@ pub fn place(settings: &Settings) -> anyhow::Result<Option<Placement>> {
         settings.bind
     );
 
-    let given = settings.members.iter().filter(|member| !member.trim().is_empty());
-    let mut members = given
-        .map(|member| member.parse().map_err(|problem| anyhow!("in --members, {problem}")))
-        .collect::<anyhow::Result<Vec<Address>>>()?;
-    if members.is_empty() {
+    ensure!(!settings.learner || settings.join.is_some(), "--learner needs --join");
+
+    let list = MemberList::of(settings)?;
+    if list.is_none() && settings.join.is_none() {
         return Ok(None);
     }
-    members.sort();
-    members.dedup();
-    ensure!(
-        members.len() >= 2,
-        "--members must name at least two nodes; leave it out to run a cluster of one"
-    );
-    for member in &members {
-        peer_port(member.port).with_context(|| format!("in --members, {member}"))?;
-    }
+    let (peer_port, secrets) = (peer_port(settings.port)?, secrets(settings)?);
+    let (address, members) = match &list {
+        Some(list) => first_reading(settings, list).await?,
+        None => (own_address(settings)?, Vec::new()),
+    };
+    ensure!(settings.join.as_ref() != Some(&address), "--join must name another node");
+    Ok(Some(Placement { address, members, list, peer_port, secrets }))
+}
 
-    let address = find_self(settings, &members)?;
-    let secret = settings.cluster_secret.as_deref().context(
+fn secrets(settings: &Settings) -> anyhow::Result<Vec<Secret>> {
+    let own = settings.cluster_secret.as_deref().context(
         "a cluster needs a secret; set QUORATE_CLUSTER_SECRET to the same 16 or more characters \
          on every node, such as the output of `openssl rand -hex 16`",
     )?;
-    let secret = secret.parse().map_err(|problem| anyhow!("QUORATE_CLUSTER_SECRET: {problem}"))?;
-    Ok(Some(Placement { address, members, peer_port: peer_port(settings.port)?, secret }))
+    let second = settings.second_cluster_secret.as_deref().filter(|text| !text.trim().is_empty());
+    [("QUORATE_CLUSTER_SECRET", Some(own)), ("QUORATE_SECOND_CLUSTER_SECRET", second)]
+        .into_iter()
+        .filter_map(|(name, text)| Some(text?.parse().map_err(|why| anyhow!("{name}: {why}"))))
+        .collect()
 }
 
-fn peer_port(port: u16) -> anyhow::Result<u16> {
+/// An address server may be down, or not know of this node yet, so it is waited for.
+async fn first_reading(
+    settings: &Settings,
+    list: &MemberList,
+) -> anyhow::Result<(Address, Vec<Address>)> {
+    let mut has_warned = false;
+    loop {
+        let reading =
+            list.read().await.and_then(|members| Ok((find_self(settings, &members)?, members)));
+        let (Err(error), MemberList::Server(_)) = (&reading, list) else { return reading };
+        if !std::mem::replace(&mut has_warned, true) {
+            tracing::warn!(cause = format!("{error:#}"), "waiting for the address server");
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+fn own_address(settings: &Settings) -> anyhow::Result<Address> {
+    let bound = (!settings.bind.is_unspecified())
+        .then(|| SocketAddr::new(settings.bind, settings.port).into());
+    settings
+        .advertise
+        .clone()
+        .or(bound)
+        .context("say with --advertise how the others reach this node")
+}
+
+pub fn peer_port(port: u16) -> anyhow::Result<u16> {
     Address::peer_port(port).with_context(|| {
         format!("port {port} must be above 1000, since nodes talk on that port minus 1000")
     })
@@ -67,7 +99,7 @@ fn find_self(settings: &Settings, members: &[Address]) -> anyhow::Result<Address
     if let Some(advertised) = &settings.advertise {
         ensure!(
             members.contains(advertised),
-            "--members {list} does not include this node, {advertised}; \
+            "the member list {list} does not include this node, {advertised}; \
              add it, or correct --advertise"
         );
         return Ok(advertised.clone());
@@ -80,13 +112,13 @@ fn find_self(settings: &Settings, members: &[Address]) -> anyhow::Result<Address
     match members.iter().filter(is_here).collect::<Vec<_>>().as_slice() {
         [only] => Ok((*only).clone()),
         [] => bail!(
-            "--members {list} does not include this node, which listens on {} port {}; add it, \
+            "the member list {list} does not include this node, which listens on {} port {}; add it, \
              correct --bind or --port, or say which member it is with --advertise",
             settings.bind,
             settings.port
         ),
         [one, another, ..] => bail!(
-            "both {one} and {another} in --members lead to this node; \
+            "both {one} and {another} in the member list lead to this node; \
              remove one, or say which member it is with --advertise"
         ),
     }

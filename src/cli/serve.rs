@@ -5,20 +5,22 @@ use std::net::SocketAddr;
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use futures::TryFutureExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::placement::place;
+use super::member_list::MemberList;
+use super::open_files;
+use super::placement::{Placement, place};
 use super::settings::Settings;
-use crate::api::{self, Api};
+use crate::api::{self, Api, Limits};
 use crate::cache::Cache;
 use crate::raft::{ClusterOptions, Options, Replica, Tasks};
 use crate::runtime;
-use crate::service::Service;
-use crate::store::Store;
+use crate::service::{Policy, Service};
+use crate::store::{OpenError, Store};
 
 /// For work on blocking threads, none of which has to finish: the disk cache repairs itself.
 const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
@@ -31,28 +33,43 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
 }
 
 async fn serve(settings: &Settings) -> anyhow::Result<()> {
+    // Before anything is written, so that a wrong flag or a port in use leaves no trace.
+    let (listener, options, list) = open_ports(settings, place(settings).await?)?;
     let stop_signal = stop_signal()?;
-    let (listener, options) = open_ports(settings)?;
-    let store = Store::open(&settings.data_dir)?;
+    let connections_max = open_files::make_room_for(settings.max_connections.get() as usize);
+
+    let (address, data_dir) = (options.address.clone(), &settings.data.data_dir);
+    let store = Store::open(data_dir)?;
     let cache = Cache::load(store.clone(), settings.cache_memory.as_u64())
-        .with_context(|| format!("cannot read the database in {:?}", settings.data_dir))?;
+        .map_err(|cause| OpenError::Database(data_dir.clone(), cause))?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
-        node = %options.address,
-        data_dir = %settings.data_dir.display(),
+        node = %address,
+        data_dir = %data_dir.display(),
         configs = cache.config_count(),
         "starting"
     );
 
     let mut tasks = Tasks::new();
-    let replica = Replica::start(options, store, cache.clone(), &mut tasks).await?;
+    let replica = Replica::start(options, store.clone(), cache.clone(), &mut tasks).await?;
     tasks.spawn(cache.clone().keep_files().err_into());
+    tasks.spawn(async move { Err(store.wait_for_damage().await.into()) });
+    if let Some(list) = list {
+        tasks.spawn(list.follow(address, replica.clone()));
+    }
 
     let stopping = CancellationToken::new();
-    let api = Api {
-        service: Service::new(replica.clone(), cache, stopping.clone()),
-        trusted_proxies: settings.trusted_proxies.clone(),
+    let policy = Policy {
+        listeners_max: settings
+            .max_listeners
+            .map_or(connections_max * 9 / 10, |n| n.get() as usize),
+        stale_reads_without_quorum: settings.stale_reads_without_quorum,
     };
+    let api = Api::new(
+        Service::new(replica.clone(), cache, stopping.clone(), policy),
+        settings.trusted_proxies.clone(),
+        Limits { connections_max, client_timeout: settings.client_timeout },
+    );
     let resigning = replica.clone();
     let mut serving = pin!(tokio::spawn(api::serve(listener, api, async move {
         stop_signal.await;
@@ -74,20 +91,28 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Comes before anything is written, so that a wrong flag or a port in use leaves no trace.
-fn open_ports(settings: &Settings) -> anyhow::Result<(TcpListener, Options)> {
-    let placement = place(settings)?;
+fn open_ports(
+    settings: &Settings,
+    placement: Option<Placement>,
+) -> anyhow::Result<(TcpListener, Options, Option<MemberList>)> {
     let listener = listen(settings, settings.port, "the HTTP port")?;
-    let (address, cluster) = match placement {
-        None => (settings.advertise.clone().unwrap_or(listener.local_addr()?.into()), None),
-        Some(placed) => {
-            let listener = listen(settings, placed.peer_port, "the peer port (--port minus 1000)")?;
-            let cluster =
-                ClusterOptions { members: placed.members, secret: placed.secret, listener };
-            (placed.address, Some(cluster))
-        }
+    let mut options = Options {
+        address: settings.advertise.clone().unwrap_or(listener.local_addr()?.into()),
+        cluster: None,
+        log_bytes_kept: settings.raft_log_size.as_u64(),
+        verify_interval: settings.verify_interval,
+        feature_level: settings.feature_level,
     };
-    Ok((listener, Options { address, cluster, log_bytes_kept: settings.raft_log_size.as_u64() }))
+    let Some(placed) = placement else { return Ok((listener, options, None)) };
+    options.address = placed.address;
+    options.cluster = Some(ClusterOptions {
+        listed: placed.members,
+        seed: settings.join.clone(),
+        may_vote: !settings.learner,
+        secrets: placed.secrets,
+        listener: listen(settings, placed.peer_port, "the peer port (--port minus 1000)")?,
+    });
+    Ok((listener, options, placed.list))
 }
 
 fn listen(settings: &Settings, port: u16, purpose: &str) -> anyhow::Result<TcpListener> {

@@ -1,17 +1,21 @@
 //! Every setting of a node, declared once: as a flag, a variable and a key of the settings file.
 
 use std::net::{AddrParseError, IpAddr};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
-use clap::{ArgAction, Args};
+use clap::{Arg, ArgAction, Args, value_parser};
 use ipnet::IpNet;
+use reqwest::Url;
 
 use super::logging::{LogFormat, LogLevel};
-use crate::model::Address;
+use crate::model::{Address, FEATURE_LEVEL};
 
 #[derive(Args)]
+#[command(mut_args(switch))]
 pub struct Settings {
     /// A TOML file whose keys are the names of these flags. Flags and variables win over it
     #[arg(long, env = "QUORATE_CONFIG", value_name = "FILE")]
@@ -25,13 +29,28 @@ pub struct Settings {
     #[arg(long, env = "QUORATE_BIND", value_name = "IP", default_value = "127.0.0.1")]
     pub bind: IpAddr,
 
-    /// Where this node keeps its data
-    #[arg(long, env = "QUORATE_DATA_DIR", value_name = "DIR", default_value = "quorate-data")]
-    pub data_dir: PathBuf,
+    #[command(flatten)]
+    pub data: DataDir,
 
     /// The HTTP addresses of all nodes, this one included. Without them, it is a cluster of one
     #[arg(long, env = "QUORATE_MEMBERS", value_name = "HOST:PORT,...", value_delimiter = ',')]
     pub members: Vec<String>,
+
+    /// Read the members from a file like Nacos's cluster.conf, and follow its changes
+    #[arg(long, env = "QUORATE_CLUSTER_CONF", value_name = "FILE")]
+    pub cluster_conf: Option<PathBuf>,
+
+    /// Read the members from an address server, and follow its changes
+    #[arg(long, env = "QUORATE_ADDRESS_SERVER", value_name = "URL", hide_env_values = true)]
+    pub address_server: Option<Url>,
+
+    /// Join the cluster of the node at this address
+    #[arg(long, env = "QUORATE_JOIN", value_name = "HOST:PORT")]
+    pub join: Option<Address>,
+
+    /// With --join: serve clients, but never vote
+    #[arg(long, env = "QUORATE_LEARNER")]
+    pub learner: bool,
 
     /// Which of the members this node is, if its own addresses do not tell
     #[arg(long, env = "QUORATE_ADVERTISE", value_name = "HOST:PORT")]
@@ -43,22 +62,51 @@ pub struct Settings {
     #[arg(long, env = "QUORATE_CLUSTER_SECRET", value_name = "SECRET", hide_env_values = true)]
     pub cluster_secret: Option<String>,
 
+    /// Also accepted from other nodes, while the secret is being changed
+    #[arg(long, env = "QUORATE_SECOND_CLUSTER_SECRET", value_name = "SECRET")]
+    #[arg(hide_env_values = true)]
+    pub second_cluster_secret: Option<String>,
+
     /// Listen beyond loopback, although anybody who can connect may read and change every config
-    #[arg(long, env = "QUORATE_ALLOW_ANONYMOUS", value_name = "BOOL")]
-    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
-    #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true")]
+    #[arg(long, env = "QUORATE_ALLOW_ANONYMOUS")]
     pub allow_anonymous: bool,
 
     /// Known only so that asking for logins stops the node, rather than leaving it open.
     #[arg(long, env = "QUORATE_AUTH", hide = true)]
-    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
-    #[arg(num_args = 0..=1, default_value = "false", default_missing_value = "true")]
     pub auth: bool,
 
     /// Addresses or networks whose X-Forwarded-For and X-Real-IP headers are believed
     #[arg(long, env = "QUORATE_TRUSTED_PROXIES", value_name = "CIDR,...", value_delimiter = ',')]
     #[arg(value_parser = network, default_value = "127.0.0.0/8,::1")]
     pub trusted_proxies: Vec<IpNet>,
+
+    /// Without a quorum, answer reads from this node's copy, so that applications can start. They
+    /// may then get old values
+    #[arg(long, env = "QUORATE_STALE_READS_WITHOUT_QUORUM")]
+    pub stale_reads_without_quorum: bool,
+
+    /// Client connections at once, as far as the open-file limit allows
+    #[arg(long, env = "QUORATE_MAX_CONNECTIONS", value_name = "N", default_value = "100000")]
+    pub max_connections: NonZeroU32,
+
+    /// Held polls at once [default: nine tenths of the connections, leaving the rest for reads]
+    #[arg(long, env = "QUORATE_MAX_LISTENERS", value_name = "N")]
+    pub max_listeners: Option<NonZeroU32>,
+
+    /// How long a client may idle, take to send a request, or pause in reading an answer
+    #[arg(long, env = "QUORATE_CLIENT_TIMEOUT", value_name = "TIME", default_value = "75s")]
+    #[arg(value_parser = period)]
+    pub client_timeout: Duration,
+
+    /// How often the replicas compare their states
+    #[arg(long, env = "QUORATE_VERIFY_INTERVAL", value_name = "TIME", default_value = "10m")]
+    #[arg(value_parser = period)]
+    pub verify_interval: Duration,
+
+    /// Keep the cluster from using anything newer, so that an upgrade can still be rolled back
+    #[arg(long, env = "QUORATE_FEATURE_LEVEL", value_name = "N", default_value_t = FEATURE_LEVEL)]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(FEATURE_LEVEL)))]
+    pub feature_level: u32,
 
     /// How much config content to keep in memory. The rest is read from the disk cache
     #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "128MiB")]
@@ -75,6 +123,37 @@ pub struct Settings {
     /// How much to log. `trace` includes the inner workings of Raft
     #[arg(long, env = "QUORATE_LOG_LEVEL", default_value = "info", ignore_case = true)]
     pub log_level: LogLevel,
+}
+
+#[derive(Args)]
+pub struct DataDir {
+    /// Where the node keeps its data
+    #[arg(long, env = "QUORATE_DATA_DIR", value_name = "DIR", default_value = "quorate-data")]
+    pub data_dir: PathBuf,
+}
+
+/// Lets a switch take a value too, as it does in a variable and in the file.
+fn switch(flag: Arg) -> Arg {
+    if !matches!(flag.get_action(), ArgAction::SetTrue) {
+        return flag;
+    }
+    flag.action(ArgAction::Set)
+        .value_parser(BoolishValueParser::new())
+        .value_name("BOOL")
+        .num_args(0..=1)
+        .required(false)
+        .default_value("false")
+        .default_missing_value("true")
+        .hide_possible_values(true)
+}
+
+fn period(text: &str) -> Result<Duration, String> {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    match humantime::parse_duration(text.trim()) {
+        Ok(period) if (Duration::from_millis(100)..=7 * DAY).contains(&period) => Ok(period),
+        Ok(_) => Err("it must be between 100ms and 7d".into()),
+        Err(error) => Err(error.to_string()),
+    }
 }
 
 fn network(text: &str) -> Result<IpNet, AddrParseError> {

@@ -5,12 +5,21 @@ use serde::{Deserialize, Serialize};
 
 use super::{Author, ClientMd5, Config, ConfigKey, Details, Md5, Version};
 
+/// Raised by each version that adds a command or a peer message. Nothing new is used until every
+/// member has said that it knows it, or an upgrade would stop the nodes that it has not reached.
+pub const FEATURE_LEVEL: u32 = 2;
+
 /// A request to change the state. It carries all that a replica needs, even the time, so that
 /// every replica decides it alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
     Publish(Box<Publish>),
-    Delete { key: ConfigKey, author: Author },
+    Delete {
+        key: ConfigKey,
+        author: Author,
+    },
+    /// Changes nothing. Every replica hashes its state as of this entry.
+    Verify,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +39,8 @@ pub struct Publish {
 pub enum Reply {
     Done,
     Md5Mismatch,
+    /// Where in the log the command stands.
+    At(u64),
 }
 
 /// The new state of one key: a version, or nothing once it is deleted.
@@ -51,6 +62,15 @@ impl Command {
             Self::Delete { key, .. } => {
                 (Reply::Done, current(key).map(|_| Change { key: key.clone(), version: None }))
             }
+            Self::Verify => (Reply::At(revision), None),
+        }
+    }
+
+    /// The [`FEATURE_LEVEL`] from which nodes know this command.
+    pub fn feature_level(&self) -> u32 {
+        match self {
+            Self::Publish(_) | Self::Delete { .. } => 1,
+            Self::Verify => 2,
         }
     }
 
@@ -62,7 +82,7 @@ impl Command {
                 let schema = publish.details.schema.as_ref().map_or(0, String::len);
                 NAMES_AND_DETAILS + schema + publish.content.len()
             }
-            Self::Delete { .. } => NAMES_AND_DETAILS,
+            Self::Delete { .. } | Self::Verify => NAMES_AND_DETAILS,
         }
     }
 }

@@ -12,8 +12,8 @@ mod node;
 #[cfg(test)]
 pub mod samples;
 
-pub use self::command::{Change, Command, Publish, Reply};
-pub use self::config::{Author, Config, ConfigType, Details, Version};
+pub use self::command::{Change, Command, FEATURE_LEVEL, Publish, Reply};
+pub use self::config::{Author, Config, ConfigType, Details, Timestamp, Version};
 pub use self::key::ConfigKey;
 pub use self::md5::{ClientMd5, Md5};
 pub use self::node::{Address, ClusterId, NodeId};

@@ -32,7 +32,7 @@ impl fmt::Display for ClusterId {
 }
 
 /// A node's HTTP address, which is the name that people know it by.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Address {
     /// A host name in lower case, or an IP address without brackets.
     pub host: String,

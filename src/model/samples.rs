@@ -1,6 +1,5 @@
 //! Ready-made values for the unit tests of every room.
 
-use super::config::Timestamp;
 use super::*;
 
 pub fn key(data_id: &str) -> ConfigKey {

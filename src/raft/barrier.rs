@@ -13,6 +13,7 @@ use openraft::ReadPolicy;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
+use super::peer::{Request, Response};
 use super::types::LeaderId;
 use super::{PATIENCE, Replica, Unavailable};
 
@@ -90,7 +91,10 @@ impl Replica {
         if leader.node_id == self.identity.node {
             self.read_index_as_leader().await
         } else {
-            self.peers.read_index(leader.node_id).await
+            match self.peers.call(leader.node_id, Request::ReadIndex).await? {
+                Response::ReadIndex(index) => index,
+                _ => None,
+            }
         }
     }
 

@@ -68,7 +68,6 @@ impl Replica {
             purgeable.changed().await?;
             let index = *purgeable.borrow_and_update();
             self.wait_until_applied(index).await;
-            // A follower that is being sent a snapshot will need the entries that follow it.
             self.peers.wait_for_snapshot_transfers().await;
 
             // openraft purges only what a snapshot covers. Ours cost nothing to take.

@@ -13,6 +13,7 @@ use openraft::async_runtime::WatchReceiver;
 use tokio::time::{sleep, timeout};
 
 use super::{PATIENCE, Replica};
+use crate::metrics::{Limit, METRICS};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -25,28 +26,52 @@ impl Unavailable {
     pub fn new(reason: impl Into<String>) -> Self {
         Self(reason.into())
     }
+
+    /// Counts a refusal at `limit`, and explains it.
+    pub fn overloaded(limit: Limit) -> Self {
+        METRICS.refusals(limit).inc();
+        let what = match limit {
+            Limit::Connections => "has --max-connections open",
+            Limit::Listeners => "holds as many polls or polled keys as it may",
+            Limit::Bodies => "is receiving too many large requests",
+            Limit::Proposals => "has too many changes in flight",
+            Limit::Backups => "is sending too many backups",
+        };
+        Self(format!("overloaded: this node {what}"))
+    }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Health {
-    Starting,
-    Serving,
-    Lost,
+#[derive(Clone, Copy)]
+pub struct Health {
+    /// Whether the read barrier can be passed. `None` until that is known.
+    pub is_current: Option<bool>,
+    /// This replica's state differs from the majority's.
+    pub is_diverged: bool,
+}
+
+impl Health {
+    fn is_out(self) -> bool {
+        self.is_diverged || self.is_current == Some(false)
+    }
+
+    pub fn is_serving(self) -> bool {
+        !self.is_diverged && self.is_current == Some(true)
+    }
 }
 
 impl Replica {
     pub(super) async fn monitor_health(self: Arc<Self>) -> anyhow::Result<Infallible> {
+        let set = |now| {
+            self.health.send_if_modified(|health| health.is_current.replace(now) != Some(now))
+        };
         loop {
             let mut check = pin!(self.pass_barrier());
             if timeout(PATIENCE, &mut check).await.is_err() {
-                self.health.send_replace(Health::Lost);
+                set(false);
                 tracing::warn!(reason = %self.diagnose(), "refusing requests");
                 check.await;
             }
-            let is_news = self.health.send_if_modified(|health| {
-                std::mem::replace(health, Health::Serving) != Health::Serving
-            });
-            if is_news {
+            if set(true) && !self.is_diverged() {
                 tracing::info!("serving requests");
             }
             sleep(CHECK_INTERVAL).await;
@@ -55,13 +80,18 @@ impl Replica {
 
     /// Why this node is known to be unable to serve, if it is.
     pub fn outage(&self) -> Option<Unavailable> {
-        let is_lost = *self.health.borrow() == Health::Lost;
-        is_lost.then(|| self.diagnose())
+        let is_out = self.health.borrow().is_out();
+        is_out.then(|| self.diagnose())
     }
 
     /// Returns when there is an [`outage`](Self::outage).
     pub async fn wait_for_outage(&self) {
-        self.health.subscribe().wait_for(|health| *health == Health::Lost).await.ok();
+        self.health.subscribe().wait_for(|health| health.is_out()).await.ok();
+    }
+
+    /// If so, this node's copy is not just stale but wrong.
+    pub fn is_diverged(&self) -> bool {
+        self.health.borrow().is_diverged
     }
 
     /// Runs `work` unless, and only until, time is up or the node is known to be unable to serve.
@@ -80,21 +110,19 @@ impl Replica {
         }
     }
 
-    pub(super) fn diagnose(&self) -> Unavailable {
+    pub fn diagnose(&self) -> Unavailable {
+        if self.is_diverged() {
+            return Unavailable::new("this replica differs from the majority and is being rebuilt");
+        }
+        if let Some(reason) = self.why_outside() {
+            return Unavailable(reason);
+        }
         let metrics = self.raft.metrics().borrow_watched().clone();
         let voters: Vec<_> = metrics.membership_config.voter_ids().collect();
-        if voters.is_empty() {
-            return Unavailable(self.why_not_a_member());
-        }
-
-        if self.is_outgrown(metrics.membership_config.membership()) {
-            return Unavailable(self.why_not_grown());
-        }
-
         let silent: Vec<_> = voters
             .iter()
             .filter(|&&id| !self.peers.is_reachable(id))
-            .map(|&id| self.peers.address_of(id).unwrap_or_default().to_string())
+            .map(|&id| self.peers.name_of(id))
             .collect();
         Unavailable(if 2 * silent.len() >= voters.len() {
             format!("no quorum: this node cannot reach {}", silent.join(", "))

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -11,14 +12,14 @@ use crate::store::{Note, Store};
 pub struct Identity {
     pub node: NodeId,
     pub address: Address,
-    /// The member list that the node was started with. Empty for a cluster of one.
-    pub listed: Vec<Address>,
+    pub feature_level: u32,
     cluster: Mutex<Option<ClusterId>>,
+    had_company: AtomicBool,
     store: Arc<Store>,
 }
 
 impl Identity {
-    pub fn load(store: Arc<Store>, address: Address, listed: Vec<Address>) -> io::Result<Self> {
+    pub fn load(store: Arc<Store>, address: Address, feature_level: u32) -> io::Result<Self> {
         let node = match store.note(Note::NodeId)? {
             Some(node) => node,
             None => {
@@ -29,7 +30,8 @@ impl Identity {
             }
         };
         let cluster = Mutex::new(store.note(Note::ClusterId)?);
-        Ok(Self { node, address, listed, cluster, store })
+        let had_company = store.note(Note::HadCompany)?.unwrap_or(false).into();
+        Ok(Self { node, address, feature_level, cluster, had_company, store })
     }
 
     pub fn cluster(&self) -> Option<ClusterId> {
@@ -44,5 +46,17 @@ impl Identity {
             self.store.sync()?;
         }
         Ok(*bound.get_or_insert(cluster))
+    }
+
+    /// Whether this node has ever voted beside another, and so is no stray cluster of one.
+    pub fn had_company(&self) -> bool {
+        self.had_company.load(Relaxed)
+    }
+
+    pub fn note_company(&self) -> io::Result<()> {
+        match self.had_company.swap(true, Relaxed) {
+            true => Ok(()),
+            false => self.store.set_note(Note::HadCompany, &true),
+        }
     }
 }

@@ -7,19 +7,21 @@
 //!
 //! openraft decides elections and replication. The modules here give it storage (`log_store`,
 //! `state_machine`, `compaction`) and a network (`peer`), and tell it who the members are
-//! (`formation`).
+//! (`formation`). `integrity` checks that all this has really left the replicas alike.
 
 mod barrier;
 mod compaction;
 mod formation;
 mod health;
 mod identity;
+mod integrity;
 mod leadership;
 mod log_store;
 mod outcomes;
 mod peer;
 mod proposals;
 mod records;
+mod refound;
 mod state_machine;
 mod status;
 mod types;
@@ -37,20 +39,24 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use self::barrier::Barrier;
+pub use self::formation::MemberError;
 use self::health::Health;
 pub use self::health::Unavailable;
 use self::identity::Identity;
+use self::integrity::Integrity;
+pub use self::integrity::Report;
 use self::log_store::LogStore;
 use self::peer::Peers;
 pub use self::peer::Secret;
 use self::proposals::Proposals;
 pub use self::proposals::WriteError;
+pub use self::refound::{refound, restore};
 use self::state_machine::StateMachine;
 pub use self::status::{MemberStatus, Role, Status};
 use self::types::{LeaderId, Raft};
 use crate::cache::Cache;
 use crate::model::Address;
-use crate::store::Store;
+use crate::store::{Export, Note, Store};
 
 /// How long a request waits for the cluster. An election fits into it, and it leaves a client,
 /// which allows 3 s in all, the time to try another node.
@@ -68,12 +74,19 @@ pub struct Options {
     pub cluster: Option<ClusterOptions>,
     /// How much of the applied log to keep for followers that fall behind.
     pub log_bytes_kept: u64,
+    pub verify_interval: Duration,
+    pub feature_level: u32,
 }
 
 pub struct ClusterOptions {
-    /// Sorted, and including this node.
-    pub members: Vec<Address>,
-    pub secret: Secret,
+    /// Sorted, and including this node. Empty if there is a `seed` instead.
+    pub listed: Vec<Address>,
+    /// A node of the cluster to join.
+    pub seed: Option<Address>,
+    /// `false` to join as a learner and stay one.
+    pub may_vote: bool,
+    /// The first is this node's own. Any of them is accepted from others.
+    pub secrets: Vec<Secret>,
     pub listener: TcpListener,
 }
 
@@ -82,13 +95,19 @@ pub struct Replica {
     store: Arc<Store>,
     identity: Arc<Identity>,
     peers: Arc<Peers>,
+    has_peer_port: bool,
     barrier: Barrier,
     proposals: Proposals,
+    integrity: Integrity,
     /// The last leader that this node knows to have been elected. It may be dead by now.
     leader: watch::Sender<Option<LeaderId>>,
     /// The index of the last entry whose changes are in the cache.
     applied: watch::Receiver<Option<u64>>,
     health: watch::Sender<Health>,
+    /// Held by the leader from deciding on a change of members until it has committed.
+    changing_members: tokio::sync::Mutex<()>,
+    /// Why this node was not let in when it last asked.
+    last_objection: parking_lot::Mutex<Option<String>>,
 }
 
 impl Replica {
@@ -98,18 +117,26 @@ impl Replica {
         cache: Arc<Cache>,
         tasks: &mut Tasks,
     ) -> anyhow::Result<Arc<Self>> {
-        let (listed, secret, listener) = match options.cluster {
-            Some(cluster) => (cluster.members, cluster.secret, Some(cluster.listener)),
-            None => (Vec::new(), Secret::random(), None),
-        };
-        let identity = Arc::new(Identity::load(store.clone(), options.address, listed)?);
-        let peers = Arc::new(Peers::new(identity.clone(), &secret)?);
-        let proposals = Proposals::new();
+        let identity =
+            Arc::new(Identity::load(store.clone(), options.address, options.feature_level)?);
+        let peers = Arc::new(match &options.cluster {
+            Some(it) => {
+                Peers::new(identity.clone(), &it.secrets, it.listed.clone(), it.seed.clone())?
+            }
+            None => Peers::new(identity.clone(), &[Secret::random()], Vec::new(), None)?,
+        });
+        let (proposals, integrity) = (Proposals::new(), Integrity::new());
         let (barrier, readers) = Barrier::new();
+        let is_diverged = store.note(Note::Diverged)?.unwrap_or(false);
 
         let log = LogStore::open(store.clone(), options.log_bytes_kept)?;
         let purgeable = log.purgeable();
-        let machine = StateMachine::open(store.clone(), cache, proposals.outcomes())?;
+        let machine = StateMachine::open(
+            store.clone(),
+            cache,
+            proposals.outcomes(),
+            integrity.digests.clone(),
+        )?;
         let applied = machine.applied_index();
         let raft = Raft::build(identity.node, raft_config()?, peers.clone(), log, machine)
             .await
@@ -120,30 +147,53 @@ impl Replica {
             store,
             identity,
             peers,
+            has_peer_port: options.cluster.is_some(),
             barrier,
             proposals,
+            integrity,
             leader: watch::Sender::new(None),
             applied,
-            health: watch::Sender::new(Health::Starting),
+            health: watch::Sender::new(Health { is_current: None, is_diverged }),
+            changing_members: Default::default(),
+            last_objection: Default::default(),
         });
+        match options.cluster {
+            Some(cluster) => {
+                tasks.spawn(replica.clone().serve_peers(cluster.listener));
+                tasks.spawn(replica.peers.clone().run_surveys());
+                replica.peers.first_survey().await;
+                replica.check_place()?;
+                replica.run().await?;
+                tasks.spawn(replica.clone().keep_members(cluster.may_vote));
+            }
+            None => {
+                replica.run().await?;
+                replica.stand_alone().await?;
+            }
+        }
         tasks.spawn(replica.clone().follow_leadership());
         tasks.spawn(replica.clone().run_read_rounds(readers));
         tasks.spawn(replica.clone().compact_log(purgeable));
         tasks.spawn(replica.clone().monitor_health());
-        match listener {
-            Some(listener) => {
-                tasks.spawn(replica.clone().serve_peers(listener));
-                replica.peers.start_surveys(tasks).await;
-                replica.check_place()?;
-                replica.raft.run();
-                tasks.spawn(replica.clone().keep_members());
-            }
-            None => {
-                replica.raft.run();
-                replica.stand_alone().await?;
-            }
-        }
+        tasks.spawn(replica.clone().verify_regularly(options.verify_interval));
+        tasks.spawn(replica.clone().rebuild_when_diverged());
         Ok(replica)
+    }
+
+    /// Starts Raft, and returns once its metrics describe what was on the disk.
+    async fn run(&self) -> anyhow::Result<()> {
+        self.raft.run();
+        Ok(self.raft.with_raft_state(|_| ()).await?)
+    }
+
+    /// Takes in a new member list. It only changes where this node looks for the others.
+    pub fn relist(&self, listed: Vec<Address>) {
+        self.peers.set_listed(listed);
+    }
+
+    /// The state as it is on this node now.
+    pub fn export(&self) -> std::io::Result<Export> {
+        Export::new(self.store.clone())
     }
 
     /// Why Raft has stopped, if it has. The tasks that depend on it then fail for vaguer reasons.

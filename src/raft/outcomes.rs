@@ -67,7 +67,8 @@ impl Outcomes {
                 sender.send(Outcome::Applied(reply)).ok();
             }
         }
-        if state.latest_leader.replace(leader) != Some(leader) {
+        if state.latest_leader < Some(leader) {
+            state.latest_leader = Some(leader);
             for (_, (_, sender)) in state.awaited.extract_if(|_, (to, _)| *to < leader) {
                 sender.send(Outcome::NeverApplied).ok();
             }

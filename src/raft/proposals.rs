@@ -10,10 +10,11 @@ use tokio::sync::Semaphore;
 use super::outcomes::{Outcome, Outcomes};
 use super::types::{LeaderId, Proposal};
 use super::{PATIENCE, Replica, Unavailable};
+use crate::metrics::Limit;
 use crate::model::{Command, Reply, limits};
 
-/// Of this node's proposals that have not been applied yet. Further writers wait their turn.
-const BYTES_IN_FLIGHT_MAX: usize = 32 << 20;
+/// Of this node's proposals that have not been applied yet. Further writers are refused.
+const BYTES_IN_FLIGHT_MAX: usize = 64 << 20;
 const _: () = assert!(BYTES_IN_FLIGHT_MAX >= limits::COMMAND_BYTES_MAX);
 
 /// A large command gets extra time, enough for a link that moves this much.
@@ -56,6 +57,11 @@ impl Replica {
     /// Returns once `command` is on the disks of a majority, and applied on this node.
     pub async fn commit(&self, command: Command) -> Result<Reply, WriteError> {
         let transfer = Duration::from_secs_f64(command.weight() as f64 / SLOWEST_BYTES_PER_SECOND);
+        self.check_known(&command).map_err(WriteError::NotApplied)?;
+        let Ok(_room) = self.proposals.bytes_in_flight.try_acquire_many(command.weight() as u32)
+        else {
+            return Err(WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals)));
+        };
         let mut in_doubt = false;
         let reason =
             match self.within(PATIENCE + transfer, self.propose(command, &mut in_doubt)).await {
@@ -66,16 +72,35 @@ impl Replica {
         Err(if in_doubt { WriteError::Unknown(reason) } else { WriteError::NotApplied(reason) })
     }
 
+    /// Fails unless every member has said that it knows `command`.
+    pub(super) fn check_known(&self, command: &Command) -> Result<(), Unavailable> {
+        let needed = command.feature_level();
+        if needed == 1 {
+            return Ok(());
+        }
+        let directory = self.peers.directory();
+        for (&id, member) in self.membership().nodes() {
+            // The log's record lags a moment behind a restart with another version.
+            let said = directory.profile_of(id).map(|profile| profile.feature_level);
+            if said.unwrap_or(member.feature_level) < needed {
+                let name = self.peers.name_of(id);
+                return Err(Unavailable::new(format!(
+                    "{name} does not know this command yet; upgrade it to feature level {needed}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Offers `command` to leader after leader, but never while an earlier offer may yet commit.
     /// If this is cancelled, `in_doubt` says whether one may.
-    async fn propose(&self, command: Command, in_doubt: &mut bool) -> Option<Reply> {
-        let _room = self.proposals.bytes_in_flight.acquire_many(command.weight() as u32).await;
+    pub(super) async fn propose(&self, command: Command, in_doubt: &mut bool) -> Option<Reply> {
         loop {
             let leader = self.known_leader().await;
             if let Some(mut awaited) = self.proposals.outcomes.expect(leader) {
                 let proposal = Arc::new(Proposal { id: awaited.id, command: command.clone() });
                 let refused =
-                    async { self.hand_over_to(leader, proposal).await == Handover::NotAppended };
+                    async { self.offer_to(leader, proposal).await == Handover::NotAppended };
                 *in_doubt = true;
                 let outcome = tokio::select! {
                     biased;
@@ -92,7 +117,7 @@ impl Replica {
         }
     }
 
-    async fn hand_over_to(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
+    async fn offer_to(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
         if leader.node_id == self.identity.node {
             self.append_as(leader, proposal).await
         } else {

@@ -195,11 +195,16 @@ pub mod tests {
         let delete = Command::Delete { key: key("a"), author: author() };
         let membership = Membership {
             voters: vec![[3.into()].into()],
-            members: [(3.into(), Member { address: "n:80".parse().unwrap() })].into(),
+            members: [(
+                3.into(),
+                Member { address: "n:80".parse().unwrap(), feature_level: 2, may_vote: true },
+            )]
+            .into(),
         };
 
         assert_golden(&vote(), "01 0203 01");
         assert_golden(&blank(), "01 020304 00");
+        assert_golden(&entry(Payload::Proposal(proposal(Command::Verify))), "01 020304 01 0506 02");
         assert_golden(
             &entry(Payload::Proposal(proposal(Command::Publish(publish.into())))),
             "01 020304 01 0506 00 076465762f472f61 0178 9dd4e461268c8034f5c8564e155c67a6
@@ -211,11 +216,11 @@ pub mod tests {
         );
         assert_golden(
             &entry(Payload::Membership(membership.clone())),
-            "01 020304 02 010103 0103016e50",
+            "01 020304 02 010103 0103016e500201",
         );
         assert_golden(
             &Applied { last: Some(log_id()), membership: Some((log_id(), membership)) },
-            "01 01020304 01020304 010103 0103016e50",
+            "01 01020304 01020304 010103 0103016e500201",
         );
     }
 }

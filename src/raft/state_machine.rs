@@ -1,18 +1,22 @@
 //! The one road into the state: a committed entry, or a snapshot of many.
 
 use std::io;
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Instant;
 
-use futures::{Stream, TryStreamExt};
+use futures::{Stream, TryStreamExt, stream};
 use openraft::storage::{EntryResponder, RaftStateMachine};
 use openraft::{EntryPayload, RaftSnapshotBuilder};
 use tokio::sync::watch;
 
-use super::log_store::BATCH_BYTES;
+use super::integrity::Digests;
+use super::log_store::{self, BATCH_BYTES};
 use super::outcomes::Outcomes;
 use super::records::Applied;
-use super::types::{LogId, Snapshot, SnapshotMeta, StoredMembership, Types, weight};
+use super::types::{Entry, LogId, Snapshot, SnapshotMeta, StoredMembership, Types, weight};
 use crate::cache::Cache;
+use crate::model::Command;
 use crate::runtime::{on_disk, sized};
 use crate::store::{Batch, Export, Stage, Store};
 
@@ -20,6 +24,7 @@ pub struct StateMachine {
     store: Arc<Store>,
     cache: Arc<Cache>,
     outcomes: Arc<Outcomes>,
+    digests: Arc<Digests>,
     applied: Applied,
     applied_index: watch::Sender<Option<u64>>,
 }
@@ -32,10 +37,15 @@ pub enum SnapshotData {
 }
 
 impl StateMachine {
-    pub fn open(store: Arc<Store>, cache: Arc<Cache>, outcomes: Arc<Outcomes>) -> io::Result<Self> {
+    pub fn open(
+        store: Arc<Store>,
+        cache: Arc<Cache>,
+        outcomes: Arc<Outcomes>,
+        digests: Arc<Digests>,
+    ) -> io::Result<Self> {
         let applied: Applied = store.applied()?.unwrap_or_default();
         let applied_index = watch::Sender::new(applied.last.map(|id| id.index));
-        Ok(Self { store, cache, outcomes, applied, applied_index })
+        Ok(Self { store, cache, outcomes, digests, applied, applied_index })
     }
 
     pub fn applied_index(&self) -> watch::Receiver<Option<u64>> {
@@ -44,6 +54,7 @@ impl StateMachine {
 
     /// Store, then cache and listeners, then waiting readers, then waiting writers.
     fn apply_batch(&mut self, entries: Vec<EntryResponder<Types>>) -> io::Result<()> {
+        let started = Instant::now();
         let mut batch = Batch::default();
         let mut replies = Vec::new();
         for (entry, _) in &entries {
@@ -64,12 +75,60 @@ impl StateMachine {
 
         let changes = batch.into_changes();
         self.store.write_state(&changes, &self.applied)?;
-        self.cache.dump(&changes);
-        self.applied_index.send_replace(Some(last.index));
+        self.cache.dump(&changes, started);
+        if entries.last().is_some_and(|(entry, _)| is_verify(entry)) {
+            self.digests.begin(last.index, Export::new(self.store.clone())?);
+        }
+        // Never backwards, although a rebuild applies entries a second time.
+        self.applied_index.send_modify(|index| *index = Some(last.index).max(*index));
         self.outcomes.applied(replies, last.leader_id);
         entries.into_iter().filter_map(|(_, responder)| responder).for_each(|to| to.send(()));
         Ok(())
     }
+
+    /// Replaces the state with `stage`, and applies to it the entries that this node had applied
+    /// beyond it. Does nothing, and says so, if they are not all in the log.
+    pub async fn rebuild(&mut self, stage: Box<Stage>) -> io::Result<bool> {
+        let copied = stage.applied::<Applied>()?.and_then(|applied| applied.last);
+        let (Some(copied), Some(own)) = (copied, self.applied.last) else { return Ok(false) };
+        let missing = copied.index + 1..own.index + 1;
+        let (store, mut entries) = (self.store.clone(), Vec::new());
+        let entries = on_disk(move || {
+            log_store::scan(&store, missing, |entry| {
+                entries.push(entry);
+                ControlFlow::Continue(())
+            })
+            .map(|()| entries)
+        })
+        .await?;
+        let reached = entries.last().map_or(copied.into(), |entry| entry.log_id);
+        if reached != own.into() || copied.index + entries.len() as u64 != own.index {
+            return Ok(false);
+        }
+
+        self.switch_to(SnapshotData::Received(stage)).await?;
+        self.apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
+        Ok(true)
+    }
+
+    async fn switch_to(&mut self, data: SnapshotData) -> io::Result<()> {
+        let (store, cache) = (self.store.clone(), self.cache.clone());
+        self.applied = on_disk(move || {
+            let stage = match data {
+                SnapshotData::Received(stage) => *stage,
+                SnapshotData::Local(export) => export.copy_to(store.clone())?,
+            };
+            stage.install()?;
+            cache.reload()?;
+            Ok(store.applied()?.unwrap_or_default())
+        })
+        .await?;
+        Ok(())
+    }
+}
+
+fn is_verify(entry: &Entry) -> bool {
+    matches!(&entry.payload, EntryPayload::Normal(proposal) if proposal.command == Command::Verify)
 }
 
 impl RaftStateMachine<Types> for StateMachine {
@@ -86,15 +145,15 @@ impl RaftStateMachine<Types> for StateMachine {
         S: Stream<Item = io::Result<EntryResponder<Types>>> + Unpin + Send,
     {
         loop {
-            let (mut entries, mut bytes) = (Vec::new(), 0);
-            while bytes < BATCH_BYTES
-                && let Some(entry) = committed.try_next().await?
-            {
+            let (mut entries, mut bytes, mut is_closed) = (Vec::new(), 0, false);
+            while !is_closed && let Some(entry) = committed.try_next().await? {
                 bytes += weight(&entry.0);
+                // The state is hashed exactly as of a `Verify`, so nothing follows one in a batch.
+                is_closed = bytes >= BATCH_BYTES || is_verify(&entry.0);
                 entries.push(entry);
             }
             sized(bytes, || self.apply_batch(entries))?;
-            if bytes < BATCH_BYTES {
+            if !is_closed {
                 return Ok(());
             }
         }
@@ -110,18 +169,7 @@ impl RaftStateMachine<Types> for StateMachine {
     }
 
     async fn install_snapshot(&mut self, _: &SnapshotMeta, data: SnapshotData) -> io::Result<()> {
-        let (store, cache) = (self.store.clone(), self.cache.clone());
-        self.applied = on_disk(move || {
-            let stage = match data {
-                SnapshotData::Received(stage) => *stage,
-                SnapshotData::Local(export) => export.copy_to(store.clone())?,
-            };
-            stage.install()?;
-            cache.reload()?;
-            Ok(store.applied()?.unwrap_or_default())
-        })
-        .await?;
-
+        self.switch_to(data).await?;
         if let Some(last) = self.applied.last.map(LogId::from) {
             self.applied_index.send_replace(Some(last.index));
             self.outcomes.skipped_to(last.leader_id);

@@ -3,7 +3,7 @@
 use openraft::async_runtime::WatchReceiver;
 use openraft::{LogIdOptionExt, ServerState};
 
-use super::health::Health;
+use super::integrity::Findings;
 use super::{Replica, Unavailable};
 use crate::model::{Address, ClusterId, NodeId};
 
@@ -19,6 +19,8 @@ pub struct Status {
     pub first_log_index: u64,
     pub members: Vec<MemberStatus>,
     pub unavailable: Option<Unavailable>,
+    pub is_diverged: bool,
+    pub findings: Findings,
 }
 
 pub struct MemberStatus {
@@ -26,6 +28,8 @@ pub struct MemberStatus {
     pub id: NodeId,
     pub is_voter: bool,
     pub is_reachable: bool,
+    /// Entries that it has yet to confirm. Only the leader knows.
+    pub lag: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,11 +51,20 @@ impl Replica {
                 id,
                 is_voter: membership.voter_ids().any(|voter| voter == id),
                 is_reachable: self.peers.is_reachable(id),
+                lag: metrics.replication.as_ref().and_then(|progress| progress.get(&id)).map(
+                    |matched| {
+                        metrics
+                            .last_log_index
+                            .map_or(0, |last| last + 1)
+                            .saturating_sub(matched.next_index())
+                    },
+                ),
             })
             .collect();
         members.sort_by(|a, b| a.address.cmp(&b.address));
 
-        let is_serving = *self.health.borrow() == Health::Serving;
+        let health = *self.health.borrow();
+        let findings = *self.integrity.findings.lock();
         Status {
             node: self.identity.address.clone(),
             id: self.identity.node,
@@ -67,7 +80,9 @@ impl Replica {
             applied_index: self.applied.borrow().unwrap_or(0),
             first_log_index: metrics.purged.next_index(),
             members,
-            unavailable: (!is_serving).then(|| self.diagnose()),
+            unavailable: (!health.is_serving()).then(|| self.diagnose()),
+            is_diverged: health.is_diverged,
+            findings,
         }
     }
 }

@@ -31,8 +31,12 @@ pub type Vote = openraft::Vote<LeaderId>;
 /// What the log says about a member.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
-    /// Where it was when it joined: a last resort, for until it has been heard from.
+    /// Where the leader last saw it: a last resort, for until it has been heard from.
     pub address: Address,
+    /// What it last said that it knows. In the log, so that this holds while it is down.
+    pub feature_level: u32,
+    /// `false` for a learner that is meant to stay one.
+    pub may_vote: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

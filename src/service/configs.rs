@@ -16,6 +16,16 @@ pub enum Consistency {
     Stale,
 }
 
+impl Consistency {
+    pub fn named(name: Option<&str>) -> Result<Self, Invalid> {
+        match name {
+            None | Some("linearizable") => Ok(Self::Linearizable),
+            Some("stale") => Ok(Self::Stale),
+            Some(_) => Err(Invalid::new("consistency", "it must be linearizable or stale")),
+        }
+    }
+}
+
 /// A publish as a client asks for it.
 pub struct Draft {
     pub key: ConfigKey,
@@ -30,21 +40,35 @@ pub struct Caller {
 }
 
 impl Service {
-    /// `None` is a promise that the config does not exist.
+    /// `None` is a promise that the config does not exist. Also says how current the answer is.
     pub async fn get(
         &self,
         key: &ConfigKey,
-        consistency: Consistency,
-    ) -> Result<Option<Version>, Error> {
-        if consistency == Consistency::Linearizable {
-            self.replica.catch_up().await?;
+        asked: Consistency,
+    ) -> Result<(Option<Version>, Consistency), Error> {
+        let mut given = asked;
+        if let Err(reason) = self.vouch(asked).await {
+            if !self.policy.stale_reads_without_quorum {
+                return Err(reason.into());
+            }
+            given = Consistency::Stale;
+            self.vouch(given).await?;
         }
         match self.cache.version(key).await? {
-            None if consistency == Consistency::Stale => {
+            None if given == Consistency::Stale => {
                 let reason = format!("{key} is not in this node's copy, which may be stale");
                 Err(Unavailable::new(reason).into())
             }
-            version => Ok(version),
+            version => Ok((version, given)),
+        }
+    }
+
+    /// Returns once this node's copy is good enough for a read of that consistency.
+    pub(super) async fn vouch(&self, consistency: Consistency) -> Result<(), Unavailable> {
+        match consistency {
+            Consistency::Linearizable => self.replica.catch_up().await,
+            Consistency::Stale if self.replica.is_diverged() => Err(self.replica.diagnose()),
+            Consistency::Stale => Ok(()),
         }
     }
 
@@ -74,7 +98,7 @@ impl Service {
 
     async fn commit(&self, command: Command) -> Result<(), Error> {
         match self.replica.commit(command).await? {
-            Reply::Done => Ok(()),
+            Reply::Done | Reply::At(_) => Ok(()),
             Reply::Md5Mismatch => Err(Error::Md5Mismatch),
         }
     }

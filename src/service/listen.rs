@@ -3,11 +3,15 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Error, Interest, Service, stopping};
+use super::{Error, Interest, Service, Unavailable, stopping};
+use crate::metrics::Limit;
 
 /// When, after an outage begins, a held poll is given up. Spread out, so that the clients do not
 /// all arrive at the next node at once.
 const RELEASE_DELAY: Range<Duration> = Duration::from_secs(1)..Duration::from_secs(3);
+
+/// On average. Memory grows with keys rather than polls, so they are bounded as well.
+pub const KEYS_PER_LISTENER: usize = 20;
 
 impl Service {
     /// The positions of the `interests` that are out of date: at once if any is, else as soon as
@@ -18,6 +22,9 @@ impl Service {
         hold: Duration,
     ) -> Result<Vec<usize>, Error> {
         let deadline = Instant::now() + hold;
+        let _room = (self.listener_places.try_acquire().ok())
+            .zip(self.listened_keys.try_acquire_many(interests.len() as u32).ok())
+            .ok_or_else(|| Unavailable::overloaded(Limit::Listeners))?;
         // The client may have seen a newer value on another node. Compared with a copy that is
         // behind, that would look like a change, and the client would step backwards.
         self.replica.catch_up().await?;

@@ -4,11 +4,13 @@
 
 mod configs;
 mod listen;
+mod operate;
 mod status;
 
 use std::io;
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use self::configs::{Caller, Consistency, Draft};
@@ -16,13 +18,23 @@ pub use self::status::{MemberStatus, NodeStatus, Role};
 use crate::cache::Cache;
 pub use crate::cache::Interest;
 use crate::model::{Invalid, limits};
-pub use crate::raft::WriteError;
-use crate::raft::{Replica, Unavailable};
+use crate::raft::Replica;
+pub use crate::raft::{Unavailable, WriteError};
 
 pub struct Service {
     replica: Arc<Replica>,
     cache: Arc<Cache>,
     stopping: CancellationToken,
+    policy: Policy,
+    listener_places: Semaphore,
+    listened_keys: Semaphore,
+    backups: Arc<Semaphore>,
+}
+
+pub struct Policy {
+    pub listeners_max: usize,
+    /// Serve this node's copy to ordinary reads while there is no quorum.
+    pub stale_reads_without_quorum: bool,
 }
 
 /// Why a request was not carried out, sorted by what the client should do next.
@@ -36,6 +48,9 @@ pub enum Error {
     /// Read the config again.
     #[error("the config's MD5 is not the expected one")]
     Md5Mismatch,
+    /// Wait for the cluster to be in a state that allows it.
+    #[error("{0}")]
+    Refused(String),
     /// Try another node, or try later.
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
@@ -47,8 +62,23 @@ pub enum Error {
 
 impl Service {
     /// Once `stopping` is cancelled, polls are released and the node reports that it is not ready.
-    pub fn new(replica: Arc<Replica>, cache: Arc<Cache>, stopping: CancellationToken) -> Self {
-        Self { replica, cache, stopping }
+    pub fn new(
+        replica: Arc<Replica>,
+        cache: Arc<Cache>,
+        stopping: CancellationToken,
+        policy: Policy,
+    ) -> Self {
+        Self {
+            replica,
+            cache,
+            stopping,
+            listener_places: Semaphore::new(policy.listeners_max),
+            listened_keys: Semaphore::new(
+                policy.listeners_max * listen::KEYS_PER_LISTENER + limits::POLL_KEYS_MAX,
+            ),
+            backups: Semaphore::new(operate::BACKUPS_AT_ONCE).into(),
+            policy,
+        }
     }
 }
 

@@ -35,6 +35,11 @@ pub enum OpenError {
     Database(PathBuf, io::Error),
 }
 
+/// Whether `path` has been claimed by a node at some time.
+pub fn is_data_dir(path: &Path) -> bool {
+    path.join(MARKER).exists()
+}
+
 pub struct DataDir {
     path: PathBuf,
     _lock: File,
@@ -47,7 +52,7 @@ impl DataDir {
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(failed)?;
 
         let marker = path.join(MARKER);
-        if !marker.exists()
+        if !is_data_dir(path)
             && let Some(stranger) = first_stranger(path).map_err(failed)?
         {
             return Err(OpenError::Foreign(path.into(), stranger));

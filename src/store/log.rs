@@ -34,17 +34,17 @@ impl Store {
         let mut cursor = self.db.raw_iterator_cf_opt(&self.family(LOG)?, options);
         cursor.seek(range.start.to_be_bytes());
         while let Some(bytes) = cursor.value()
-            && visit(codec::decode(bytes)?)?.is_continue()
+            && visit(self.watch_for_damage(codec::decode(bytes))?)?.is_continue()
         {
             cursor.next();
         }
-        cursor.status().map_err(io::Error::other)
+        self.watch_for_damage(cursor.status().map_err(io::Error::other))
     }
 
     pub fn last_in_log<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
         let mut cursor = self.db.raw_iterator_cf(&self.family(LOG)?);
         cursor.seek_to_last();
-        super::decode_found(cursor.status().map(|()| cursor.value()))
+        self.watch_for_damage(super::decode_found(cursor.status().map(|()| cursor.value())))
     }
 
     /// Removes the entry at `index` and all later ones.

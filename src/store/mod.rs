@@ -12,6 +12,7 @@
 //!
 //! Raft's own records pass through as whatever type the caller names; this room does not read them.
 
+pub mod backup;
 pub mod codec;
 mod data_dir;
 mod log;
@@ -27,10 +28,11 @@ use parking_lot::RwLock;
 use rocksdb::{BoundColumnFamily, WriteBatch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
 
 use self::data_dir::DataDir;
-pub use self::data_dir::OpenError;
-pub use self::snapshot::{Chunk, Export, Stage};
+pub use self::data_dir::{OpenError, is_data_dir};
+pub use self::snapshot::{Chunk, Digest, Export, Stage};
 pub use self::state::Batch;
 use self::tuning::Tuning;
 
@@ -46,6 +48,8 @@ pub struct Store {
     /// The column family that holds the state now. Installing a snapshot switches to another.
     state: RwLock<String>,
     tuning: Tuning,
+    /// What went wrong in reading the database, if anything has.
+    damage: watch::Sender<Option<String>>,
     /// Last, so that the directory stays locked until the database has closed.
     dir: DataDir,
 }
@@ -58,6 +62,8 @@ pub enum Note {
     Vote,
     LastPurged,
     StateFamily,
+    HadCompany,
+    Diverged,
 }
 
 impl Note {
@@ -68,6 +74,8 @@ impl Note {
             Self::Vote => "vote",
             Self::LastPurged => "last-purged",
             Self::StateFamily => "state-family",
+            Self::HadCompany => "had-company",
+            Self::Diverged => "diverged",
         }
     }
 }
@@ -96,8 +104,10 @@ impl Store {
         let db = Db::open_cf_descriptors(&tuning.database(), &path, families)
             .map_err(io::Error::other)?;
 
-        let store = Self { db, state: RwLock::default(), tuning, dir };
-        let current = store.note(Note::StateFamily)?.unwrap_or_else(|| FIRST_STATE.to_owned());
+        let store =
+            Self { db, state: RwLock::default(), tuning, damage: watch::Sender::default(), dir };
+        let current = decode_found(store.db.get_pinned(Note::StateFamily.key()))?;
+        let current = current.unwrap_or_else(|| FIRST_STATE.to_owned());
         // Any other state is a snapshot that was half received, or replaced but not yet dropped.
         for name in names.iter().filter(|name| name.starts_with(STATE_PREFIX) && **name != current)
         {
@@ -118,11 +128,28 @@ impl Store {
     }
 
     pub fn note<T: DeserializeOwned>(&self, note: Note) -> io::Result<Option<T>> {
-        decode_found(self.db.get_pinned(note.key()))
+        self.watch_for_damage(decode_found(self.db.get_pinned(note.key())))
     }
 
     pub fn set_note(&self, note: Note, value: &impl Serialize) -> io::Result<()> {
         self.db.put(note.key(), codec::encode(value)).map_err(io::Error::other)
+    }
+
+    /// Returns when some reader has found the database unreadable. The node must then stop.
+    pub async fn wait_for_damage(&self) -> io::Error {
+        self.damage.subscribe().wait_for(Option::is_some).await.ok();
+        io::Error::other(self.damage.borrow().clone().unwrap_or_default())
+    }
+
+    fn watch_for_damage<T>(&self, result: io::Result<T>) -> io::Result<T> {
+        result.map_err(|cause| {
+            let advice = format!(
+                "the database is damaged: {cause}; while a majority of the cluster is well, start \
+                 this node with an empty --data-dir, and it will be refilled"
+            );
+            self.damage.send_replace(Some(advice.clone()));
+            io::Error::other(advice)
+        })
     }
 
     fn family(&self, name: &str) -> io::Result<Family<'_>> {

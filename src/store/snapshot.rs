@@ -4,8 +4,8 @@
 //! is read. The receiver fills a [`Stage`] beside its own state and switches with one write, so a
 //! crash leaves it with the old state or the new one. Notes and the log never travel.
 
-use std::io;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use bytes::Bytes;
 use ring::digest::{Context, SHA256};
@@ -22,26 +22,35 @@ const CHUNK_BYTES: usize = 1 << 20;
 #[derive(Serialize, Deserialize)]
 pub enum Chunk {
     Rows(Vec<(Bytes, Bytes)>),
-    /// The SHA-256 of all rows.
-    End(Vec<u8>),
+    End(Digest),
 }
 
-struct Checksum(Context);
+/// The SHA-256 of all rows of a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Digest(pub [u8; 32]);
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+pub(super) struct Checksum(Context);
 
 impl Checksum {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(Context::new(&SHA256))
     }
 
-    fn add(&mut self, key: &[u8], value: &[u8]) {
+    pub fn add(&mut self, key: &[u8], value: &[u8]) {
         for part in [key, value] {
             self.0.update(&(part.len() as u64).to_be_bytes());
             self.0.update(part);
         }
     }
 
-    fn value(&self) -> Vec<u8> {
-        self.0.clone().finish().as_ref().to_vec()
+    pub fn value(&self) -> Digest {
+        Digest(self.0.clone().finish().as_ref().try_into().expect("SHA-256 has 32 bytes"))
     }
 }
 
@@ -63,6 +72,10 @@ pub struct Export {
 }
 
 impl Export {
+    pub fn store(&self) -> &Store {
+        self.frozen.borrow_owner()
+    }
+
     pub fn new(store: Arc<Store>) -> io::Result<Self> {
         let frozen = Frozen::try_new(store, |store| {
             io::Result::Ok((store.state_family()?, store.db.snapshot()))
@@ -83,7 +96,7 @@ impl Export {
 
         let (mut rows, mut bytes) = (Vec::<(Bytes, Bytes)>::new(), 0);
         for row in view.iterator_cf_opt(state, options, from) {
-            let (key, value) = row.map_err(io::Error::other)?;
+            let (key, value) = self.store().watch_for_damage(row.map_err(io::Error::other))?;
             self.checksum.add(&key, &value);
             bytes += key.len() + value.len();
             rows.push((key.into(), value.into()));
@@ -96,6 +109,14 @@ impl Export {
         };
         self.next_key = [last_key.as_ref(), &[0]].concat();
         Ok(Chunk::Rows(rows))
+    }
+
+    pub fn digest(mut self) -> io::Result<Digest> {
+        loop {
+            if let Chunk::End(digest) = self.next_chunk()? {
+                return Ok(digest);
+            }
+        }
     }
 
     /// Stages the whole export in a store of this process.

@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Store, codec, decode_found};
-use crate::model::{Change, Command, Config, ConfigKey, Reply, Version};
+use crate::model::{Change, Command, Config, ConfigKey, Md5, Reply, Version};
 
 pub(super) const APPLIED: &[u8] = b"a";
 const CONTENTS: u8 = b'c';
@@ -26,6 +26,10 @@ const CONFIGS: u8 = b'm';
 
 fn row(table: u8, key: &ConfigKey) -> Vec<u8> {
     [&[table], key.as_str().as_bytes()].concat()
+}
+
+pub(super) fn is_config(row: &[u8]) -> bool {
+    row.first() == Some(&CONFIGS)
 }
 
 /// The net effect of a run of commands, to be written at once.
@@ -78,6 +82,15 @@ impl Store {
     }
 
     pub fn version(&self, key: &ConfigKey) -> io::Result<Option<Version>> {
+        let version = self.watch_for_damage(self.read_version(key))?;
+        // RocksDB has no complaint about this, so it is for the next check of the replicas to mend.
+        if version.as_ref().is_some_and(|it| Md5::of(&it.content) != it.config.md5) {
+            return Err(io::Error::other(format!("the content of {key} does not match its MD5")));
+        }
+        Ok(version)
+    }
+
+    fn read_version(&self, key: &ConfigKey) -> io::Result<Option<Version>> {
         let state = self.state_family()?;
         let view = self.db.snapshot();
         let Some((_, config)): Option<(ConfigKey, _)> =
@@ -86,8 +99,7 @@ impl Store {
             return Ok(None);
         };
         let content = view.get_cf(&state, row(CONTENTS, key)).map_err(io::Error::other)?;
-        let content = content.ok_or_else(|| io::Error::other(format!("{key} has no content")))?;
-        Ok(Some(Version { config, content: Bytes::from(content) }))
+        Ok(Some(Version { config, content: Bytes::from(content.unwrap_or_default()) }))
     }
 
     pub fn configs(&self) -> io::Result<HashMap<ConfigKey, Arc<Config>>> {
@@ -105,7 +117,7 @@ impl Store {
 mod tests {
     use super::*;
     use crate::model::samples::{author, change, key, publish};
-    use crate::model::{ClientMd5, Md5, Publish};
+    use crate::model::{ClientMd5, Publish};
 
     fn swap(from: &str, to: &str) -> Command {
         let if_md5 = Some(ClientMd5::Is(Md5::of(from.as_bytes())));

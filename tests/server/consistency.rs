@@ -1,7 +1,5 @@
 //! What any node says after another has acknowledged.
 
-use std::process::Command;
-
 use futures::future::join_all;
 
 use crate::harness::{Answer, Cluster, entry, in_time, md5, until};
@@ -74,15 +72,9 @@ async fn a_client_that_is_ahead_of_a_node_is_not_sent_backwards() {
 
 #[tokio::test]
 async fn the_last_publish_wins_whatever_the_clocks_say() {
-    let preload = Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]).output();
-    let preload =
-        String::from_utf8(preload.expect("scripts/test installs faketime").stdout).unwrap();
     let mut cluster = Cluster::new(&[]);
-    for (node, offset) in cluster.iter_mut().zip(["+1h", "-1h"]) {
-        node.set("LD_PRELOAD", preload.trim());
-        node.set("FAKETIME", offset);
-        node.set("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-    }
+    cluster[0].set_clock("+1h");
+    cluster[1].set_clock("-1h");
     cluster.start_all().await;
 
     let (mut times, mut revisions) = (Vec::new(), Vec::new());

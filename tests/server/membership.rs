@@ -1,162 +1,146 @@
-//! How a list of addresses becomes one cluster, and stays one.
+//! Changing the members of a running cluster.
 
-use std::collections::BTreeSet;
-use std::fs;
-use std::process::Command;
-
-use serde_json::Value;
-
-use crate::harness::{Answer, Cluster, Node, until};
-
-async fn voters(node: &Node) -> BTreeSet<String> {
-    let status = node.status().await;
-    let members = status["members"].as_array().unwrap().iter();
-    let voters = members.filter(|member| member["voter"] == true);
-    voters.map(|member| member["id"].to_string()).collect()
-}
-
-/// Waits until the nodes that run now, and no others, are the voters.
-async fn wait_until_all_vote(cluster: &Cluster) {
-    let mut ids = BTreeSet::new();
-    for node in cluster.iter() {
-        ids.insert(node.status().await["id"].to_string());
-    }
-    for node in cluster.iter() {
-        until("all nodes vote", || async { voters(node).await == ids && node.is_ready().await })
-            .await;
-    }
-}
+use crate::harness::{Answer, Cluster, Load, Node, entry, in_time, until};
 
 #[tokio::test]
-async fn nobody_founds_a_cluster_until_every_listed_node_has_answered() {
-    let mut cluster = Cluster::new(&[]);
-    cluster[..2].iter_mut().for_each(Node::start);
-    let waiting = format!("waiting for {}", cluster[2].address);
-    for node in cluster.running() {
-        node.wait_for_log(&waiting).await;
-        Answer::to(node.reading("a")).await.assert_refused(503, &waiting);
-        assert_eq!(node.status().await["cluster"], Value::Null);
-    }
-    cluster.start_all().await;
-    assert_eq!(cluster.iter().filter(|node| node.log().contains("founding")).count(), 1);
-}
-
-#[tokio::test]
-async fn a_node_with_another_secret_is_kept_out_and_told_why() {
-    let mut cluster = Cluster::start(&[]).await;
-    cluster[0].kill();
-    cluster[1].publish("a", "confidential").await;
-    cluster[0].set("QUORATE_CLUSTER_SECRET", "not the secret of the others");
-    cluster[0].start();
-
-    for node in cluster.iter() {
-        node.wait_for_log("a peer is unreachable").await;
-    }
-    cluster[0].wait_for_log("it has a different QUORATE_CLUSTER_SECRET").await;
-    Answer::to(cluster[0].reading("a")).await.assert_refused(503, "no quorum");
-    assert_eq!(cluster[0].status().await["configs"], 0);
-}
-
-#[tokio::test]
-async fn a_wiped_node_rejoins_as_a_new_member() {
-    let mut cluster = Cluster::start(&["--raft-log-size=1KiB"]).await;
-    for number in 0..20 {
-        cluster[0].publish("a", &number.to_string()).await;
-    }
-    let before = cluster[0].status().await;
-    cluster[0].kill();
-    fs::remove_dir_all(cluster[0].data_dir()).unwrap();
-
-    cluster.start_all().await;
-    wait_until_all_vote(&cluster).await;
-    let after = cluster[0].status().await;
-    assert_eq!(after["cluster"], before["cluster"]);
-    assert_ne!(after["id"], before["id"]);
-    assert_eq!(cluster[0].get("a").await.unwrap(), "19");
-}
-
-#[tokio::test]
-async fn a_cluster_of_one_grows_to_three_and_keeps_its_data() {
-    let mut first = Node::alone(&[]).await;
+async fn a_cluster_grows_from_one_to_three_to_five_and_back_under_load() {
+    let mut first = Node::alone(&["--raft-log-size=4KiB"]).await;
     first.publish("a", "from the early days").await;
+    first.command(&["member", "add", "127.0.0.1:1001"]).await.failed("restart it with --members");
     first.stop().await;
-
     let mut cluster = Cluster::of(vec![first, Node::new(&[]), Node::new(&[])]);
     cluster.start_all().await;
-    wait_until_all_vote(&cluster).await;
-    cluster[0].stop().await;
-    assert_eq!(cluster[1].get("a").await.unwrap(), "from the early days");
-}
 
-#[tokio::test]
-async fn all_nodes_may_come_back_on_new_addresses() {
-    let mut old = Cluster::start(&[]).await;
-    old[0].publish("a", "moved").await;
-    let mut new = Cluster::new(&[]);
-    for (old, new) in old.iter_mut().zip(new.iter()) {
-        old.kill();
-        fs::rename(old.data_dir(), new.data_dir()).unwrap();
+    let load = Load::on(&cluster[..1]).await;
+    cluster.wait_until_all_vote().await;
+    for seed in [1, 2] {
+        let newcomer = Node::new(&[]).joining(&cluster[seed]);
+        cluster.push(newcomer);
     }
-    new.start_all().await;
-    assert_eq!(new[2].get("a").await.unwrap(), "moved");
-    assert_eq!(
-        new[2].status().await["members"][0]["node"],
-        new.iter().map(|node| &node.address).min().unwrap().as_str()
-    );
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    assert_eq!(cluster[4].get("a").await.unwrap(), "from the early days");
+
+    while cluster.len() > 1 {
+        let mut leaver = cluster.pop().unwrap();
+        cluster[0].command(&["member", "transfer-leader", &leaver.address]).await.ok();
+        assert_eq!(leaver.status().await["role"], "leader");
+        cluster[0].command(&["member", "remove", &leaver.address]).await.ok();
+        leaver.stop().await;
+        cluster.wait_until_all_vote().await;
+    }
+    load.finish().await;
+
+    let last = &mut cluster[0];
+    last.command(&["member", "remove", &last.address]).await.failed("the last voter");
+    last.stop().await;
+    last.variables.clear();
+    cluster.start_all().await;
+    assert_eq!(cluster[0].get("a").await.unwrap(), "from the early days");
 }
 
 #[tokio::test]
-async fn a_data_directory_is_not_used_outside_its_cluster() {
-    let mut stranger = Node::alone(&[]).await;
-    stranger.stop().await;
+async fn a_change_that_would_lose_the_quorum_is_refused_with_the_reason() {
     let mut cluster = Cluster::start(&[]).await;
-    cluster[0].stop().await;
+    let [leader, well, dead] = cluster.roles().await;
+    let dead_id = cluster[dead].id().await;
+    cluster[dead].kill();
+    cluster[leader].wait_for_log("a peer is unreachable").await;
 
-    stranger.set("QUORATE_DATA_DIR", cluster[0].data_dir().to_str().unwrap());
-    cluster[0].set("QUORATE_DATA_DIR", stranger.data_dir().to_str().unwrap());
-    for (node, advice) in
-        [(&mut stranger, "that cluster's --members"), (&mut cluster[0], "an empty --data-dir")]
-    {
-        node.start();
-        assert_eq!(node.exit().await.code(), Some(1));
-        assert!(node.log().contains(advice));
-    }
+    let (node, lost) = (&cluster[well], &cluster[dead].address);
+    let reason = format!("would lose the quorum, because {lost} cannot be reached");
+    node.command(&["member", "remove", &node.address]).await.failed(&reason);
+    node.command(&["member", "transfer-leader", lost]).await.failed("cannot be reached");
+    node.command(&["member", "add", lost]).await.failed("does not answer");
+    node.command(&["member", "remove", "nobody/../x"]).await.failed("not the address or id");
+    let list = node.command(&["member", "list"]).await.ok();
+    assert_eq!(list.matches("voter").count(), 3);
+    assert!(list.lines().any(|row| row.contains(&dead_id) && row.ends_with("no")), "{list}");
+
+    node.command(&["member", "remove", &dead_id]).await.ok();
+    cluster.wait_until_all_vote().await;
 }
 
 #[tokio::test]
-async fn a_former_cluster_of_one_does_not_serve_in_place_of_the_listed_cluster() {
-    let mut stray = Node::alone(&[]).await;
-    stray.stop().await;
+async fn a_removed_node_stays_out_until_it_is_added_again() {
     let mut cluster = Cluster::start(&[]).await;
-    cluster[0].publish("a", "the real one").await;
-    cluster.iter_mut().for_each(Node::kill);
-
-    cluster[0].set("QUORATE_DATA_DIR", stray.data_dir().to_str().unwrap());
-    cluster[0].start();
-    cluster[0].wait_until_alive().await;
-    for request in [cluster[0].publishing("a", "a rival"), cluster[0].reading("a")] {
-        Answer::to(request).await.assert_refused(503, "has not grown to its --members yet");
-    }
-    cluster[1].start();
-    assert_eq!(cluster[0].exit().await.code(), Some(1));
+    let address = cluster[2].address.clone();
+    cluster[0].command(&["member", "remove", &address]).await.ok();
+    cluster[0].publish("a", "in its absence").await;
+    cluster[2].kill();
     cluster[2].start();
-    cluster[1].wait_until_ready().await;
-    assert_eq!(cluster[1].get("a").await.unwrap(), "the real one");
+    cluster[2].wait_for_log("has been removed or replaced").await;
+    Answer::to(cluster[2].reading("a")).await.assert_refused(503, "quorate member add");
+    assert_eq!(cluster[0].voters().await.len(), 2);
+
+    cluster[1].command(&["member", "add", &address]).await.ok();
+    cluster.wait_until_all_vote().await;
+    assert_eq!(cluster[2].get("a").await.unwrap(), "in its absence");
 }
 
 #[tokio::test]
-async fn a_copy_of_a_running_node_does_not_start() {
+async fn a_learner_carries_listeners_and_never_votes() {
     let mut cluster = Cluster::start(&[]).await;
-    cluster[..2].iter_mut().for_each(Node::kill);
-    fs::remove_dir_all(cluster[0].data_dir()).unwrap();
-    let copy =
-        Command::new("cp").arg("-R").args([1, 0].map(|node| cluster[node].data_dir())).status();
-    assert!(copy.unwrap().success());
-    cluster[1].start();
-    cluster[1].wait_until_ready().await;
+    let mut learner = Node::new(&["--learner"]).joining(&cluster[0]);
+    learner.start();
+    learner.wait_until_ready().await;
+    let poll = learner.hold(&entry("a", None)).await;
+    cluster[1].publish("a", "1").await;
+    assert_eq!(in_time("the change", poll).await.unwrap().ok(), "a%02G%01\n");
+    learner.command(&["member", "transfer-leader", &learner.address]).await.failed("not a voter");
 
-    cluster[0].start();
-    assert_eq!(cluster[0].exit().await.code(), Some(1));
-    assert!(cluster[0].log().contains("has the same node id"));
-    cluster[1].publish("a", "undisturbed").await;
+    // A later newcomer gets its vote, so the learner has had its chance.
+    let newcomer = Node::new(&[]).joining(&learner);
+    cluster.push(newcomer);
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    assert_eq!(learner.status().await["role"], "learner");
+
+    cluster[0].command(&["member", "add", &learner.address]).await.ok();
+    cluster.push(learner);
+    cluster.wait_until_all_vote().await;
+}
+
+#[tokio::test]
+async fn a_node_that_joined_takes_its_own_seat_again_after_a_wipe() {
+    let mut cluster = Cluster::start(&[]).await;
+    let newcomer = Node::new(&[]).joining(&cluster[0]);
+    cluster.push(newcomer);
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+
+    cluster[3].kill();
+    cluster[3].wipe();
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+}
+
+#[tokio::test]
+async fn a_node_that_returns_empty_and_at_another_address_replaces_its_former_self() {
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[0].publish("a", "1").await;
+    cluster.iter_mut().for_each(Node::kill);
+    cluster[2] = Node::new(&[]);
+    let mut cluster = Cluster::of(cluster.0);
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    assert_eq!(cluster[2].get("a").await.unwrap(), "1");
+}
+
+/// The two would be a majority, and have promised nothing.
+#[tokio::test]
+async fn wiped_nodes_do_not_count_as_their_former_selves() {
+    let mut cluster = Cluster::start(&[]).await;
+    cluster[0].publish("a", "1").await;
+    cluster[..2].iter_mut().for_each(Node::kill);
+    for node in &mut cluster[..2] {
+        node.wipe();
+        node.start();
+    }
+    for node in cluster.iter() {
+        until("it refuses", || async { node.log().contains("refusing requests") }).await;
+        Answer::to(node.reading("a")).await.assert_refused(503, "caused: ");
+    }
+    let foundings = cluster.iter().map(|node| node.log().matches("founding").count());
+    assert_eq!(foundings.sum::<usize>(), 1);
 }

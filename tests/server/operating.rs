@@ -49,6 +49,27 @@ async fn every_node_describes_the_cluster() {
 }
 
 #[tokio::test]
+async fn the_status_command_shows_a_table_and_fails_unless_its_node_serves() {
+    let mut cluster = Cluster::start(&[]).await;
+    let [leader, follower, dead] = cluster.roles().await;
+    cluster[dead].kill();
+    let table = cluster[follower].command(&["status"]).await.ok();
+    for (node, words) in [
+        (leader, ["leader", "serving"]),
+        (follower, ["follower", "serving"]),
+        (dead, ["-", "no answer"]),
+    ] {
+        let row = table.lines().find(|row| row.starts_with(&cluster[node].address)).unwrap();
+        assert!(words.iter().all(|word| row.contains(word)), "{table}");
+    }
+
+    cluster[leader].kill();
+    cluster[follower].wait_for_log("refusing requests").await;
+    cluster[follower].command(&["status"]).await.failed("is not serving: no quorum");
+    cluster[dead].command(&["status"]).await.failed("choose a node with --server");
+}
+
+#[tokio::test]
 async fn login_succeeds_while_auth_is_off_with_a_token_that_lasts() {
     let node = Node::alone(&[]).await;
     for path in ["/nacos/v1/auth/login", "/nacos/v1/auth/users/login"] {

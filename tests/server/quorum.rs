@@ -6,7 +6,7 @@ use futures::future::join_all;
 use reqwest::Method;
 use rustix::process::Signal;
 
-use crate::harness::{Answer, Cluster, READINESS, entry, in_time, md5, until};
+use crate::harness::{Answer, Cluster, Node, READINESS, entry, in_time, md5, until};
 
 /// What Java's and Python's clients allow a request.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -101,6 +101,25 @@ async fn left_alone(role: usize) {
 
     cluster.start_all().await;
     assert_eq!(node.get("a").await.unwrap(), "last known");
+}
+
+#[tokio::test]
+async fn a_node_may_be_told_to_serve_marked_stale_reads_without_a_quorum() {
+    let mut cluster = Cluster::start(&["--stale-reads-without-quorum"]).await;
+    cluster[0].publish("a", "last known").await;
+    assert_eq!(Answer::to(cluster[0].reading("a")).await.header("Quorate-Consistency"), None);
+    cluster[0].stop().await;
+    cluster[1..].iter_mut().for_each(Node::kill);
+    cluster[0].start();
+    cluster[0].wait_until_alive().await;
+
+    let node = &cluster[0];
+    let read = Answer::to(node.reading("a").timeout(CLIENT_TIMEOUT)).await;
+    assert_eq!(read.header("Quorate-Consistency"), Some("stale"));
+    assert_eq!(read.ok(), "last known");
+    Answer::to(node.reading("missing")).await.assert_refused(503, "may be stale");
+    Answer::to(node.polling(&entry("a", None))).await.assert_refused(503, "no quorum");
+    Answer::to(node.publishing("a", "new")).await.assert_refused(503, "no quorum");
 }
 
 #[tokio::test]

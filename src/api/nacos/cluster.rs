@@ -50,6 +50,19 @@ pub async fn simple_nodes(api: State) -> Json<Value> {
     envelope(&members.iter().map(|member| member.address.to_string()).collect())
 }
 
+/// What an address server answers: the members that this node reaches, one on each line.
+pub async fn server_list(api: State) -> Result<String, Refusal> {
+    // A node that is cut off would list only itself, and lead clients away from the others.
+    api.service.ready().await?;
+    let members = api.service.status().raft.members;
+    let line = |address: Address| match address.port {
+        // Python's client fails on a line that has a port.
+        Address::DEFAULT_PORT if !address.host.contains(':') => format!("{}\n", address.host),
+        _ => format!("{address}\n"),
+    };
+    Ok(members.into_iter().filter(|it| it.is_reachable).map(|it| line(it.address)).collect())
+}
+
 pub async fn this_node(api: State) -> Json<Value> {
     let status = api.service.status();
     envelope(&node(&status.raft.node, own_state(&status)))

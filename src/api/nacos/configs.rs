@@ -23,14 +23,11 @@ const CONSISTENCY: HeaderName = HeaderName::from_static("quorate-consistency");
 pub async fn get(api: State, mut params: Params) -> Result<Response, Refusal> {
     refuse_other_operations(&mut params)?;
     let (key, tenant) = params.take_key()?;
-    let consistency = match params.take_filled("consistency")?.as_deref() {
-        None | Some("linearizable") => Consistency::Linearizable,
-        Some("stale") => Consistency::Stale,
-        Some(_) => Err(Invalid::new("consistency", "it must be linearizable or stale"))?,
-    };
+    let asked = Consistency::named(params.take_filled("consistency")?.as_deref())?;
     let show_all = params.take("show")?.is_some_and(|show| show == "all");
 
-    let mut response = match api.service.get(&key, consistency).await? {
+    let (version, consistency) = api.service.get(&key, asked).await?;
+    let mut response = match version {
         Some(version) if show_all => all_about(&key, &tenant, &version),
         Some(version) => content(version),
         None if show_all => StatusCode::OK.into_response(),

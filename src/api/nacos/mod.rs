@@ -1,5 +1,6 @@
 //! Nacos's v1 HTTP API. `docs/api.md` lists where it departs from Nacos, and why.
 
+mod body;
 mod cluster;
 mod configs;
 mod listener;
@@ -27,6 +28,7 @@ pub fn routes() -> Router<Arc<Api>> {
         .route("/nacos/v1/console/health/liveness", get("OK"))
         .route("/nacos/v1/console/health/readiness", get(cluster::readiness))
         .route("/nacos/v1/console/server/state", get(cluster::server_state))
+        .route("/nacos/serverlist", get(cluster::server_list))
         .route("/nacos/v1/cs/health", get(cluster::config_health))
         .route("/nacos/v1/core/cluster/nodes", get(cluster::nodes))
         .route("/nacos/v1/core/cluster/simple/nodes", get(cluster::simple_nodes))

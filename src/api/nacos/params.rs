@@ -2,34 +2,33 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::time::Duration;
+use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::{FromRequest, Request};
-use axum::http::header::{CONTENT_TYPE, EXPECT};
+use axum::http::header::CONTENT_TYPE;
 use bytes::Bytes;
-use http_body_util::BodyExt;
 use hyper::body::Body as _;
+use tokio::sync::OwnedSemaphorePermit;
 
+use super::body;
 use super::refusal::Refusal;
+use crate::api::Api;
 use crate::model::{ConfigKey, Invalid, limits};
 use crate::runtime::sized;
 
 const FORM: &str = "application/x-www-form-urlencoded";
 
-/// A client that stops sending its body is given up on after this long.
-const BODY_PAUSE_MAX: Duration = Duration::from_secs(30);
-
-/// How long the rest of a refused body is read and thrown away.
-const LINGER: Duration = Duration::from_secs(5);
-
 #[derive(Default)]
-pub struct Params(Vec<(String, Vec<u8>)>);
+pub struct Params {
+    pairs: Vec<(String, Vec<u8>)>,
+    /// The body's share of the memory for requests, kept for as long as its values may be.
+    room: Option<OwnedSemaphorePermit>,
+}
 
 impl Params {
     /// Removes a parameter. As in Nacos, the values of a repeated one are joined by commas.
     pub fn take(&mut self, name: &'static str) -> Result<Option<String>, Invalid> {
-        let values = self.0.extract_if(.., |(given, _)| given == name).map(|(_, value)| value);
+        let values = self.pairs.extract_if(.., |(given, _)| given == name).map(|(_, value)| value);
         let joined = values.reduce(|mut joined, value| {
             joined.push(b',');
             joined.extend(value);
@@ -55,11 +54,11 @@ impl Params {
     }
 
     fn add(&mut self, name: String, value: Vec<u8>) -> Result<(), Invalid> {
-        if self.0.len() == limits::PARAMETERS_MAX {
+        if self.pairs.len() == limits::PARAMETERS_MAX {
             let problem = format!("it has more than {} parameters", limits::PARAMETERS_MAX);
             return Err(Invalid::new("request", problem));
         }
-        self.0.push((name, value));
+        self.pairs.push((name, value));
         Ok(())
     }
 
@@ -94,63 +93,31 @@ pub fn form_decode(encoded: &[u8]) -> Vec<u8> {
     }
 }
 
-impl<S: Sync> FromRequest<S> for Params {
+impl FromRequest<Arc<Api>> for Params {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
-        let (head, mut body) = request.into_parts();
+    async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self, Refusal> {
+        let (head, body) = request.into_parts();
         let mut params = Self::default();
         params.add_form(head.uri.query().unwrap_or_default().as_bytes())?;
         if body.is_end_stream() {
             return Ok(params);
         }
 
-        let Some(bytes) = read_within_limit(&mut body).await? else {
-            // A client that waits for permission to send will not be sending.
-            if !head.headers.contains_key(EXPECT) {
-                tokio::spawn(linger(body));
-            }
-            return Err(Refusal::BodyTooLarge);
-        };
+        let (bytes, room) = body::read(api, &head, body).await?;
+        params.room = Some(room);
         let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let content_type = content_type.unwrap_or(FORM);
         if content_type.get(..FORM.len()).is_some_and(|start| start.eq_ignore_ascii_case(FORM)) {
             sized(bytes.len(), || params.add_form(&bytes))?;
         } else if let Ok(boundary) = multer::parse_boundary(content_type) {
             params.add_multipart(bytes.into(), boundary).await?;
-        } else if !bytes.is_empty() && params.0.is_empty() {
+        } else if !bytes.is_empty() && params.pairs.is_empty() {
             let problem = format!("parameters are read from {FORM} and multipart/form-data only");
             return Err(Invalid::new("Content-Type", problem).into());
         }
         Ok(params)
     }
-}
-
-/// `None` as soon as the body is known to be too large.
-async fn read_within_limit(body: &mut Body) -> Result<Option<Vec<u8>>, Invalid> {
-    let unfinished = || Invalid::new("request body", "it did not arrive whole");
-    let mut bytes = Vec::new();
-    while body.size_hint().lower().saturating_add(bytes.len() as u64)
-        <= limits::BODY_BYTES_MAX as u64
-    {
-        if body.is_end_stream() {
-            return Ok(Some(bytes));
-        }
-        match tokio::time::timeout(BODY_PAUSE_MAX, body.frame()).await.map_err(|_| unfinished())? {
-            Some(frame) => {
-                let frame = frame.map_err(|_| unfinished())?;
-                bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
-            }
-            None => return Ok(Some(bytes)),
-        }
-    }
-    Ok(None)
-}
-
-/// Most clients send the whole body before they read. Closing on them would hide the answer.
-async fn linger(mut body: Body) {
-    let discard = async { while let Some(Ok(_)) = body.frame().await {} };
-    tokio::time::timeout(LINGER, discard).await.ok();
 }
 
 #[cfg(test)]

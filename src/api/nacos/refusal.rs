@@ -14,6 +14,8 @@ pub enum Refusal {
     Service(#[from] Error),
     #[error("the request body is over {} bytes long", limits::BODY_BYTES_MAX)]
     BodyTooLarge,
+    #[error("the request body did not arrive within --client-timeout")]
+    BodyTooSlow,
     #[error("the {0} parameter selects a feature that this version of quorate does not have")]
     Unsupported(&'static str),
 }
@@ -27,7 +29,9 @@ impl From<Invalid> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let (status, message) = match &self {
-            Self::Service(Error::Invalid(_)) => (StatusCode::BAD_REQUEST, self.to_string()),
+            Self::Service(Error::Invalid(_) | Error::Refused(_)) => {
+                (StatusCode::BAD_REQUEST, self.to_string())
+            }
             Self::Service(Error::ContentTooLarge) | Self::BodyTooLarge => {
                 (StatusCode::PAYLOAD_TOO_LARGE, self.to_string())
             }
@@ -39,6 +43,7 @@ impl IntoResponse for Refusal {
             Self::Service(Error::Unavailable(_) | Error::Write(_) | Error::Storage(_)) => {
                 (StatusCode::SERVICE_UNAVAILABLE, self.to_string())
             }
+            Self::BodyTooSlow => (StatusCode::REQUEST_TIMEOUT, self.to_string()),
             Self::Unsupported(_) => (StatusCode::NOT_IMPLEMENTED, self.to_string()),
         };
 

@@ -1,48 +1,49 @@
-//! Our own API, in JSON.
+//! Our own API, in JSON. A failure is `{"error": "…"}`.
+
+mod operate;
+mod status;
 
 use std::sync::Arc;
 
-use axum::routing::get;
+use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Api, State, VERSION};
-use crate::service::{MemberStatus, NodeStatus, Role};
+use super::Api;
+use crate::service::Error;
 
 pub fn routes() -> Router<Arc<Api>> {
-    Router::new().route("/quorate/v1/status", get(status))
+    Router::new()
+        .route("/quorate/v1/status", get(status::status))
+        .route("/quorate/v1/members", get(status::members).post(operate::add_member))
+        .route("/quorate/v1/members/{name}", delete(operate::remove_member))
+        .route("/quorate/v1/leader", post(operate::transfer_leadership))
+        .route("/quorate/v1/verify", post(operate::verify))
+        .route("/quorate/v1/backup", get(operate::backup))
 }
 
-async fn status(api: State) -> Json<Value> {
-    let NodeStatus { raft, configs, listeners, reads } = api.service.status();
-    let member = |member: &MemberStatus| {
-        json!({
-            "node": member.address.to_string(),
-            "id": member.id.to_string(),
-            "voter": member.is_voter,
-            "reachable": member.is_reachable,
-        })
-    };
-    Json(json!({
-        "node": raft.node.to_string(),
-        "id": raft.id.to_string(),
-        "cluster": raft.cluster.map(|cluster| cluster.to_string()),
-        "version": VERSION,
-        "role": match raft.role {
-            Role::Leader => "leader",
-            Role::Follower => "follower",
-            Role::Candidate => "candidate",
-            Role::Learner => "learner",
-        },
-        "leader": raft.leader.map(|leader| leader.to_string()),
-        "term": raft.term,
-        "applied_index": raft.applied_index,
-        "first_log_index": raft.first_log_index,
-        "members": raft.members.iter().map(member).collect::<Value>(),
-        "serving": raft.unavailable.is_none(),
-        "reason": raft.unavailable.map(|reason| reason.to_string()),
-        "configs": configs,
-        "listeners": listeners,
-        "reads": { "memory": reads.memory, "disk": reads.disk, "database": reads.store },
-    }))
+struct Failure(Error);
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = match self.0 {
+            Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            Error::ContentTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::Md5Mismatch | Error::Refused(_) => StatusCode::CONFLICT,
+            Error::Unavailable(_) | Error::Write(_) | Error::Storage(_) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+        };
+        let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(RETRY_AFTER, "1")]);
+        (status, retry, Json(json!({ "error": self.0.to_string() }))).into_response()
+    }
 }

@@ -170,7 +170,7 @@ impl RaftLogReader<Types> for LogReader {
     }
 }
 
-fn scan(
+pub fn scan(
     store: &Store,
     range: Range<u64>,
     mut visit: impl FnMut(Entry) -> ControlFlow<()>,

@@ -5,6 +5,7 @@ use std::{io, thread};
 
 use openraft::storage::IOFlushed;
 
+use crate::metrics::METRICS;
 use crate::raft::types::Types;
 use crate::store::Store;
 
@@ -30,7 +31,8 @@ impl Syncer {
             while let Ok(first) = requests.recv() {
                 // Gathered before the sync starts, so that it covers the writes of them all.
                 let group: Vec<_> = [first].into_iter().chain(requests.try_iter()).collect();
-                let result = store.sync().map_err(|error| error.to_string());
+                let result = METRICS.log_sync.observe_closure_duration(|| store.sync());
+                let result = result.map_err(|error| error.to_string());
                 for callback in group {
                     callback.io_completed(result.clone().map_err(io::Error::other));
                 }

@@ -19,7 +19,11 @@ impl StoreBuilder<Types, LogStore, StateMachine, TempDir> for OnRocksDb {
         let store = Store::open(dir.path()).unwrap();
         let cache = Cache::load(store.clone(), 0).unwrap();
         let log = LogStore::open(store.clone(), 1 << 20).unwrap();
-        Ok((dir, log, StateMachine::open(store, cache, Arc::new(Outcomes::new())).unwrap()))
+        Ok((
+            dir,
+            log,
+            StateMachine::open(store, cache, Arc::new(Outcomes::new()), Arc::default()).unwrap(),
+        ))
     }
 }
 

@@ -10,17 +10,16 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Address, ClusterId, NodeId};
 use crate::raft::records::{Entry, Leader, LogId, Vote};
 use crate::raft::types::{Proposal, Types};
-
-/// Raised by each version that adds a command or a message. Nothing new may be sent to a node
-/// until its [`Profile`] says that it knows it.
-pub const FEATURE_LEVEL: u32 = 1;
+use crate::store::Digest;
 
 /// The first message on a connection.
 #[derive(Serialize, Deserialize)]
 pub enum Hello {
-    /// To whoever is there. Each `()` that follows is answered by a [`Profile`].
+    /// To whoever is there. Each [`Profile`] that follows is answered by the other side's.
     Survey,
     Member(Route, Lane),
+    /// From a node that wants to join. The [`Welcome`] says whether the order was carried out.
+    Apply(Order),
 }
 
 /// The answer to a [`Hello`], or the reason for refusing it.
@@ -42,14 +41,41 @@ pub enum Lane {
     Log,
     /// The sender's [`Vote`] and then the chunks of a snapshot, answered by the receiver's vote.
     Snapshot,
+    /// Answered by the chunks of the other side's state.
+    Fetch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub node: NodeId,
+    pub address: Address,
     pub cluster: Option<ClusterId>,
     pub listed: Vec<Address>,
     pub feature_level: u32,
+    pub membership_index: Option<u64>,
+    /// Each with its address if the node reaches it there.
+    pub members: Vec<(NodeId, Option<Address>)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Order {
+    Add { address: Address, may_vote: bool },
+    Remove(NodeId),
+    Lead(NodeId),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Objection {
+    /// Perhaps of another leader.
+    AskAgain,
+    Refused(String),
+}
+
+/// What a majority of the voters held at `index`, or `None` if they differed without one.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Verdict {
+    pub index: u64,
+    pub agreed: Option<Digest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,6 +86,9 @@ pub enum Request {
     TransferLeader { from: Vote, to: NodeId, last: Option<LogId> },
     ReadIndex,
     Propose { leader: Leader, proposal: Arc<Proposal> },
+    Order(Order),
+    Digest { index: u64 },
+    Verdict(Verdict),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,6 +104,9 @@ pub enum Response {
     Propose {
         refused: bool,
     },
+    Order(Result<(), Objection>),
+    Digest(Option<Digest>),
+    Verdict,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -200,7 +232,16 @@ mod tests {
 
     impl Profile {
         pub fn sample(node: NodeId) -> Self {
-            Self { node, cluster: None, listed: Vec::new(), feature_level: 1 }
+            let (address, listed, members) = Default::default();
+            Self {
+                node,
+                address,
+                cluster: None,
+                listed,
+                feature_level: 1,
+                membership_index: None,
+                members,
+            }
         }
     }
 
@@ -209,16 +250,20 @@ mod tests {
         let (cluster, address) = (ClusterId(7.into()), || "n:80".parse().unwrap());
         let route = || Route { cluster, to: 8.into(), from: 9.into(), from_address: address() };
         assert_golden(&Hello::Survey, "01 00");
+        let add = Order::Add { address: address(), may_vote: true };
+        assert_golden(&Hello::Apply(add), "01 02 00 016e50 01");
         assert_golden(&Hello::Member(route(), Lane::Calls), "01 01 070809 016e50 00");
-        assert_golden(&[Lane::Log, Lane::Snapshot], "01 01 02");
+        assert_golden(&[Lane::Log, Lane::Snapshot, Lane::Fetch], "01 01 02 03");
         assert_golden::<[Welcome; 2]>(&[Ok(()), Err("n".into())], "01 00 01016e");
         assert_golden(
             &Profile {
                 cluster: Some(cluster),
                 listed: vec![address()],
+                membership_index: Some(4),
+                members: vec![(9.into(), Some(address()))],
                 ..Profile::sample(8.into())
             },
-            "01 08 0107 01016e50 01",
+            "01 08 0000 0107 01016e50 01 0104 0109 01016e50",
         );
     }
 
@@ -234,6 +279,10 @@ mod tests {
             (Request::Vote(candidacy()), "02 020301 01020304 01"),
             (Request::TransferLeader { from: vote, to: 8.into(), last }, "03 020301 08 01020304"),
             (Request::ReadIndex, "04"),
+            (Request::Order(Order::Remove(8.into())), "06 01 08"),
+            (Request::Order(Order::Lead(8.into())), "06 02 08"),
+            (Request::Digest { index: 4 }, "07 04"),
+            (Request::Verdict(Verdict { index: 4, agreed: None }), "08 04 00"),
             (
                 Request::Propose { leader: leader(), proposal: proposal(delete) },
                 "05 0203 0506 01 076465762f472f61 01026369 007f000001 e807",
@@ -249,10 +298,14 @@ mod tests {
             (Response::TransferLeader { accepted: true }, "02 01"),
             (Response::ReadIndex(Some(4)), "03 0104"),
             (Response::Propose { refused: true }, "04 01"),
+            (Response::Order(Err(Objection::AskAgain)), "05 01 00"),
+            (Response::Order(Err(Objection::Refused("n".into()))), "05 01 01 016e"),
+            (Response::Digest(None), "06 00"),
+            (Response::Verdict, "07"),
         ] {
             assert_golden(&(9_u64, response), &format!("01 09 {hex}"));
         }
         assert_golden(&Chunk::Rows(vec![("k".into(), "v".into())]), "01 00 01 016b 0176");
-        assert_golden(&Chunk::End(vec![0xff]), "01 01 01ff");
+        assert_golden(&Chunk::End(Digest([0xff; 32])), &format!("01 01 {}", "ff".repeat(32)));
     }
 }

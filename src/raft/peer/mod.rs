@@ -4,13 +4,14 @@
 //!
 //! | Connection | Carries |
 //! |---|---|
-//! | survey | who answers at a listed address |
-//! | calls | votes, heartbeats and read indexes; a second one, forwarded proposals |
+//! | survey | who answers at an address |
+//! | calls | votes, heartbeats, read indexes and the like; a second one, forwarded proposals |
 //! | log | entries, pipelined |
 //! | snapshot | one snapshot |
 
 mod calls;
 mod connection;
+mod directory;
 mod messages;
 mod network;
 mod server;
@@ -23,26 +24,26 @@ use std::io;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::watch;
+use tokio::sync::Notify;
 
 use self::calls::{CallError, Calls};
 use self::connection::Connection;
-pub use self::messages::Profile;
-use self::messages::{Hello, Lane, Request, Response, Route};
+pub use self::directory::Directory;
+use self::messages::{Hello, Lane, Route};
+pub use self::messages::{Objection, Order, Profile, Request, Response, Verdict};
 use self::snapshots::Transfers;
-pub use self::survey::Survey;
 pub use self::tls::Secret;
 use self::tls::Tls;
 use super::identity::Identity;
 use super::proposals::Handover;
-use super::types::{LeaderId, Proposal};
+use super::types::{LeaderId, Proposal, StoredMembership};
 use crate::model::{Address, NodeId};
 
 /// The other nodes: where they are, and the means to call them.
 pub struct Peers {
     dialer: Arc<Dialer>,
     lines: Mutex<HashMap<NodeId, Arc<Lines>>>,
-    survey: watch::Sender<Survey>,
+    news: Notify,
     transfers: Transfers,
 }
 
@@ -54,45 +55,67 @@ struct Lines {
 struct Dialer {
     identity: Arc<Identity>,
     tls: Tls,
-    /// Learnt outside the log: committing a new address would take the quorum that it restores.
-    addresses: RwLock<HashMap<NodeId, Address>>,
+    directory: RwLock<Directory>,
 }
 
 impl Peers {
-    pub fn new(identity: Arc<Identity>, secret: &Secret) -> anyhow::Result<Self> {
-        let unasked = |address: &Address| (address.clone(), Err(survey::UNASKED.to_owned()));
-        Ok(Self {
-            survey: watch::Sender::new(identity.listed.iter().map(unasked).collect()),
-            dialer: Arc::new(Dialer {
-                addresses: RwLock::new([(identity.node, identity.address.clone())].into()),
-                tls: Tls::new(secret)?,
-                identity,
-            }),
+    /// Proves itself by the first of `secrets`, and accepts any of them.
+    pub fn new(
+        identity: Arc<Identity>,
+        secrets: &[Secret],
+        listed: Vec<Address>,
+        seed: Option<Address>,
+    ) -> anyhow::Result<Self> {
+        let addresses = [(identity.node, identity.address.clone())].into();
+        let directory = RwLock::new(Directory { listed, seed, addresses, ..Directory::default() });
+        let peers = Self {
+            dialer: Arc::new(Dialer { tls: Tls::new(secrets)?, identity, directory }),
             lines: Mutex::default(),
+            news: Notify::new(),
             transfers: Transfers::default(),
-        })
+        };
+        // Being its own sighting, a node is always reachable and never told where it is.
+        let (address, profile) = (peers.dialer.identity.address.clone(), peers.profile());
+        peers.dialer.directory.write().seen.insert(address, Ok(profile));
+        Ok(peers)
+    }
+
+    pub fn directory(&self) -> Directory {
+        let profile = self.profile();
+        let mut directory = self.dialer.directory.read().clone();
+        directory.seen.insert(profile.address.clone(), Ok(profile));
+        directory
+    }
+
+    pub fn set_listed(&self, listed: Vec<Address>) {
+        self.dialer.directory.write().listed = listed;
+    }
+
+    pub fn set_members(&self, membership: &StoredMembership) {
+        self.dialer.directory.write().set_members(membership);
+        self.lines.lock().retain(|id, _| membership.get_node(id).is_some());
+        self.news.notify_waiters();
+    }
+
+    pub fn hear_of(&self, node: NodeId, address: &Address) {
+        self.dialer.directory.write().hear_of(node, address);
     }
 
     pub fn address_of(&self, node: NodeId) -> Option<Address> {
-        self.dialer.addresses.read().get(&node).cloned()
+        self.dialer.directory.read().addresses.get(&node).cloned()
     }
 
-    /// Takes note of where a node used to be, in case nothing better is known.
-    pub fn suggest_address(&self, node: NodeId, address: &Address) {
-        self.dialer.addresses.write().entry(node).or_insert_with(|| address.clone());
+    /// What to call a node in a message.
+    pub fn name_of(&self, node: NodeId) -> String {
+        self.address_of(node).map_or_else(|| node.to_string(), |address| address.to_string())
     }
 
-    fn confirm_address(&self, node: NodeId, address: Address) {
-        if node != self.dialer.identity.node {
-            self.dialer.addresses.write().insert(node, address);
-        }
+    pub fn is_reachable(&self, node: NodeId) -> bool {
+        self.dialer.directory.read().is_reachable(node)
     }
 
-    pub async fn read_index(&self, leader: NodeId) -> Option<u64> {
-        match self.lines(leader).control.call(Request::ReadIndex).await {
-            Ok(Response::ReadIndex(index)) => index,
-            _ => None,
-        }
+    pub async fn call(&self, node: NodeId, request: Request) -> Option<Response> {
+        self.lines(node).control.call(request).await.ok()
     }
 
     pub async fn propose(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
@@ -103,6 +126,11 @@ impl Peers {
             }
             Ok(_) | Err(CallError::Unanswered) => Handover::MaybeAppended,
         }
+    }
+
+    /// Asks the node at `address` to have its leader carry out `order`.
+    pub async fn apply_to(&self, address: &Address, order: Order) -> io::Result<()> {
+        Connection::open(&self.dialer.tls, address, &Hello::Apply(order)).await.map(drop)
     }
 
     fn lines(&self, node: NodeId) -> Arc<Lines> {
@@ -116,9 +144,8 @@ impl Peers {
 impl Dialer {
     /// Connects to that very node of this very cluster, wherever it was last seen.
     async fn dial(&self, to: NodeId, lane: Lane) -> io::Result<Connection> {
-        let (Some(address), Some(cluster)) =
-            (self.addresses.read().get(&to).cloned(), self.identity.cluster())
-        else {
+        let address = self.directory.read().addresses.get(&to).cloned();
+        let (Some(address), Some(cluster)) = (address, self.identity.cluster()) else {
             return Err(io::Error::other(format!("no route to node {to} is known yet")));
         };
         let from_address = self.identity.address.clone();

@@ -47,8 +47,7 @@ pub struct Client {
 impl RaftNetworkFactory<Types> for Arc<Peers> {
     type Network = Client;
 
-    async fn new_client(&mut self, to: NodeId, member: &Member) -> Client {
-        self.suggest_address(to, &member.address);
+    async fn new_client(&mut self, to: NodeId, _: &Member) -> Client {
         Client { peers: self.clone(), to, is_for_heartbeats: false, idle: None }
     }
 

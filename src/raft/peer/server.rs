@@ -43,20 +43,22 @@ impl Replica {
         let (mut connection, hello) = Connection::accept(&self.peers.dialer.tls, socket).await?;
         let (welcome, lane) = match hello {
             Hello::Survey => (Ok(()), None),
-            Hello::Member(route, lane) => (self.admit(route)?, Some(lane)),
+            Hello::Member(route, lane) => (self.admit(&route)?, Some(lane)),
+            Hello::Apply(order) => (self.order(order).await.map_err(|why| why.to_string()), None),
         };
         connection.writer.send(&welcome).await?;
         welcome.map_err(io::Error::other)?;
         match lane {
-            None => self.answer_survey(connection).await,
+            None => self.peers.answer_survey(connection).await,
             Some(Lane::Calls) => self.answer_calls(connection).await,
             Some(Lane::Log) => self.receive_log(connection).await,
             Some(Lane::Snapshot) => self.receive_snapshot(connection).await,
+            Some(Lane::Fetch) => self.lend_state(connection).await,
         }
     }
 
     /// A new node joins the first cluster that asks for it by its id.
-    fn admit(&self, route: Route) -> io::Result<Welcome> {
+    fn admit(&self, route: &Route) -> io::Result<Welcome> {
         if route.to != self.identity.node {
             return Ok(Err(format!("this is node {}, not {}", self.identity.node, route.to)));
         }
@@ -64,13 +66,8 @@ impl Replica {
         if cluster != route.cluster {
             return Ok(Err(format!("this node belongs to cluster {cluster}")));
         }
-        self.peers.confirm_address(route.from, route.from_address);
+        self.peers.hear_of(route.from, &route.from_address);
         Ok(Ok(()))
-    }
-
-    async fn answer_survey(&self, mut connection: Connection) -> io::Result<()> {
-        let profiles = connection.reader.into_stream().map_ok(|()| self.peers.profile());
-        connection.writer.send_all(profiles).await
     }
 
     async fn answer_calls(&self, mut connection: Connection) -> io::Result<()> {
@@ -102,6 +99,9 @@ impl Replica {
                 let handover = self.append_as(leader.into(), proposal).await;
                 Response::Propose { refused: handover == Handover::NotAppended }
             }
+            Request::Order(order) => Response::Order(self.obey(order).await),
+            Request::Digest { index } => Response::Digest(self.own_digest(index).await),
+            Request::Verdict(verdict) => self.heed(verdict).map(|()| Response::Verdict)?,
         })
     }
 

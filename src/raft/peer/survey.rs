@@ -1,23 +1,19 @@
-//! Keeps asking each listed address who is there, and tells the operator when that changes.
+//! Keeps asking each address who is there, and tells the operator when that changes.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Peers;
 use super::connection::Connection;
-use super::messages::{FEATURE_LEVEL, Hello, Profile};
-use crate::model::{Address, NodeId};
-use crate::raft::Tasks;
-
-/// Each listed address, this node's included, with its last answer or why there was none.
-pub type Survey = BTreeMap<Address, Result<Profile, String>>;
-
-pub const UNASKED: &str = "not asked yet";
+use super::messages::{Hello, Profile};
+use crate::model::Address;
 
 const INTERVAL: Duration = Duration::from_millis(200);
 const ANSWER_TIME_MAX: Duration = Duration::from_secs(2);
@@ -26,52 +22,101 @@ const ANSWER_TIME_MAX: Duration = Duration::from_secs(2);
 const GRACE: Duration = Duration::from_secs(2);
 
 impl Peers {
-    /// Returns once every listed address has answered or failed to.
-    pub async fn start_surveys(self: &Arc<Self>, tasks: &mut Tasks) {
-        let identity = &self.dialer.identity;
-        for address in identity.listed.iter().filter(|&address| *address != identity.address) {
-            tasks.spawn(self.clone().watch(address.clone()));
+    /// Keeps one task on each address that is worth surveying.
+    pub async fn run_surveys(self: Arc<Self>) -> anyhow::Result<Infallible> {
+        let own_address = &self.dialer.identity.address;
+        let mut watchers = HashMap::new();
+        loop {
+            let wanted = self.dialer.directory.read().wanted();
+            watchers.retain(|address, _| wanted.contains(address));
+            let is_kept = |address: &Address| address == own_address || wanted.contains(address);
+            self.dialer.directory.write().seen.retain(|address, _| is_kept(address));
+            for address in wanted.into_iter().filter(|address| address != own_address) {
+                let watch = || tokio::spawn(self.clone().watch(address.clone()));
+                watchers.entry(address.clone()).or_insert_with(|| AbortOnDropHandle::new(watch()));
+            }
+            timeout(INTERVAL, self.news.notified()).await.ok();
         }
-        let is_unasked = |seen: &Result<_, String>| seen.as_ref().is_err_and(|why| why == UNASKED);
-        while self.survey().values().any(is_unasked) {
-            timeout(INTERVAL, self.survey_changed()).await.ok();
+    }
+
+    /// Returns once every address has answered or failed to.
+    pub async fn first_survey(&self) {
+        loop {
+            let directory = self.directory();
+            if directory.wanted().iter().all(|address| directory.seen.contains_key(address)) {
+                return;
+            }
+            self.wait_for_news().await;
         }
     }
 
-    pub fn survey(&self) -> Survey {
-        let mut survey = self.survey.borrow().clone();
-        survey.insert(self.dialer.identity.address.clone(), Ok(self.profile()));
-        survey
-    }
-
-    pub async fn survey_changed(&self) {
-        self.survey.subscribe().changed().await.ok();
-    }
-
-    pub fn is_reachable(&self, node: NodeId) -> bool {
-        node == self.dialer.identity.node
-            || self.survey.borrow().values().flatten().any(|profile| profile.node == node)
+    /// Returns when the directory has changed, and soon in any case.
+    pub async fn wait_for_news(&self) {
+        timeout(INTERVAL, self.news.notified()).await.ok();
     }
 
     pub(super) fn profile(&self) -> Profile {
         let identity = &self.dialer.identity;
+        let cluster = identity.cluster();
+        let directory = self.dialer.directory.read();
+        let reached_at =
+            |id| directory.is_reachable(id).then(|| directory.addresses.get(&id).cloned());
         Profile {
             node: identity.node,
-            cluster: identity.cluster(),
-            listed: identity.listed.clone(),
-            feature_level: FEATURE_LEVEL,
+            address: identity.address.clone(),
+            cluster,
+            listed: directory.listed.clone(),
+            feature_level: identity.feature_level,
+            membership_index: directory.membership_index,
+            members: directory.members.iter().map(|&id| (id, reached_at(id).flatten())).collect(),
         }
     }
 
-    async fn watch(self: Arc<Self>, address: Address) -> anyhow::Result<Infallible> {
+    /// Asks one address, once.
+    pub async fn ask(&self, address: &Address) -> io::Result<Profile> {
+        self.ask_on(address, &mut None).await
+    }
+
+    async fn ask_on(
+        &self,
+        address: &Address,
+        kept: &mut Option<Connection>,
+    ) -> io::Result<Profile> {
+        let mut connection = match kept.take() {
+            Some(connection) => connection,
+            None => Connection::open(&self.dialer.tls, address, &Hello::Survey).await?,
+        };
+        connection.writer.send(&self.profile()).await?;
+        let profile = timeout(ANSWER_TIME_MAX, connection.reader.receive()).await??;
+        *kept = Some(connection);
+        Ok(profile)
+    }
+
+    pub(super) async fn answer_survey(&self, mut connection: Connection) -> io::Result<()> {
+        let answers = connection.reader.into_stream().map_ok(|asker: Profile| {
+            self.learn_from(&asker);
+            self.profile()
+        });
+        connection.writer.send_all(answers).await
+    }
+
+    /// Addresses spread from node to node, so one right address is enough to find all the others.
+    fn learn_from(&self, profile: &Profile) {
+        if profile.cluster.is_some() && profile.cluster == self.dialer.identity.cluster() {
+            let mut directory = self.dialer.directory.write();
+            for (id, address) in &profile.members {
+                address.iter().for_each(|address| directory.hear_of(*id, address));
+            }
+            directory.hear_of(profile.node, &profile.address);
+        }
+    }
+
+    async fn watch(self: Arc<Self>, address: Address) {
         let mut connection = None;
         let mut last_well = Instant::now();
         let mut reported = false;
         loop {
-            let seen = self.ask(&address, &mut connection).await.map_err(|why| why.to_string());
-            if let Ok(profile) = &seen {
-                self.confirm_address(profile.node, address.clone());
-            }
+            let seen = self.ask_on(&address, &mut connection).await.map_err(|why| why.to_string());
             match self.trouble_with(&seen) {
                 None => {
                     last_well = Instant::now();
@@ -85,22 +130,23 @@ impl Peers {
                 }
                 Some(_) => {}
             }
-            self.survey.send_if_modified(|survey| {
-                survey.insert(address.clone(), seen.clone()) != Some(seen)
-            });
+            self.record(&address, seen);
             sleep(INTERVAL).await;
         }
     }
 
-    async fn ask(&self, address: &Address, kept: &mut Option<Connection>) -> io::Result<Profile> {
-        let mut connection = match kept.take() {
-            Some(connection) => connection,
-            None => Connection::open(&self.dialer.tls, address, &Hello::Survey).await?,
-        };
-        connection.writer.send(&()).await?;
-        let profile = timeout(ANSWER_TIME_MAX, connection.reader.receive()).await??;
-        *kept = Some(connection);
-        Ok(profile)
+    fn record(&self, address: &Address, seen: Result<Profile, String>) {
+        seen.iter().for_each(|profile| self.learn_from(profile));
+        let mut directory = self.dialer.directory.write();
+        if let Ok(Profile { node, .. }) = seen
+            && node != self.dialer.identity.node
+        {
+            directory.addresses.insert(node, address.clone());
+        }
+        if directory.seen.get(address) != Some(&seen) {
+            directory.seen.insert(address.clone(), seen);
+            self.news.notify_waiters();
+        }
     }
 
     fn trouble_with(&self, seen: &Result<Profile, String>) -> Option<String> {

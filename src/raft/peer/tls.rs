@@ -9,6 +9,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use anyhow::Context;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, PKCS_ED25519};
 use ring::pbkdf2;
 use tokio::net::TcpStream;
@@ -66,14 +67,16 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn new(secret: &Secret) -> anyhow::Result<Self> {
-        let authority = authority(secret)?;
+    /// Proves itself by the first of `secrets`, and accepts any of them.
+    pub fn new(secrets: &[Secret]) -> anyhow::Result<Self> {
+        let authorities = secrets.iter().map(authority).collect::<Result<Vec<_>, _>>()?;
+        let authority = authorities.first().context("there is no secret")?;
         let mut roots = RootCertStore::empty();
-        roots.add(authority.der().clone())?;
+        authorities.iter().try_for_each(|authority| roots.add(authority.der().clone()))?;
         let roots = Arc::new(roots);
 
         let key = KeyPair::generate_for(&PKCS_ED25519)?;
-        let certificate = CertificateParams::new([NAME.to_owned()])?.signed_by(&key, &authority)?;
+        let certificate = CertificateParams::new([NAME.to_owned()])?.signed_by(&key, authority)?;
         let chain = || vec![certificate.der().clone()];
         let key = || PrivatePkcs8KeyDer::from(key.serialize_der()).into();
 
@@ -138,7 +141,7 @@ mod tests {
     const SECRET: &str = "0123456789abcdef";
 
     fn tls(secret: &str) -> Tls {
-        Tls::new(&secret.parse().unwrap()).unwrap()
+        Tls::new(&[secret.parse().unwrap()]).unwrap()
     }
 
     /// Whether the client, and whether the server, accepted the other.

@@ -1,10 +1,11 @@
+use std::collections::BTreeSet;
 use std::ops::{Deref, DerefMut};
 
-use super::{Client, Node, until_some};
+use super::{Client, Node, until, until_some};
 
 pub const SECRET: &str = "a secret for the tests";
 
-pub struct Cluster(Vec<Node>);
+pub struct Cluster(pub Vec<Node>);
 
 impl Cluster {
     /// Three nodes that list each other, and have not been started.
@@ -44,7 +45,20 @@ impl Cluster {
         self.iter().filter(|node| node.is_running())
     }
 
-    /// The positions of the leader and of its two followers.
+    /// Waits until the nodes that run now, and no others, are the voters.
+    pub async fn wait_until_all_vote(&self) {
+        let mut ids = BTreeSet::new();
+        for node in self.running() {
+            node.wait_until_alive().await;
+            ids.insert(node.id().await);
+        }
+        for node in self.running() {
+            let votes = || async { node.voters().await == ids && node.is_ready().await };
+            until(&format!("{} has {ids:?} for voters", node.address), votes).await;
+        }
+    }
+
+    /// The positions of the leader and of the two nodes after it.
     pub async fn roles(&self) -> [usize; 3] {
         let leader = until_some("a leader that a quorum confirms", || async {
             for (position, node) in self.iter().enumerate().filter(|(_, node)| node.is_running()) {
@@ -55,20 +69,20 @@ impl Cluster {
             None
         })
         .await;
-        [leader, (leader + 1) % 3, (leader + 2) % 3]
+        [leader, (leader + 1) % self.len(), (leader + 2) % self.len()]
     }
 }
 
 impl Deref for Cluster {
-    type Target = [Node];
+    type Target = Vec<Node>;
 
-    fn deref(&self) -> &[Node] {
+    fn deref(&self) -> &Vec<Node> {
         &self.0
     }
 }
 
 impl DerefMut for Cluster {
-    fn deref_mut(&mut self) -> &mut [Node] {
+    fn deref_mut(&mut self) -> &mut Vec<Node> {
         &mut self.0
     }
 }

@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::{Client, in_time, until};
+use super::{Client, SECRET, in_time, until};
 
 /// One server: its ports, its directory and, while it runs, its process.
 pub struct Node {
@@ -17,6 +17,8 @@ pub struct Node {
     pub variables: Vec<(String, String)>,
     /// Shell commands that set limits for the process.
     pub prelude: &'static str,
+    /// A command that the server is run through.
+    pub wrapper: Vec<String>,
     pub dir: TempDir,
     process: Option<Child>,
     _reservation: File,
@@ -25,13 +27,19 @@ pub struct Node {
 impl Node {
     /// A node that has not been started.
     pub fn new(flags: &[&str]) -> Self {
+        Self::on("127.0.0.1", flags)
+    }
+
+    /// `host` is where clients look for it. The flags must bind it there.
+    pub fn on(host: &str, flags: &[&str]) -> Self {
         let (port, _reservation) = reserve_port();
         Self {
-            client: Client::new(port),
+            client: Client::new(format!("{host}:{port}")),
             port,
             flags: flags.iter().map(|flag| flag.to_string()).collect(),
             variables: Vec::new(),
             prelude: "",
+            wrapper: Vec::new(),
             dir: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
             process: None,
             _reservation,
@@ -46,8 +54,26 @@ impl Node {
         node
     }
 
+    /// Makes this node join the cluster of `other` when it starts.
+    pub fn joining(mut self, other: &Client) -> Self {
+        self.set("QUORATE_JOIN", &other.address);
+        self.set("QUORATE_CLUSTER_SECRET", SECRET);
+        self
+    }
+
     pub fn set(&mut self, variable: &str, value: &str) {
+        self.variables.retain(|(name, _)| name != variable);
         self.variables.push((variable.into(), value.into()));
+    }
+
+    /// From the next start, its clock is as `faketime` spells it: `+1h` or `+0 x1.5`.
+    pub fn set_clock(&mut self, clock: &str) {
+        let found = Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]).output();
+        let library = found.expect("scripts/test installs faketime").stdout;
+        self.set("LD_PRELOAD", str::from_utf8(&library).unwrap().trim());
+        self.set("FAKETIME", clock);
+        // A clock that is set wrongly still ticks at the right rate.
+        self.set("FAKETIME_DONT_FAKE_MONOTONIC", if clock.contains('x') { "0" } else { "1" });
     }
 
     /// Starts with the port and data directory as variables, so that flags can override them.
@@ -56,6 +82,7 @@ impl Node {
         let log = File::options().create(true).append(true).open(self.dir.path().join("log"));
         let process = Command::new("/bin/sh")
             .args(["-c", &format!("{}\nexec \"$0\" \"$@\"", self.prelude)])
+            .args(&self.wrapper)
             .arg(env!("CARGO_BIN_EXE_quorate"))
             .arg("serve")
             .args(&self.flags)
@@ -74,18 +101,23 @@ impl Node {
         self.process.is_some()
     }
 
+    /// Whether it was started, and has ended by itself.
+    pub fn has_exited(&mut self) -> bool {
+        self.process.as_mut().is_some_and(|process| process.try_wait().unwrap().is_some())
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(self.process.as_ref().unwrap()), signal).unwrap();
     }
 
     /// SIGKILL.
     pub fn kill(&mut self) {
+        assert!(!self.has_exited(), "{} had already exited", self.address);
         let mut process = self.process.take().unwrap();
-        assert_eq!(process.try_wait().unwrap(), None, "it had already exited:\n{}", self.log());
         process.kill().unwrap();
         process.wait().unwrap();
         // Pooled connections to the dead process would fail requests to its successor.
-        self.client = Client::new(self.port);
+        self.client = Client::new(self.address.clone());
     }
 
     /// SIGTERM, which must end in a clean exit.
@@ -106,12 +138,19 @@ impl Node {
         };
         let status = in_time("the process exits", exited).await;
         self.process = None;
-        self.client = Client::new(self.port);
+        self.client = Client::new(self.address.clone());
         status
     }
 
     pub fn data_dir(&self) -> PathBuf {
         self.dir.path().join("data")
+    }
+
+    /// Empties the data directory, which may be a mount point.
+    pub fn wipe(&self) {
+        for path in fs::read_dir(self.data_dir()).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
+        }
     }
 
     /// Of all its runs so far.
@@ -140,7 +179,10 @@ impl Drop for Node {
         }
         if std::thread::panicking() {
             self.dir.disable_cleanup(true);
-            println!("--- {} in {}\n{}", self.address, self.dir.path().display(), self.log());
+            let log = self.log();
+            let lines: Vec<_> = log.lines().filter(|line| !line.contains(" DEBUG ")).collect();
+            let last = lines[lines.len().saturating_sub(25)..].join("\n");
+            println!("--- {} in {}\n{last}", self.address, self.dir.path().display());
         }
     }
 }

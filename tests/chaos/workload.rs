@@ -1,5 +1,6 @@
 //! The clients of a chaos run, and their record of what they were told.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -11,30 +12,37 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use reqwest::RequestBuilder;
 use tokio::task::JoinSet;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::model::{Action, Configs, Value};
-use crate::harness::{Answer, Client, Cluster, entry, md5, until};
+use crate::harness::{Answer, Client, Node, entry, md5, until, until_some};
+use crate::model::{Action, Configs, Value};
+use crate::races::{Race, race};
 
-const KEYS: usize = 4;
-const WORKERS: usize = 6;
+const KEYS: usize = 8;
 const LISTENERS_PER_KEY: usize = 2;
+
+/// Workers stay with their node, so that those of a stuck node do not stop the rest.
+const WORKERS_PER_NODE: usize = 2;
 
 /// After a failure, so that clients do not starve the nodes that are starting.
 const PAUSE: Duration = Duration::from_millis(20);
+const RACE_INTERVAL: Duration = Duration::from_millis(40);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Record {
     pub history: Vec<Operation<Configs>>,
     /// Keys that were published once, each with its own name as its content.
     pub acknowledged: Vec<String>,
-    pub false_wake_ups: usize,
+    pub races: usize,
+    violations: Vec<String>,
 }
 
 pub struct Workload {
     shared: Arc<Shared>,
     workers: JoinSet<()>,
     listeners: JoinSet<()>,
+    history_file: PathBuf,
 }
 
 struct Shared {
@@ -46,29 +54,33 @@ struct Shared {
     held: Mutex<[Value; KEYS * LISTENERS_PER_KEY]>,
     next_value: AtomicU64,
     writes: AtomicU64,
-    read_answers: AtomicU64,
+    read_answers: Vec<AtomicU64>,
     stop_writing: CancellationToken,
 }
 
 impl Workload {
-    pub fn start(nodes: Vec<Client>, consistency: &'static str, seed: u64) -> Self {
+    /// A run that fails leaves its history in `history_file`.
+    pub fn start(nodes: &[Node], stale: bool, seed: u64, history_file: PathBuf) -> Self {
         let shared = Arc::new(Shared {
-            nodes,
-            consistency,
+            nodes: nodes.iter().map(|node| Client::clone(node)).collect(),
+            consistency: if stale { "stale" } else { "linearizable" },
             start: Instant::now(),
             record: Mutex::default(),
             held: Mutex::default(),
             next_value: AtomicU64::new(1),
             writes: AtomicU64::new(0),
-            read_answers: AtomicU64::new(0),
+            read_answers: nodes.iter().map(|_| AtomicU64::new(0)).collect(),
             stop_writing: CancellationToken::new(),
         });
         let mut seeds = StdRng::seed_from_u64(seed);
         let mut random = || StdRng::seed_from_u64(seeds.random());
-        let workers = (0..WORKERS).map(|_| shared.clone().work(random())).collect();
+        let mut workers: JoinSet<_> = (0..nodes.len() * WORKERS_PER_NODE)
+            .map(|worker| shared.clone().work(worker % nodes.len(), random()))
+            .collect();
+        workers.spawn(shared.clone().run_races(random()));
         let listeners =
             (0..KEYS * LISTENERS_PER_KEY).map(|n| shared.clone().listen(n, random())).collect();
-        Self { shared, workers, listeners }
+        Self { shared, workers, listeners, history_file }
     }
 
     pub async fn wait_for_writes(&self, count: u64) {
@@ -76,33 +88,50 @@ impl Workload {
         until("writes go through", || async { self.shared.writes.load(Relaxed) >= goal }).await;
     }
 
-    /// How many reads have had an answer of any kind.
-    pub fn read_answers(&self) -> u64 {
-        self.shared.read_answers.load(Relaxed)
+    /// How many reads `node` has answered in any way.
+    pub fn read_answers(&self, node: usize) -> u64 {
+        self.shared.read_answers[node].load(Relaxed)
     }
 
-    pub async fn assert_listeners_converge(&mut self, cluster: &Cluster) {
-        self.stop_workers().await;
+    /// Fails if a client has already seen something wrong.
+    pub fn assert_sound(&mut self) {
+        let ended = self.workers.try_join_next().or(self.listeners.try_join_next());
+        assert!(ended.is_none(), "VIOLATION: a client got an answer that no node may give");
+        let violation = self.shared.record.lock().violations.first().cloned();
+        assert_eq!(violation, None, "VIOLATION");
+    }
+
+    /// Stops between operations, so that each one that was begun is in the record, and waits for
+    /// every listener to reach the last value.
+    pub async fn finish(&mut self, nodes: &[Node]) -> Record {
+        self.shared.stop_writing.cancel();
+        std::mem::take(&mut self.workers).join_all().await;
         for key in 0..KEYS {
-            let last = cluster[key % 3].get(&name(key)).await.map(|text| text.parse().unwrap());
-            until(&format!("the listeners of {} hold {last:?}", name(key)), || async {
+            let node = key % nodes.len();
+            until(&format!("VIOLATION: the listeners of {} lag", name(key)), || async {
+                let last = until_some("a read", || self.shared.read(node, key)).await;
                 self.shared.held.lock().iter().skip(key).step_by(KEYS).all(|held| *held == last)
             })
             .await;
         }
-    }
-
-    pub async fn finish(mut self) -> Record {
-        self.stop_workers().await;
-        assert!(self.listeners.try_join_next().is_none(), "a listener has failed");
+        self.assert_sound();
         self.listeners.shutdown().await;
-        std::mem::take(&mut self.shared.record.lock())
+        self.shared.record.lock().clone()
     }
+}
 
-    /// Between operations, so that each one that was begun is in the record.
-    async fn stop_workers(&mut self) {
-        self.shared.stop_writing.cancel();
-        std::mem::take(&mut self.workers).join_all().await;
+impl Drop for Workload {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let line = |Operation { call_time, return_time, op: (key, action), .. }: &Operation<
+                Configs,
+            >| {
+                format!("{call_time} {return_time} {} {action:?}\n", name(*key))
+            };
+            let lines: String = self.shared.record.lock().history.iter().map(line).collect();
+            std::fs::write(&self.history_file, lines).unwrap();
+            println!("--- the history is in {}", self.history_file.display());
+        }
     }
 }
 
@@ -111,16 +140,15 @@ fn name(key: usize) -> String {
 }
 
 impl Shared {
-    async fn work(self: Arc<Self>, mut random: StdRng) {
-        let mut last_seen = [0; KEYS];
+    async fn work(self: Arc<Self>, home: usize, mut random: StdRng) {
+        let (node, mut last_seen) = (&self.nodes[home], [0; KEYS]);
         while !self.stop_writing.is_cancelled() {
-            let node = self.nodes.choose(&mut random).unwrap();
             let key = random.random_range(0..KEYS);
             let to = self.next_value.fetch_add(1, Relaxed);
             let publish = || node.publishing(&name(key), &to.to_string());
             match random.random_range(0..100) {
                 0..40 => {
-                    last_seen[key] = self.read(node, key).await.flatten().unwrap_or_default();
+                    last_seen[key] = self.read(home, key).await.flatten().unwrap_or_default();
                 }
                 40..60 => self.write(key, publish(), |_| Action::Write(Some(to))).await,
                 60..85 => {
@@ -135,20 +163,39 @@ impl Shared {
         }
     }
 
-    /// As the official clients do it: poll, and read what the answer names.
+    async fn run_races(self: Arc<Self>, mut random: StdRng) {
+        let mut races = JoinSet::new();
+        while !self.stop_writing.is_cancelled() {
+            let (node, shared) = (self.nodes.choose(&mut random).unwrap().clone(), self.clone());
+            let key = format!("race{}", self.next_value.fetch_add(1, Relaxed));
+            let delay = Duration::from_micros(random.random_range(0..8000));
+            races.spawn(async move {
+                match race(node, key.clone(), delay).await {
+                    Race::Woken => shared.record.lock().races += 1,
+                    Race::Void => {}
+                    Race::Missed => shared.violation(format!("a poll missed the change of {key}")),
+                }
+            });
+            sleep(RACE_INTERVAL).await;
+        }
+        races.join_all().await;
+    }
+
+    /// As the official clients do it: poll, and read what the answer names. Its reads are in the
+    /// history, so the checker would see it step backwards.
     async fn listen(self: Arc<Self>, listener: usize, mut random: StdRng) {
         let key = listener % KEYS;
         loop {
-            let node = self.nodes.choose(&mut random).unwrap();
+            let node = random.random_range(0..self.nodes.len());
             let held = self.held.lock()[listener];
             let entry = entry(&name(key), held.map(|value| value.to_string()).as_deref());
-            match Answer::try_to(node.polling(&entry)).await {
+            match Answer::try_to(self.nodes[node].polling(&entry)).await {
                 Ok(answer) if answer.status == 200 && answer.body.is_empty() => {}
                 Ok(answer) if answer.status == 200 => {
                     let Some(value) = self.read(node, key).await else { continue };
                     // A value never returns, though absence does.
-                    if value.is_some() && value == held {
-                        self.record.lock().false_wake_ups += 1;
+                    if value.is_some() && value == held && self.consistency != "stale" {
+                        self.violation(format!("a listener was woken for {held:?}, which it had"));
                     }
                     self.held.lock()[listener] = value;
                 }
@@ -158,11 +205,12 @@ impl Shared {
     }
 
     /// `None` if the node would not say.
-    async fn read(&self, node: &Client, key: usize) -> Option<Value> {
-        let request = node.reading(&name(key)).query(&[("consistency", self.consistency)]);
+    async fn read(&self, node: usize, key: usize) -> Option<Value> {
+        let request =
+            self.nodes[node].reading(&name(key)).query(&[("consistency", self.consistency)]);
         let called = self.now();
         let result = Answer::try_to(request).await;
-        self.read_answers.fetch_add(result.is_ok().into(), Relaxed);
+        self.read_answers[node].fetch_add(result.is_ok().into(), Relaxed);
         let value = match result {
             Ok(answer) if answer.status == 200 => Some(answer.body.parse().unwrap()),
             Ok(answer) if answer.status == 404 => None,
@@ -209,6 +257,10 @@ impl Shared {
         }
     }
 
+    fn violation(&self, what: String) {
+        self.record.lock().violations.push(what);
+    }
+
     fn now(&self) -> i64 {
         self.start.elapsed().as_nanos() as i64
     }
@@ -230,5 +282,5 @@ async fn refused(failure: reqwest::Result<Answer>) {
     if let Ok(answer) = failure {
         answer.assert_refused(503, "caused: ");
     }
-    tokio::time::sleep(PAUSE).await;
+    sleep(PAUSE).await;
 }

@@ -2,6 +2,8 @@
 
 mod client;
 mod cluster;
+mod command;
+mod load;
 mod node;
 
 use std::time::Duration;
@@ -10,6 +12,8 @@ use md5::Digest;
 
 pub use self::client::{Answer, CONFIGS, Client, LISTENER, READINESS, entry};
 pub use self::cluster::{Cluster, SECRET};
+pub use self::command::{Outcome, quorate};
+pub use self::load::Load;
 pub use self::node::Node;
 
 /// Only a failing test waits this long. It is shorter than a poll's hold, so that a lost wake-up

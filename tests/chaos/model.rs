@@ -1,7 +1,6 @@
 //! What one correct server would do, for Porcupine to hold a history against.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Duration;
 
 use porcupine_rs::{CheckResult, Model, Operation};
@@ -55,9 +54,6 @@ impl Model for Configs {
     }
 }
 
-/// Leaves the history in `dir`, which a failed test keeps.
-pub fn check(history: &[Operation<Configs>], dir: &Path) -> CheckResult {
-    let lines: String = history.iter().map(|operation| format!("{operation:?}\n")).collect();
-    std::fs::write(dir.join("history"), lines).unwrap();
+pub fn check(history: &[Operation<Configs>]) -> CheckResult {
     porcupine_rs::check_operations_timeout(history, Duration::from_secs(300))
 }

@@ -1,9 +1,11 @@
+use std::collections::BTreeSet;
+
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
-use super::{md5, until};
+use super::{Outcome, md5, quorate, until};
 
 pub const CONFIGS: &str = "/nacos/v1/cs/configs";
 pub const LISTENER: &str = "/nacos/v1/cs/configs/listener";
@@ -64,9 +66,9 @@ pub fn entry(data_id: &str, content: Option<&str>) -> String {
 }
 
 impl Client {
-    pub fn new(port: u16) -> Self {
+    pub fn new(address: String) -> Self {
         let http = reqwest::Client::builder().no_proxy().timeout(3 * super::GIVE_UP);
-        Self { address: format!("127.0.0.1:{port}"), http: http.build().unwrap() }
+        Self { address, http: http.build().unwrap() }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -130,6 +132,29 @@ impl Client {
 
     pub async fn listeners(&self) -> u64 {
         self.status().await["listeners"].as_u64().unwrap()
+    }
+
+    /// The ids of the voters, as this node knows them.
+    pub async fn voters(&self) -> BTreeSet<String> {
+        let members = self.fetch("/quorate/v1/members").await.json();
+        let voters = members.as_array().unwrap().iter().filter(|member| member["voter"] == true);
+        voters.map(|member| member["id"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub async fn id(&self) -> String {
+        self.status().await["id"].as_str().unwrap().to_owned()
+    }
+
+    /// The value of one series, such as `name{label="x"}`.
+    pub async fn metric(&self, series: &str) -> f64 {
+        let text = self.fetch("/metrics").await.ok();
+        let value = text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("{series} is not among:\n{text}")).parse().unwrap()
+    }
+
+    /// Runs a client command against this node.
+    pub async fn command(&self, words: &[&str]) -> Outcome {
+        quorate(&[words, &["--server", &self.address]].concat()).await
     }
 
     pub async fn is_ready(&self) -> bool {

@@ -1,0 +1,92 @@
+//! The Prometheus endpoint, and the timing of every request.
+
+use std::time::{Instant, SystemTime};
+
+use axum::extract::{MatchedPath, Request};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use prometheus::{Gauge, GaugeVec, IntCounterVec, Opts, Registry, TextEncoder};
+
+use super::{Api, State};
+use crate::metrics::{METRICS, add};
+use crate::service::{NodeStatus, Role};
+
+pub async fn time_request(request: Request, next: Next) -> Response {
+    // Labels come from closed sets, so that no client can make new series.
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let method = match *request.method() {
+        Method::GET => "GET",
+        Method::POST => "POST",
+        Method::DELETE => "DELETE",
+        _ => "OTHER",
+    };
+    let start = Instant::now();
+    let response = next.run(request).await;
+    let (route, status) =
+        (route.as_ref().map_or("UNKNOWN", MatchedPath::as_str), response.status());
+    let series = METRICS.requests.with_label_values(&[method, route, status.as_str()]);
+    series.observe(start.elapsed().as_secs_f64());
+    response
+}
+
+pub async fn scrape(api: State) -> Response {
+    let text = states(&api).and_then(|states| {
+        TextEncoder::new().encode_to_string(&[METRICS.registry.gather(), states.gather()].concat())
+    });
+    match text {
+        Ok(text) => ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}
+
+fn states(api: &Api) -> prometheus::Result<Registry> {
+    let NodeStatus { raft, configs, listeners, reads } = api.service.status();
+    let voters = || raft.members.iter().filter(|member| member.is_voter);
+    let verified_at =
+        raft.findings.verified_at.and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
+    let connections_max = api.limits.connections_max;
+
+    let registry = Registry::new();
+    let gauge = |name: &str, help: &str, value: u64| {
+        add(&registry, Gauge::new(name, help)?).map(|gauge| gauge.set(value as f64))
+    };
+    gauge("quorate_serving", "1 with a quorum and up to date.", raft.unavailable.is_none().into())?;
+    gauge("quorate_is_leader", "1 on the leader.", matches!(raft.role, Role::Leader).into())?;
+    gauge("quorate_raft_term", "The Raft term.", raft.term)?;
+    gauge("quorate_applied_index", "The last log entry applied.", raft.applied_index)?;
+    gauge("quorate_voters", "Voting members.", voters().count() as u64)?;
+    let reachable = voters().filter(|voter| voter.is_reachable).count() as u64;
+    gauge("quorate_voters_reachable", "Voters that answer, this one included.", reachable)?;
+    let open = connections_max - api.connections.available_permits();
+    gauge("quorate_connections", "Open client connections.", open as u64)?;
+    gauge("quorate_connections_max", "The limit on those.", connections_max as u64)?;
+    gauge("quorate_diverged", "1 while this replica is being rebuilt.", raft.is_diverged.into())?;
+    gauge("quorate_verify_alarm", "1 if no majority agrees.", raft.findings.alarm.into())?;
+    let seconds = verified_at.unwrap_or_default().as_secs();
+    gauge("quorate_verified_timestamp_seconds", "When it last matched a majority.", seconds)?;
+
+    let lag =
+        Opts::new("quorate_replication_lag_entries", "Entries that a peer has yet to confirm.");
+    let lag = add(&registry, GaugeVec::new(lag, &["peer"])?)?;
+    for member in raft.members.iter().filter(|member| member.id != raft.id) {
+        if let Some(entries) = member.lag {
+            lag.with_label_values(&[member.address.to_string()]).set(entries as f64);
+        }
+    }
+
+    let served = Opts::new("quorate_reads_total", "Contents read, by the layer that had them.");
+    let served = add(&registry, IntCounterVec::new(served, &["source"])?)?;
+    for (source, count) in
+        [("memory", reads.memory), ("disk", reads.disk), ("database", reads.store)]
+    {
+        served.with_label_values(&[source]).inc_by(count);
+    }
+
+    let nacos = Opts::new("nacos_monitor", "Held polls and stored configs, as Nacos names them.");
+    let nacos = add(&registry, GaugeVec::new(nacos, &["module", "name"])?)?;
+    nacos.with_label_values(&["config", "longPolling"]).set(listeners as f64);
+    nacos.with_label_values(&["config", "configCount"]).set(configs as f64);
+    Ok(registry)
+}

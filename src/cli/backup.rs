@@ -1,0 +1,82 @@
+//! `backup`, `restore` and `recover`.
+
+use std::fs::File;
+use std::io::{BufReader, Seek, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+use reqwest::Method;
+use tempfile::NamedTempFile;
+use tokio::time::timeout;
+
+use super::remote::Remote;
+use crate::raft;
+use crate::store::{self, Store};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+const SILENCE_MAX: Duration = Duration::from_secs(60);
+
+const HOW_TO_START: &str =
+    "start it alone, or with a member list whose other nodes have empty data directories";
+
+/// `path` is replaced only by a backup that has been checked and is on the disk.
+pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result<()> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    let mut draft =
+        NamedTempFile::new_in(folder).with_context(|| format!("cannot write in {folder:?}"))?;
+    let consistency = [("consistency", if stale { "stale" } else { "linearizable" })];
+    let request = remote.request(Method::GET, &["backup"])?.query(&consistency);
+    let silent = || format!("{} has stopped answering", remote.server);
+    let mut response = timeout(SILENCE_MAX, remote.send(request)).await.with_context(silent)??;
+
+    eprintln!("receiving a backup from {}", remote.server);
+    let (mut size, mut reported_at) = (ByteSize(0), Instant::now());
+    while let Some(bytes) = timeout(SILENCE_MAX, response.chunk())
+        .await
+        .with_context(silent)?
+        .context("the transfer broke off")?
+    {
+        draft.write_all(&bytes)?;
+        size += bytes.len() as u64;
+        if reported_at.elapsed() >= PROGRESS_INTERVAL {
+            eprintln!("{size} so far");
+            reported_at = Instant::now();
+        }
+    }
+
+    draft.rewind()?;
+    let configs = store::backup::read(BufReader::new(&draft), |_| Ok(()))?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).with_context(|| format!("cannot write {path:?}"))?;
+    File::open(folder)?.sync_all()?;
+    println!("saved {configs} configs to {} ({size})", path.display());
+    Ok(())
+}
+
+pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {
+    ensure!(
+        !store::is_data_dir(data_dir),
+        "{data_dir:?} is in use as a data directory; restore into a new or empty --data-dir"
+    );
+    let cannot = || format!("cannot restore {path:?}");
+    let open = || File::open(path).map(BufReader::new).with_context(cannot);
+    // Checked first, so that a bad file leaves nothing behind.
+    store::backup::read(open()?, |_| Ok(())).with_context(cannot)?;
+    let configs = raft::restore(&Store::open(data_dir)?, open()?).with_context(cannot)?;
+    println!(
+        "restored {configs} configs as a new cluster in {}; {HOW_TO_START}",
+        data_dir.display()
+    );
+    Ok(())
+}
+
+pub fn recover(data_dir: &Path) -> anyhow::Result<()> {
+    ensure!(store::is_data_dir(data_dir), "{data_dir:?} is not a data directory; check --data-dir");
+    let store = Store::open(data_dir)?;
+    let cluster =
+        raft::refound(&store).with_context(|| format!("cannot recover from {data_dir:?}"))?;
+    println!("{} is now the only member of cluster {cluster}; {HOW_TO_START}", data_dir.display());
+    Ok(())
+}

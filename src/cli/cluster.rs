@@ -1,0 +1,174 @@
+//! `status`, `verify` and `member`.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+use clap::Subcommand;
+use futures::future::join_all;
+use reqwest::Method;
+use serde::Deserialize;
+use serde_json::json;
+use tabwriter::TabWriter;
+
+use super::remote::Remote;
+use crate::model::Address;
+
+/// A status is answered from memory, so a node that takes longer is as good as down.
+const STATUS_TIME_MAX: Duration = Duration::from_secs(3);
+
+#[derive(Subcommand)]
+pub enum MemberCommand {
+    /// Show the members
+    List,
+    /// Add a running node. It learns first, and votes once it has caught up
+    Add {
+        #[arg(value_name = "HOST:PORT")]
+        node: Address,
+        /// Keep it a learner, which serves clients but never votes
+        #[arg(long)]
+        learner: bool,
+    },
+    /// Remove a member, unless that would lose the quorum
+    Remove {
+        /// Its address or id
+        member: String,
+    },
+    /// Make a voter the leader
+    TransferLeader {
+        /// Its address or id
+        member: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct Status {
+    id: String,
+    node: String,
+    version: String,
+    role: String,
+    term: u64,
+    applied_index: u64,
+    configs: u64,
+    listeners: u64,
+    reason: Option<String>,
+    alarm: bool,
+    members: Vec<Member>,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    node: String,
+    id: String,
+    voter: bool,
+    reachable: bool,
+}
+
+async fn status_of(remote: &Remote) -> anyhow::Result<Status> {
+    remote.json(remote.request(Method::GET, &["status"])?.timeout(STATUS_TIME_MAX)).await
+}
+
+/// Fails unless the node that was asked is serving.
+pub async fn status(remote: &Remote) -> anyhow::Result<()> {
+    let asked = status_of(remote).await?;
+    let row = async |member: &Member| {
+        let server = member.node.parse().ok().filter(|_| member.id != asked.id);
+        let status = status_of(&Remote { server: server.unwrap_or(remote.server.clone()) }).await;
+        match status.ok().filter(|status| status.id == member.id) {
+            Some(status) => describe(&status),
+            None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
+        }
+    };
+    let mut rows = join_all(asked.members.iter().map(row)).await;
+    if asked.members.iter().all(|member| member.id != asked.id) {
+        rows.push(describe(&asked));
+    }
+    print_table("NODE\tID\tROLE\tTERM\tAPPLIED\tCONFIGS\tLISTENERS\tVERSION\tSTATE", rows)?;
+    asked.reason.map_or(Ok(()), |reason| bail!("{} is not serving: {reason}", asked.node))
+}
+
+fn describe(status: &Status) -> String {
+    let Status { node, id, role, term, applied_index, configs, listeners, version, .. } = status;
+    let state = status.reason.as_deref().unwrap_or("serving");
+    let alarm = if status.alarm { "; ALARM: the replicas differ" } else { "" };
+    format!(
+        "{node}\t{id}\t{role}\t{term}\t{applied_index}\t{configs}\t{listeners}\t{version}\t{state}{alarm}"
+    )
+}
+
+/// Fails unless every member answers with the same digest.
+pub async fn verify(remote: &Remote) -> anyhow::Result<()> {
+    #[derive(Deserialize)]
+    struct Report {
+        index: u64,
+        agreed: Option<String>,
+        members: Vec<Replica>,
+    }
+    #[derive(Deserialize)]
+    struct Replica {
+        node: String,
+        digest: Option<String>,
+    }
+
+    let Report { index, agreed, members } =
+        remote.json(remote.request(Method::POST, &["verify"])?).await?;
+    let row = |Replica { node, digest }: &Replica| {
+        let finding = match (digest, &agreed) {
+            (None, _) => "no answer",
+            (Some(_), None) => "no majority",
+            _ if *digest == agreed => "agrees",
+            _ => "differs, and is being rebuilt",
+        };
+        format!("{node}\t{:.16}\t{finding}", digest.as_deref().unwrap_or("-"))
+    };
+    print_table("NODE\tDIGEST\tFINDING", members.iter().map(row))?;
+    ensure!(agreed.is_some(), "no majority agrees at index {index}, so nothing was changed");
+    ensure!(
+        members.iter().all(|replica| replica.digest == agreed),
+        "a majority agrees at index {index}, but not every replica"
+    );
+    println!("all replicas agree at index {index}");
+    Ok(())
+}
+
+pub async fn member(remote: &Remote, command: MemberCommand) -> anyhow::Result<()> {
+    let (request, done) = match command {
+        MemberCommand::List => {
+            let members: Vec<Member> =
+                remote.json(remote.request(Method::GET, &["members"])?).await?;
+            let row = |Member { node, id, voter, reachable }| {
+                let seat = if voter { "voter" } else { "learner" };
+                format!("{node}\t{id}\t{seat}\t{}", if reachable { "yes" } else { "no" })
+            };
+            return Ok(print_table("NODE\tID\tSEAT\tREACHABLE", members.into_iter().map(row))?);
+        }
+        MemberCommand::Add { node, learner } => (
+            remote
+                .request(Method::POST, &["members"])?
+                .json(&json!({ "node": node.to_string(), "learner": learner })),
+            format!(
+                "{node} is a member{}",
+                if learner { "" } else { ", and votes once it has caught up" }
+            ),
+        ),
+        MemberCommand::Remove { member } => (
+            remote.request(Method::DELETE, &["members", &member])?,
+            format!("{member} is no longer a member; stop it, and take it off the member lists"),
+        ),
+        MemberCommand::TransferLeader { member } => (
+            remote.request(Method::POST, &["leader"])?.json(&json!({ "node": member })),
+            format!("{member} is the leader"),
+        ),
+    };
+    remote.send(request).await?;
+    println!("{done}");
+    Ok(())
+}
+
+/// Cells are separated by tabs.
+fn print_table(heading: &str, rows: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let mut table = TabWriter::new(io::stdout());
+    writeln!(table, "{heading}")?;
+    rows.into_iter().try_for_each(|row| writeln!(table, "{row}"))?;
+    table.flush()
+}

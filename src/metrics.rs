@@ -1,0 +1,77 @@
+//! What Prometheus is told. Events are counted here as they happen; states are read off the
+//! node's status when it is scraped, in `api::metrics`.
+
+use std::sync::LazyLock;
+
+use prometheus::core::Collector;
+use prometheus::{
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry,
+};
+
+const SECONDS: [f64; 14] =
+    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0];
+
+pub static METRICS: LazyLock<Metrics> =
+    LazyLock::new(|| Metrics::new().expect("the names are valid and distinct"));
+
+pub struct Metrics {
+    pub registry: Registry,
+    /// By method, route and status.
+    pub requests: HistogramVec,
+    pub log_sync: Histogram,
+    pub notify_delay: Histogram,
+    pub leader_changes: IntCounter,
+    pub rebuilds: IntCounter,
+    overload_refusals: IntCounterVec,
+}
+
+/// A bound that keeps overload from becoming unbounded memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Connections,
+    Listeners,
+    Bodies,
+    Proposals,
+    Backups,
+}
+
+impl Metrics {
+    fn new() -> prometheus::Result<Self> {
+        let registry = Registry::new();
+        let seconds = |name, help| HistogramOpts::new(name, help).buckets(SECONDS.into());
+        let histogram = |name, help| add(&registry, Histogram::with_opts(seconds(name, help))?);
+        let counter = |name, help| add(&registry, IntCounter::new(name, help)?);
+
+        let requests =
+            seconds("http_server_requests_seconds", "Time to answer, as Nacos names it.");
+        let refusals = Opts::new("quorate_overload_refusals_total", "Refusals, by the limit met.");
+        let metrics = Self {
+            requests: add(&registry, HistogramVec::new(requests, &["method", "uri", "status"])?)?,
+            log_sync: histogram("quorate_log_sync_seconds", "Time of one sync of the log.")?,
+            notify_delay: histogram(
+                "quorate_notify_delay_seconds",
+                "From starting to apply a committed change to answering a poll about it.",
+            )?,
+            leader_changes: counter("quorate_leader_changes_total", "Elections that were seen.")?,
+            rebuilds: counter("quorate_rebuilds_total", "Times that the state was rebuilt.")?,
+            overload_refusals: add(&registry, IntCounterVec::new(refusals, &["limit"])?)?,
+            registry,
+        };
+        // From zero, or Prometheus would not see the first refusal as an increase.
+        for limit in
+            [Limit::Connections, Limit::Listeners, Limit::Bodies, Limit::Proposals, Limit::Backups]
+        {
+            metrics.refusals(limit);
+        }
+        Ok(metrics)
+    }
+
+    pub fn refusals(&self, limit: Limit) -> IntCounter {
+        self.overload_refusals.with_label_values(&[format!("{limit:?}").to_lowercase()])
+    }
+}
+
+pub fn add<C: Collector + Clone + 'static>(to: &Registry, collector: C) -> prometheus::Result<C> {
+    to.register(Box::new(collector.clone()))?;
+    Ok(collector)
+}

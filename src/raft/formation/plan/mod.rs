@@ -1,0 +1,151 @@
+//! Who founds a cluster, who gets a vote and whom they replace. Only a newcomer ever costs a voter
+//! its seat, so no list, however wrong, can shrink a cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{Address, ClusterId, NodeId};
+use crate::raft::peer::{Directory, Profile};
+use crate::raft::types::{Member, Membership};
+
+/// What a node without a log should do.
+#[derive(Debug, PartialEq)]
+pub enum Entrance {
+    Found(BTreeMap<NodeId, Member>),
+    /// Ask one of these nodes, which are in a cluster, to be let in.
+    Apply(Vec<Address>),
+    Wait(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Bring the log's record of a member up to date.
+    Update(NodeId, Member),
+    Forget(NodeId),
+    SetVoters(BTreeSet<NodeId>),
+}
+
+/// Exactly one node founds: the lowest id, once every listed node has answered, belongs to no
+/// cluster, and has the same list.
+pub fn entrance(me: NodeId, directory: &Directory) -> Entrance {
+    // A founder that crashed before writing its first entry is bound to its own cluster already.
+    let is_taken = |it: &Profile| it.node != me && it.cluster.is_some_and(|id| id != ClusterId(me));
+    let insiders = directory.profiles().filter(|(_, profile)| is_taken(profile));
+    let insiders: Vec<_> = insiders.map(|(address, _)| address.clone()).collect();
+    if !insiders.is_empty() {
+        return Entrance::Apply(insiders);
+    }
+    if let Some(reason) = directory.silence() {
+        return Entrance::Wait(reason);
+    }
+    if let Some(seed) = &directory.seed {
+        return Entrance::Wait(format!("{seed} is not in one either"));
+    }
+
+    let mut members = BTreeMap::new();
+    for (address, profile) in directory.profiles().filter(|(at, _)| directory.listed.contains(at)) {
+        if profile.listed != directory.listed {
+            return Entrance::Wait(format!("{address} was given a different member list"));
+        }
+        if let Some(twin) = members.insert(profile.node, Member::at(address, profile, true)) {
+            return Entrance::Wait(format!(
+                "{} and {address} are one node, or have copies of one data directory",
+                twin.address
+            ));
+        }
+    }
+    match members.first_key_value() {
+        Some((&lowest, founder)) if lowest != me => {
+            Entrance::Wait(format!("waiting for {} to found it", founder.address))
+        }
+        _ => Entrance::Found(members),
+    }
+}
+
+/// The leader's next change. `is_overdue` says that learners have waited long enough for nodes
+/// that are silent, and that might yet have turned up at another address.
+pub fn next_step(
+    membership: &Membership,
+    directory: &Directory,
+    is_caught_up: impl Fn(NodeId) -> bool,
+    is_overdue: bool,
+) -> Option<Step> {
+    if let [_, goal] = membership.get_joint_config().as_slice() {
+        return Some(Step::SetVoters(goal.clone()));
+    }
+    for (&id, member) in membership.nodes() {
+        if let Some((address, profile)) = directory.addresses.get(&id).zip(directory.profile_of(id))
+            && let current = Member::at(address, profile, member.may_vote)
+            && current != *member
+        {
+            return Some(Step::Update(id, current));
+        }
+    }
+    let all_answered = directory.silence().is_none();
+    if let Some(gone) =
+        membership.learner_ids().find(|&id| all_answered && directory.is_displaced(id))
+    {
+        return Some(Step::Forget(gone));
+    }
+
+    let newcomer =
+        candidates(membership).find(|&id| directory.is_reachable(id) && is_caught_up(id))?;
+    let mut voters: BTreeSet<_> = membership.voter_ids().collect();
+    let absent = || voters.iter().copied().filter(|&id| !directory.is_reachable(id));
+    // A list with a place for each seat, all of them filled, has no place for an absent voter.
+    let is_list_full = all_answered
+        && directory.listed.len() == voters.len()
+        && directory.addresses.get(&newcomer).is_some_and(|at| directory.listed.contains(at));
+    let replaced =
+        absent().find(|&id| directory.is_displaced(id)).or(absent().find(|_| is_list_full));
+
+    let is_clear = absent().next().is_none() || (replaced.is_some() && all_answered);
+    voters.retain(|&id| Some(id) != replaced);
+    voters.insert(newcomer);
+    ((is_clear || is_overdue) && has_quorum(&voters, directory)).then_some(Step::SetVoters(voters))
+}
+
+/// The learners that are meant to vote.
+pub fn candidates(membership: &Membership) -> impl Iterator<Item = NodeId> {
+    membership.learner_ids().filter(|id| membership.get_node(id).is_some_and(|it| it.may_vote))
+}
+
+pub fn has_quorum(voters: &BTreeSet<NodeId>, directory: &Directory) -> bool {
+    2 * voters.iter().filter(|&&id| directory.is_reachable(id)).count() > voters.len()
+}
+
+/// A listed node of another cluster that this node must give way to: one that has most of the list
+/// on its side, or any at all if this node is alone on its own.
+pub fn rival(
+    ours: ClusterId,
+    is_alone: bool,
+    directory: &Directory,
+) -> Option<(Address, ClusterId)> {
+    let others = || {
+        let listed = directory
+            .profiles()
+            .filter(|(at, _)| directory.listed.contains(at) || directory.seed.as_ref() == Some(at));
+        listed.filter_map(|(at, profile)| Some((at, profile.cluster.filter(|&id| id != ours)?)))
+    };
+    let has_majority = |theirs| {
+        !directory.listed.is_empty()
+            && 2 * others().filter(|(_, id)| *id == theirs).count() > directory.listed.len()
+    };
+    let (address, theirs) = others().find(|(_, theirs)| is_alone || has_majority(*theirs))?;
+    Some((address.clone(), theirs))
+}
+
+/// Whether the newest membership that anybody in the cluster has goes without this node.
+pub fn is_dropped(me: NodeId, ours: ClusterId, directory: &Directory) -> bool {
+    let insiders = directory.profiles().map(|(_, it)| it).filter(|it| it.cluster == Some(ours));
+    let newest = insiders.max_by_key(|profile| profile.membership_index);
+    newest.is_some_and(|profile| profile.members.iter().all(|(id, _)| *id != me))
+}
+
+impl Member {
+    pub fn at(address: &Address, profile: &Profile, may_vote: bool) -> Self {
+        Self { address: address.clone(), feature_level: profile.feature_level, may_vote }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,65 @@
+//! What operators do to a cluster: change its members, compare its replicas, back it up.
+
+use std::io;
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt, stream};
+
+use super::{Consistency, Error, Service};
+use crate::metrics::Limit;
+use crate::model::Address;
+use crate::raft::{MemberError, Report, Unavailable};
+use crate::runtime::on_disk;
+use crate::store::{Chunk, backup};
+
+/// Each one pins a view of the database, and a chunk or two of memory.
+pub const BACKUPS_AT_ONCE: usize = 4;
+
+impl Service {
+    pub async fn add_member(&self, address: Address, may_vote: bool) -> Result<(), Error> {
+        self.replica.catch_up().await?;
+        Ok(self.replica.add_member(address, may_vote).await?)
+    }
+
+    /// `name` is an address or an id.
+    pub async fn remove_member(&self, name: &str) -> Result<(), Error> {
+        Ok(self.replica.remove_member(name).await?)
+    }
+
+    pub async fn transfer_leadership(&self, name: &str) -> Result<(), Error> {
+        Ok(self.replica.transfer_leadership(name).await?)
+    }
+
+    pub async fn verify(&self) -> Result<Report, Error> {
+        Ok(self.replica.verify().await?)
+    }
+
+    /// The bytes of a backup file of the state at one instant, read as they are asked for.
+    pub async fn backup(
+        &self,
+        consistency: Consistency,
+    ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>, Error> {
+        let turn = self.backups.clone().try_acquire_owned();
+        let turn = turn.map_err(|_| Unavailable::overloaded(Limit::Backups))?;
+        self.vouch(consistency).await?;
+
+        let frames = stream::try_unfold(Some((self.replica.export()?, turn)), |state| {
+            on_disk(|| {
+                let Some((mut export, turn)) = state else { return Ok(None) };
+                let chunk = export.next_chunk()?;
+                let rest = matches!(chunk, Chunk::Rows(_)).then_some((export, turn));
+                Ok(Some((backup::frame(&chunk).into(), rest)))
+            })
+        });
+        Ok(stream::iter([Ok(backup::HEADER.into())]).chain(frames))
+    }
+}
+
+impl From<MemberError> for Error {
+    fn from(error: MemberError) -> Self {
+        match error {
+            MemberError::Refused(reason) => Self::Refused(reason),
+            MemberError::Unavailable(reason) => reason.into(),
+        }
+    }
+}

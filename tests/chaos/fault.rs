@@ -1,0 +1,188 @@
+//! What goes wrong.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use tokio::time::sleep;
+
+use crate::harness::{Answer, in_time, until};
+use crate::sandbox::Powers;
+use crate::workload::Workload;
+use crate::world::World;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Fault {
+    Kill,
+    KillAll,
+    /// SIGSTOP
+    Freeze,
+    /// A minority is cut off
+    Partition,
+    /// A node hears nobody, or is heard by nobody, or only takes or only makes connections
+    OneWay,
+    /// Two sides reach each other only through one node
+    Bridge,
+    PacketLoss,
+    PowerLoss,
+    PowerLossAll,
+    /// A node restarts with a clock that is an hour off, or runs too fast or too slowly
+    ClockSkew,
+
+    // These take several steps, and so come only first in a round.
+    /// A node misses many writes, and comes back while the others are dead
+    Strand,
+    FullDisk,
+    Wipe,
+    /// The sender or the receiver dies in the middle of a snapshot
+    BrokenSnapshot,
+    /// A node joins, and is removed when the round ends
+    Join,
+    /// A voter is removed, and added again when the round ends
+    Remove,
+    TransferLeader,
+}
+
+/// All nodes in random order, which as often as not begins with the leader.
+pub struct Victims(pub Vec<usize>);
+
+impl Fault {
+    pub fn all() -> &'static [Self] {
+        Self::value_variants()
+    }
+
+    pub fn is_possible(self, powers: Powers) -> bool {
+        match self {
+            Self::Partition | Self::OneWay | Self::Bridge | Self::PacketLoss => powers.namespaces,
+            Self::BrokenSnapshot => powers.namespaces,
+            Self::PowerLoss | Self::PowerLossAll | Self::FullDisk => powers.disks,
+            _ => true,
+        }
+    }
+
+    /// Whether it can strike a cluster in any state.
+    pub fn is_sudden(self) -> bool {
+        self <= Self::ClockSkew
+    }
+
+    /// If so, and it strikes alone, the cluster must go on taking writes.
+    pub fn leaves_a_quorum(self) -> bool {
+        !matches!(self, Self::KillAll | Self::PowerLossAll | Self::Strand | Self::BrokenSnapshot)
+    }
+
+    pub async fn strike(
+        self,
+        world: &mut World,
+        Victims(order): &Victims,
+        workload: &Workload,
+        random: &mut StdRng,
+    ) {
+        let (victim, rest) = (order[0], &order[1..]);
+        let (minority, majority) = order.split_at(order.len() / 2);
+        match self {
+            Self::Kill => world.kill(victim),
+            Self::KillAll => order.iter().for_each(|&node| world.kill(node)),
+            Self::Freeze => world.freeze(victim),
+            Self::Partition => world.network().cut(minority, majority),
+            Self::OneWay => {
+                let dialling = format!("tcp dport {{ {} }}", peer_ports(world));
+                let condition = if random.random() { dialling.as_str() } else { "" };
+                let (from, to) =
+                    if random.random() { (rest, &order[..1]) } else { (&order[..1], rest) };
+                world.network().block(from, to, condition);
+            }
+            Self::Bridge => world.network().cut(minority, &majority[1..]),
+            Self::PacketLoss => {
+                let chance = format!("numgen random mod 100 < {}", random.random_range(2..15));
+                world.network().block(order, order, &chance);
+            }
+            Self::PowerLoss => world.cut_power(&[victim]),
+            Self::PowerLossAll => world.cut_power(order),
+            Self::ClockSkew => {
+                world.kill(victim);
+                let clock = ["+1h", "-1h", "+0 x0.7", "+0 x1.4"].choose(random).unwrap();
+                world.cluster[victim].set_clock(clock);
+                world.cluster[victim].start();
+            }
+            Self::Strand => {
+                world.kill(victim);
+                workload.wait_for_writes(300).await;
+                rest.iter().for_each(|&node| world.kill(node));
+                world.cluster[victim].start();
+                let before = workload.read_answers(victim);
+                let is_read = || async { workload.read_answers(victim) > before + 10 };
+                until("the laggard is read from", is_read).await;
+            }
+            Self::FullDisk => fill_disk(world, victim, rest[0]).await,
+            Self::Wipe => {
+                world.kill(victim);
+                world.cluster[victim].wipe();
+                world.cluster[victim].start();
+            }
+            Self::BrokenSnapshot => break_snapshot(world, victim, rest, random).await,
+            Self::Join => {
+                world.cluster[world.size].start();
+                // So that a second fault may meet any step of the change.
+                sleep(Duration::from_millis(random.random_range(0..800))).await;
+            }
+            Self::Remove => world.remove(victim).await,
+            Self::TransferLeader => world.member("transfer-leader", rest[0]).await,
+        }
+    }
+}
+
+fn peer_ports(world: &World) -> String {
+    world.cluster.iter().map(|node| (node.port - 1000).to_string()).collect::<Vec<_>>().join(",")
+}
+
+/// Large enough that a snapshot takes several chunks, and the log moves past a node that is down.
+async fn publish_bulk(world: &World, through: usize, number: usize) {
+    let (key, content) = (format!("bulk{}", number % 3), "x".repeat(1 << 20));
+    until("a large publish", || async {
+        let answer = Answer::try_to(world.cluster[through].publishing(&key, &content)).await;
+        answer.is_ok_and(|answer| answer.status == 200)
+    })
+    .await;
+}
+
+async fn fill_disk(world: &mut World, victim: usize, other: usize) {
+    let logged = world.cluster[victim].log().len();
+    world.disks[victim].fill();
+    // RocksDB has set some room aside, which has to be used up first.
+    for number in 0..200 {
+        if world.cluster[victim].has_exited() {
+            break;
+        }
+        publish_bulk(world, other, number).await;
+    }
+    let node = &mut world.cluster[victim];
+    assert_eq!(node.exit().await.code(), Some(1));
+    let says_why = |line: &str| line.contains("cannot go on") && line.contains("No space left");
+    assert!(node.log()[logged..].lines().any(says_why), "it did not say that its disk is full");
+    world.disks[victim].make_room();
+}
+
+async fn break_snapshot(world: &mut World, victim: usize, rest: &[usize], random: &mut StdRng) {
+    world.kill(victim);
+    for number in 0..8 {
+        publish_bulk(world, rest[0], number).await;
+    }
+    // The state has over 3 MiB, so the transfer cannot end.
+    world.network().block(rest, &[victim], "quota over 2 mbytes");
+    let logged = world.cluster[victim].log().len();
+    world.cluster[victim].start();
+    in_time("a snapshot is under way", async {
+        while !world.cluster[victim].log()[logged..].contains("receiving a snapshot") {
+            sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+    sleep(Duration::from_millis(random.random_range(0..300))).await;
+    assert!(!world.cluster[victim].log()[logged..].contains("caught up from a snapshot"));
+
+    let leader = world.cluster[victim].status().await["leader"].clone();
+    let sender = world.cluster.iter().position(|node| leader == node.address);
+    world.kill(sender.filter(|_| random.random()).unwrap_or(victim));
+}

@@ -1,0 +1,87 @@
+//! Clients at work on real processes while things break, judged afterwards by a linearizability
+//! checker. `docs/testing.md` describes the faults and the checks.
+
+#[expect(dead_code, unused_imports, reason = "shared with the tests of the server")]
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod disk;
+mod fault;
+mod model;
+mod network;
+mod races;
+mod run;
+mod sandbox;
+mod workload;
+mod world;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+use porcupine_rs::CheckResult;
+
+use self::fault::Fault;
+use self::run::{Plan, Tally};
+use self::sandbox::Powers;
+
+#[derive(Parser)]
+#[command(bin_name = "scripts/chaos")]
+struct Options {
+    /// Picks the faults and the operations. Each further run takes the next seed [default: random]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Runs, each on a new cluster: three nodes for an odd seed, five for an even one
+    #[arg(long, default_value_t = 2)]
+    runs: u64,
+    /// Rounds in a run. First comes each fault alone, in random order, and then mixtures
+    #[arg(long, default_value_t = 40)]
+    rounds: usize,
+    /// Only these faults
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Fault>,
+    /// Read with consistency=stale, and succeed only if the checker rejects that
+    #[arg(long)]
+    stale: bool,
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let powers = sandbox::enter();
+    let faults = faults(&options, powers);
+    let first_seed = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
+
+    let (started, mut total) = (Instant::now(), Tally::default());
+    for seed in (first_seed..).take(options.runs as usize) {
+        let (rounds, stale) = (options.rounds, options.stale);
+        let plan = Plan { seed, rounds, faults: faults.clone(), powers, stale };
+        let expected = if stale { CheckResult::Illegal } else { CheckResult::Ok };
+        let run = std::thread::spawn(move || {
+            tokio::runtime::Runtime::new().unwrap().block_on(run::run(&plan, expected))
+        });
+        match run.join() {
+            Ok(tally) => total.add(tally),
+            Err(_) => {
+                println!("FAILED with --seed {seed}; its history and logs are named above");
+                return ExitCode::FAILURE;
+            }
+        }
+    }
+    let verdict = if options.stale { "rejected, as it must be" } else { "no violation" };
+    println!("{total}\n{verdict}, in {} s", started.elapsed().as_secs());
+    ExitCode::SUCCESS
+}
+
+fn faults(options: &Options, powers: Powers) -> Vec<Fault> {
+    let wanted = if options.only.is_empty() { Fault::all() } else { &options.only };
+    let (possible, impossible): (Vec<Fault>, Vec<Fault>) =
+        wanted.iter().partition(|fault| fault.is_possible(powers));
+    if !impossible.is_empty() {
+        let lack = if powers.namespaces { "loop devices" } else { "network namespaces" };
+        println!(
+            "NOT TESTED, since this machine does not allow {lack} (try as root): {impossible:?}"
+        );
+    }
+    assert!(!possible.is_empty(), "no fault is left to test");
+    possible
+}

@@ -1,0 +1,151 @@
+//! One cluster's life: rounds of faults under load, and then the checks.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use porcupine_rs::CheckResult;
+use rand::rngs::StdRng;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{RngExt, SeedableRng};
+
+use crate::fault::{Fault, Victims};
+use crate::harness::{Answer, Node, until, until_some};
+use crate::model;
+use crate::sandbox::Powers;
+use crate::workload::Workload;
+use crate::world::World;
+
+pub struct Plan {
+    pub seed: u64,
+    pub rounds: usize,
+    pub faults: Vec<Fault>,
+    pub powers: Powers,
+    pub stale: bool,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    faults: BTreeMap<Fault, usize>,
+    mixed_rounds: usize,
+    operations: usize,
+    lone_publishes: usize,
+    races: usize,
+}
+
+/// Panics at the first violation.
+pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
+    let mut random = StdRng::seed_from_u64(plan.seed);
+    let size = if plan.seed % 2 == 1 { 3 } else { 5 };
+    println!("seed {}, {size} nodes", plan.seed);
+    let mut world = World::start(size, plan.powers).await;
+    let history = world.cluster[0].dir.path().join("history");
+    let mut workload = Workload::start(world.listed(), plan.stale, random.random(), history);
+
+    let mut tally = Tally::default();
+    for (round, faults) in schedule(plan, &mut random).into_iter().enumerate() {
+        // Its own generator, so that what one round draws does not shift the later ones.
+        let mut random = StdRng::seed_from_u64(random.random());
+        workload.wait_for_writes(random.random_range(100..300)).await;
+        let [leader, ..] = world.cluster.roles().await;
+        for fault in &faults {
+            let victims = victims(size, leader, &mut random);
+            println!("  round {round}: {fault:?} on {:?}, while {leader} leads", victims.0);
+            fault.strike(&mut world, &victims, &workload, &mut random).await;
+            *tally.faults.entry(*fault).or_default() += 1;
+        }
+        tally.mixed_rounds += usize::from(faults.len() > 1);
+
+        // From a blip to longer than an election.
+        tokio::time::sleep(Duration::from_millis(random.random_range(0..1500))).await;
+        if let [only] = faults.as_slice()
+            && only.leaves_a_quorum()
+        {
+            workload.wait_for_writes(20).await;
+        }
+        world.heal().await;
+        workload.assert_sound();
+    }
+
+    let record = workload.finish(world.listed()).await;
+    assert_nothing_is_lost(&mut world, &record.acknowledged, plan.powers).await;
+    assert_replicas_agree(world.listed()).await;
+    let verdict = model::check(&record.history);
+    assert_eq!(verdict, expected, "VIOLATION: the checker's verdict on the history");
+    Tally {
+        operations: record.history.len(),
+        lone_publishes: record.acknowledged.len(),
+        races: record.races,
+        ..tally
+    }
+}
+
+/// Each fault alone, then a fault with one or two sudden ones on top.
+fn schedule(plan: &Plan, random: &mut StdRng) -> Vec<Vec<Fault>> {
+    let mut rounds: Vec<_> = plan.faults.iter().map(|&fault| vec![fault]).collect();
+    rounds.shuffle(random);
+    let sudden: Vec<_> = plan.faults.iter().copied().filter(|fault| fault.is_sudden()).collect();
+    rounds.resize_with(plan.rounds, || {
+        let (first, more) = (plan.faults.choose(random), random.random_range(1..=2));
+        first.into_iter().chain(sudden.sample(random, more)).copied().collect()
+    });
+    rounds
+}
+
+fn victims(size: usize, leader: usize, random: &mut StdRng) -> Victims {
+    let mut order: Vec<_> = (0..size).collect();
+    order.shuffle(random);
+    let is_leader_first: bool = random.random();
+    order.sort_by_key(|&node| (node == leader) != is_leader_first);
+    Victims(order)
+}
+
+/// After one more outage of everything. The replicas' digests vouch for the other nodes.
+async fn assert_nothing_is_lost(world: &mut World, acknowledged: &[String], powers: Powers) {
+    let all: Vec<_> = (0..world.size).collect();
+    match powers.disks {
+        true => world.cut_power(&all),
+        false => all.iter().for_each(|&node| world.kill(node)),
+    }
+    world.heal().await;
+    let reads = stream::iter(acknowledged.iter().zip(world.listed().iter().cycle()));
+    let read = async |(key, node): (&String, &Node)| {
+        let answer = until_some("an answer", || async {
+            Some(Answer::to(node.reading(key)).await).filter(|answer| answer.status != 503)
+        });
+        assert_eq!(&answer.await.body, key, "VIOLATION: an acknowledged publish is lost");
+    };
+    reads.for_each_concurrent(16, read).await;
+}
+
+async fn assert_replicas_agree(nodes: &[Node]) {
+    until("all replicas agree", || async { nodes[0].command(&["verify"]).await.succeeded }).await;
+    // A replica that had differed would have been mended by now, so its log is asked too.
+    for node in nodes {
+        assert!(!node.log().contains("differ"), "VIOLATION: {} has differed", node.address);
+        assert!(!node.log().contains("panicked"), "VIOLATION: {} has panicked", node.address);
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, other: Self) {
+        for (fault, count) in other.faults {
+            *self.faults.entry(fault).or_default() += count;
+        }
+        self.mixed_rounds += other.mixed_rounds;
+        self.operations += other.operations;
+        self.lone_publishes += other.lone_publishes;
+        self.races += other.races;
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { faults, mixed_rounds, operations, lone_publishes, races } = self;
+        let count: usize = faults.values().sum();
+        writeln!(f, "{count} faults, with {mixed_rounds} mixed rounds: {faults:?}")?;
+        write!(f, "{operations} operations in the histories, {lone_publishes} more publishes ")?;
+        write!(f, "read back, {races} polls raced against a publish")
+    }
+}

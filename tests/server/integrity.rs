@@ -1,0 +1,144 @@
+//! Replicas that differ, and databases that are damaged.
+
+use std::fs;
+
+use rocksdb::{DB, Options};
+
+use crate::harness::{Answer, Cluster, Load, Node, entry, in_time, until};
+
+/// Changes the database of a stopped node behind its back, and leaves it all in table files.
+fn tamper(node: &Node, edit: impl Fn(&DB, &rocksdb::ColumnFamily)) {
+    let (path, options) = (node.data_dir().join("db"), Options::default());
+    let names = DB::list_cf(&options, &path).unwrap();
+    let db = DB::open_cf(&options, &path, &names).unwrap();
+    let state = db.cf_handle(names.iter().find(|name| name.starts_with("state-")).unwrap());
+    edit(&db, state.unwrap());
+    db.flush_cf(state.unwrap()).unwrap();
+}
+
+fn lose(node: &Node, data_id: &str) {
+    tamper(node, |db, state| {
+        for table in ["m", "c"] {
+            db.delete_cf(state, format!("{table}public/G/{data_id}")).unwrap();
+        }
+    });
+}
+
+async fn stopped_with_two_configs(flags: &[&str]) -> Cluster {
+    let mut cluster = Cluster::start(flags).await;
+    cluster[0].publish("a", "1").await;
+    cluster[0].publish("b", "2").await;
+    let agreement = cluster[1].command(&["verify"]).await.ok();
+    assert_eq!(agreement.matches("agrees").count(), 3);
+    for node in cluster.iter_mut() {
+        node.stop().await;
+    }
+    cluster
+}
+
+#[tokio::test]
+async fn a_leader_that_differs_stops_serving_and_is_rebuilt_under_load() {
+    let mut cluster = stopped_with_two_configs(&[]).await;
+    lose(&cluster[0], "a");
+    cluster.start_all().await;
+    let (wrong, id) = (&cluster[0], cluster[0].id().await);
+    wrong.command(&["member", "transfer-leader", &id]).await.ok();
+    assert_eq!(wrong.get("a").await, None);
+    let misled = wrong.hold(&entry("a", None)).await;
+
+    let load = Load::on(&cluster[1..]).await;
+    let table = cluster[1].command(&["verify"]).await.failed("not every replica");
+    assert!(table.lines().any(|row| row.contains(&wrong.address) && row.contains("differs")));
+    until("it serves again", || async {
+        let answer = Answer::to(wrong.reading("a")).await;
+        if answer.status == 503 {
+            answer.assert_refused(503, "differs from the majority");
+        }
+        answer.status != 503 && answer.ok() == "1"
+    })
+    .await;
+    load.finish().await;
+
+    let answer = in_time("the poll ends", misled).await.unwrap();
+    assert!(answer.status == 503 || answer.body == "a%02G%01\n", "{answer:?}");
+    assert!(wrong.log().contains("this replica differs from the majority"));
+    assert_eq!(wrong.metric("quorate_rebuilds_total").await, 1.0);
+    assert!(wrong.voters().await.contains(&id));
+    wrong.command(&["verify"]).await.ok();
+}
+
+#[tokio::test]
+async fn altered_content_is_never_served_and_is_mended_in_the_background() {
+    let mut cluster = stopped_with_two_configs(&[]).await;
+    tamper(&cluster[2], |db, state| db.put_cf(state, "cpublic/G/a", "forged").unwrap());
+    fs::remove_dir_all(cluster[2].data_dir().join("cache")).ok();
+    cluster.iter_mut().for_each(|node| node.set("QUORATE_VERIFY_INTERVAL", "500ms"));
+    cluster.start_all().await;
+    until("it is mended", || async {
+        let answer = Answer::to(cluster[2].reading("a")).await;
+        answer.status != 503 && answer.ok() == "1"
+    })
+    .await;
+    assert!(cluster[2].log().contains("rebuilt the state"));
+}
+
+#[tokio::test]
+async fn without_an_agreeing_majority_there_is_an_alarm_and_nothing_changes() {
+    let mut cluster = stopped_with_two_configs(&[]).await;
+    lose(&cluster[0], "a");
+    lose(&cluster[1], "b");
+    cluster.start_all().await;
+
+    let mut digests = Vec::new();
+    for _ in 0..2 {
+        let table = cluster[2].command(&["verify"]).await.failed("nothing was changed");
+        digests.push(table.matches("no majority").count());
+    }
+    assert_eq!(digests, [3, 3]);
+    for (node, configs) in cluster.iter().zip([1, 1, 2]) {
+        assert_eq!(node.metric("quorate_verify_alarm").await, 1.0);
+        assert_eq!(node.log().matches("no majority agrees").count(), 1);
+        assert_eq!(node.status().await["configs"], configs);
+    }
+    assert_eq!(cluster[0].command(&["status"]).await.ok().matches("ALARM").count(), 3);
+
+    // The runbook's way out: a node that is refilled from the right one makes a majority.
+    cluster[2].command(&["member", "transfer-leader", &cluster[2].address]).await.ok();
+    cluster[0].stop().await;
+    cluster[0].wipe();
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    until("all agree", || async { cluster[2].command(&["verify"]).await.succeeded }).await;
+    assert_eq!(cluster[1].get("b").await.unwrap(), "2");
+    assert_eq!(cluster[2].metric("quorate_verify_alarm").await, 0.0);
+}
+
+#[tokio::test]
+async fn a_corrupt_file_takes_one_node_out_until_it_is_refilled() {
+    let mut cluster = Cluster::start(&[]).await;
+    let noise: String =
+        (0..20_000).map(|number| crate::harness::md5(&number.to_string())).collect();
+    cluster[0].publish("a", &noise).await;
+    cluster[0].stop().await;
+    tamper(&cluster[0], |_, _| {});
+    fs::remove_dir_all(cluster[0].data_dir().join("cache")).ok();
+    for file in fs::read_dir(cluster[0].data_dir().join("db")).unwrap() {
+        let path = file.unwrap().path();
+        let mut bytes = fs::read(&path).unwrap();
+        if path.extension() == Some("sst".as_ref()) && bytes.len() > 100_000 {
+            bytes[50_000] ^= 1;
+            fs::write(path, bytes).unwrap();
+        }
+    }
+
+    cluster[0].start();
+    assert_eq!(cluster[0].exit().await.code(), Some(1));
+    let log = cluster[0].log();
+    let last_words = log.lines().last().unwrap();
+    assert!(last_words.contains("Corruption") && last_words.contains("an empty --data-dir"));
+    cluster[1].publish("b", "the others go on").await;
+
+    cluster[0].wipe();
+    cluster.start_all().await;
+    assert!(cluster[0].get("a").await.unwrap() == noise);
+}

@@ -1,0 +1,130 @@
+//! Too many clients, and clients that are too slow.
+
+use futures::future::join_all;
+use rustix::process::Signal;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::harness::{Answer, CONFIGS, Client, Cluster, Node, entry, in_time, until, until_some};
+
+#[track_caller]
+fn assert_overloaded(answer: &Answer, cause: &str) {
+    answer.assert_refused(503, cause);
+    assert_eq!(answer.header("Retry-After"), Some("1"));
+}
+
+async fn having_sent(node: &Node, text: &str) -> TcpStream {
+    let mut socket = TcpStream::connect(&node.address).await.unwrap();
+    socket.write_all(text.as_bytes()).await.unwrap();
+    socket
+}
+
+fn head_of_a_publish(length: usize) -> String {
+    format!("POST {CONFIGS} HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n")
+}
+
+#[tokio::test]
+async fn connections_past_the_limit_are_refused_until_there_is_room() {
+    let node = Node::alone(&["--max-connections=5"]).await;
+    let idle = join_all((0..5).map(|_| having_sent(&node, ""))).await;
+    let newcomer = Client::new(node.address.clone());
+    assert_overloaded(&Answer::to(newcomer.publishing("a", "1")).await, "--max-connections");
+
+    drop(idle);
+    newcomer.wait_until_ready().await;
+    assert_eq!(newcomer.get("a").await, None);
+    assert!(newcomer.metric(r#"quorate_overload_refusals_total{limit="connections"}"#).await > 0.0);
+}
+
+#[tokio::test]
+async fn polls_past_the_limit_are_refused_while_reads_and_writes_go_on() {
+    let node = Node::alone(&["--max-listeners=2"]).await;
+    let held = [node.hold(&entry("a", None)).await, node.hold(&entry("a", None)).await];
+    assert_overloaded(&Answer::to(node.polling(&entry("a", None))).await, "as many polls");
+
+    node.publish("a", "1").await;
+    for poll in held {
+        assert_eq!(in_time("the change", poll).await.unwrap().ok(), "a%02G%01\n");
+    }
+    Answer::to(node.polling(&entry("a", None))).await.ok();
+}
+
+#[tokio::test]
+async fn changes_in_flight_are_bounded_while_nothing_commits() {
+    let cluster = Cluster::start(&[]).await;
+    let [leader, first, second] = cluster.roles().await;
+    let content = "x".repeat(9 << 20);
+    // Each stops a byte short, so that all of them are proposed at the same moment.
+    let form = format!("dataId=a&group=G&content={content}");
+    let almost = head_of_a_publish(form.len() + 1) + &form;
+    let mut writers = join_all((0..8).map(|_| having_sent(&cluster[leader], &almost))).await;
+
+    [first, second].iter().for_each(|&node| cluster[node].signal(Signal::STOP));
+    for writer in &mut writers {
+        writer.write_all(b"x").await.unwrap();
+    }
+    let refusals = join_all(writers.iter_mut().map(async |writer| {
+        let mut answer = vec![0; 1000];
+        let length = in_time("a refusal", writer.read(&mut answer)).await.unwrap();
+        String::from_utf8_lossy(&answer[..length]).into_owned()
+    }))
+    .await;
+    assert!(refusals.iter().all(|it| it.contains(" 503 ") && it.contains("Retry-After")));
+    assert!(refusals.iter().any(|it| it.contains("Quorate-Outcome: not-applied")), "{refusals:?}");
+}
+
+#[tokio::test]
+async fn unfinished_bodies_share_a_bounded_memory() {
+    let node = Node::alone(&[]).await;
+    let unfinished = head_of_a_publish(31 << 20) + &"x".repeat(30 << 20);
+    let hogs = join_all((0..4).map(|_| having_sent(&node, &unfinished))).await;
+
+    let large = "x".repeat(9 << 20);
+    let refusal = until_some("a large publish is refused", || async {
+        Some(Answer::to(node.publishing("a", &large)).await).filter(|it| it.status != 200)
+    });
+    assert_overloaded(&refusal.await, "too many large requests");
+    node.publish("b", "a small one still fits").await;
+
+    drop(hogs);
+    until("there is room", || async {
+        Answer::to(node.publishing("a", &large)).await.status == 200
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_slow_client_is_cut_off_but_a_held_poll_is_not() {
+    let node = Node::alone(&["--client-timeout=1s"]).await;
+    node.publish("large", &"x".repeat(10 << 20)).await;
+    let poll = node.hold(&entry("a", None)).await;
+
+    let read = format!("GET {CONFIGS}?dataId=large&group=G HTTP/1.1\r\nHost: x\r\n\r\n");
+    let _never_reads = having_sent(&node, &read.repeat(3)).await;
+    let stalled = [("", ""), ("GET /metr", ""), (&head_of_a_publish(9), "HTTP/1.1 408")];
+    join_all(stalled.map(async |(sent, expected)| {
+        let (mut socket, mut answer) = (having_sent(&node, sent).await, String::new());
+        in_time("it is closed", socket.read_to_string(&mut answer)).await.unwrap();
+        assert!(answer.starts_with(expected), "{answer}");
+    }))
+    .await;
+    let client = Client::new(node.address.clone());
+    until("only the poll and this client are left", || async {
+        client.metric("quorate_connections").await == 2.0
+    })
+    .await;
+
+    client.publish("a", "1").await;
+    assert_eq!(in_time("the change", poll).await.unwrap().ok(), "a%02G%01\n");
+}
+
+#[tokio::test]
+async fn the_open_file_limit_is_raised_and_a_low_one_is_warned_of() {
+    let mut node = Node::new(&[]);
+    node.prelude = "ulimit -S -n 300; ulimit -H -n 1000";
+    node.start();
+    node.wait_until_ready().await;
+    assert!(node.log().contains("the open-file limit is low"));
+    assert!(node.log().contains("limit=1000"));
+    assert_eq!(node.metric("quorate_connections_max").await, 488.0);
+}
