@@ -33,6 +33,7 @@ pub enum Limit {
     Bodies,
     Proposals,
     Backups,
+    Queries,
 }
 
 impl Metrics {
@@ -58,9 +59,14 @@ impl Metrics {
             registry,
         };
         // From zero, or Prometheus would not see the first refusal as an increase.
-        for limit in
-            [Limit::Connections, Limit::Listeners, Limit::Bodies, Limit::Proposals, Limit::Backups]
-        {
+        for limit in [
+            Limit::Connections,
+            Limit::Listeners,
+            Limit::Bodies,
+            Limit::Proposals,
+            Limit::Backups,
+            Limit::Queries,
+        ] {
             metrics.refusals(limit);
         }
         Ok(metrics)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use tempfile::TempDir;
-use tokio::process::Child;
+use tokio::process::{Child, Command};
 
 use crate::{Client, System};
 
@@ -15,6 +15,7 @@ const START_TIME_MAX: Duration = Duration::from_secs(60);
 pub struct Cluster {
     pub ports: Vec<u16>,
     nodes: Vec<Child>,
+    commands: Vec<Command>,
     _dir: TempDir,
 }
 
@@ -29,12 +30,13 @@ impl Cluster {
         // Beside the build rather than in /tmp, where a sync may never touch a disk.
         let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
 
-        let mut nodes = Vec::new();
+        let (mut nodes, mut commands) = (Vec::new(), Vec::new());
         for number in 0..ports.len() {
             let log = File::create(dir.path().join(format!("{number}.log")))?;
             let mut node = system.node(number, &ports, &dir.path().join(number.to_string()));
             node.stdout(log.try_clone()?).stderr(log).kill_on_drop(true);
             nodes.push(node.spawn().with_context(|| format!("cannot run {}", S::NAME))?);
+            commands.push(node);
         }
 
         let all_ready = async {
@@ -49,7 +51,7 @@ impl Cluster {
         if tokio::time::timeout(START_TIME_MAX, all_ready).await.is_err() {
             anyhow::bail!("{} did not start; its logs are in {:?}", S::NAME, dir.keep());
         }
-        Ok(Self { ports, nodes, _dir: dir })
+        Ok(Self { ports, nodes, commands, _dir: dir })
     }
 
     pub async fn stop(mut self) -> anyhow::Result<()> {
@@ -59,9 +61,35 @@ impl Cluster {
         Ok(())
     }
 
-    pub fn largest_resident_mib(&self) -> anyhow::Result<f64> {
-        let pages = self.statistic(24)?.into_iter().max().unwrap_or(0);
-        Ok((pages * rustix::param::page_size() as u64) as f64 / f64::from(1 << 20))
+    /// SIGKILL, and a new process on the same data.
+    pub async fn restart(&mut self, number: usize) -> anyhow::Result<()> {
+        self.nodes[number].kill().await?;
+        self.nodes[number] = self.commands[number].spawn()?;
+        Ok(())
+    }
+
+    /// Until the work that a load has left behind is done.
+    pub async fn wait_until_idle(&self) -> anyhow::Result<()> {
+        const SAMPLE: Duration = Duration::from_secs(1);
+        for _ in 0..300 {
+            let before = self.cpu_time()?;
+            tokio::time::sleep(SAMPLE).await;
+            if self.cpu_time()? - before < SAMPLE / 10 {
+                return Ok(());
+            }
+        }
+        anyhow::bail!("the cluster does not come to rest")
+    }
+
+    /// The largest of the nodes' values for a line of `/proc/PID/status`, such as `VmRSS`.
+    pub fn largest_mib(&self, name: &str) -> anyhow::Result<f64> {
+        let kib = |node| {
+            let status = proc_file(node, "status")?;
+            let line = status.lines().find_map(|line| line.strip_prefix(name));
+            let value = line.and_then(|line| line.split_whitespace().nth(1));
+            anyhow::Ok(value.with_context(|| format!("no {name}"))?.parse::<f64>()?)
+        };
+        self.nodes.iter().try_fold(0.0, |most: f64, node| Ok(most.max(kib(node)? / 1024.0)))
     }
 
     /// Of all nodes together, in the kernel and outside it.
@@ -73,11 +101,14 @@ impl Cluster {
     /// A field of each node's `/proc/PID/stat`, by its number in proc(5).
     fn statistic(&self, field: usize) -> anyhow::Result<Vec<u64>> {
         let of = |node: &Child| {
-            let stat =
-                fs::read_to_string(format!("/proc/{}/stat", node.id().context("it has exited")?))?;
+            let stat = proc_file(node, "stat")?;
             let (_, from_third) = stat.rsplit_once(") ").context("no process name")?;
             Ok(from_third.split(' ').nth(field - 3).context("too few fields")?.parse()?)
         };
         self.nodes.iter().map(of).collect()
     }
+}
+
+fn proc_file(node: &Child, name: &str) -> anyhow::Result<String> {
+    Ok(fs::read_to_string(format!("/proc/{}/{name}", node.id().context("it has exited")?))?)
 }

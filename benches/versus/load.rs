@@ -11,7 +11,6 @@ use rand::{RngExt, SeedableRng};
 
 use crate::Client;
 
-const KEYS: usize = 1000;
 const VALUE_BYTES: usize = 1024;
 
 /// Values are windows into this much random text, so that making one costs the generator nothing.
@@ -43,24 +42,31 @@ pub struct Run {
 }
 
 impl<C: Client> Keys<C> {
-    /// Connects `clients` clients, spread over the nodes, and gives every key a first value.
-    pub async fn fill(ports: &[u16], clients: usize) -> anyhow::Result<Self> {
+    /// Connects `clients` clients, spread over the nodes, and shares out the keys among them.
+    pub async fn connect(ports: &[u16], clients: usize, keys: usize) -> anyhow::Result<Self> {
         let text =
             Bytes::from(Alphanumeric.sample_string(&mut StdRng::seed_from_u64(0), TEXT_BYTES));
         let worker = async |number: usize| {
-            let keys = (number..KEYS).step_by(clients);
-            let mut worker = Worker {
+            let keys = (number..keys).step_by(clients);
+            anyhow::Ok(Worker {
                 client: C::connect(ports[number % ports.len()]).await?,
                 text: text.clone(),
                 random: StdRng::seed_from_u64(number as u64),
                 owned: keys.map(|key| (format!("key-{key}"), Bytes::new())).collect(),
-            };
+            })
+        };
+        Ok(Self { workers: try_join_all((0..clients).map(worker)).await? })
+    }
+
+    /// Gives every key a new value.
+    pub async fn publish_all(&mut self) -> anyhow::Result<()> {
+        let publish = async |worker: &mut Worker<C>| {
             for key in 0..worker.owned.len() {
                 worker.publish(key).await?;
             }
-            anyhow::Ok(worker)
+            Ok(())
         };
-        Ok(Self { workers: try_join_all((0..clients).map(worker)).await? })
+        try_join_all(self.workers.iter_mut().map(publish)).await.map(drop)
     }
 
     /// Keeps every client busy for `length`, each with one request at a time.
@@ -126,6 +132,6 @@ impl Run {
     }
 
     pub fn percentile_ms(&self, percent: usize) -> f64 {
-        self.latencies[self.latencies.len() * percent / 100].as_secs_f64() * 1e3
+        self.latencies[(self.latencies.len() - 1) * percent / 100].as_secs_f64() * 1e3
     }
 }

@@ -1,16 +1,18 @@
-//! Runs the same work on three nodes of quorate and three of etcd, and prints the ratios.
+//! Runs the same work on three nodes of quorate and three of etcd, and prints the ratios. Then
+//! does the same for quorate with many configs and with few.
 
 mod cluster;
 mod etcd;
 mod load;
 mod quorate;
 mod report;
+mod scale;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use tokio::process::Command;
 
 use self::cluster::Cluster;
@@ -20,6 +22,9 @@ use self::report::Report;
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Options {
+    /// Only this part
+    #[arg(long)]
+    only: Option<Part>,
     /// How often each system is measured, each time on a fresh cluster
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
@@ -34,6 +39,14 @@ struct Options {
     /// Passed by cargo.
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Publishes and reads, against etcd
+    Speed,
+    /// 100,000 configs against 10,000, with ten versions each
+    Scale,
 }
 
 /// A server that is being measured.
@@ -59,13 +72,23 @@ trait Client: Sized + Send + 'static {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let options = Options::parse();
-    let mut report = Report::default();
-    for round in 1..=options.rounds {
-        eprintln!("round {round} of {}", options.rounds);
-        measure(&quorate::Quorate, &options, &mut report).await?;
-        measure(&etcd::Etcd(options.etcd.clone()), &options, &mut report).await?;
+    let rounds = || (1..=options.rounds).inspect(|round| eprintln!("round {round}"));
+    if options.only != Some(Part::Scale) {
+        let mut report = Report::default();
+        for _ in rounds() {
+            measure(&quorate::Quorate, &options, &mut report).await?;
+            measure(&etcd::Etcd(options.etcd.clone()), &options, &mut report).await?;
+        }
+        report.print(quorate::Quorate::NAME, etcd::Etcd::NAME);
     }
-    report.print(quorate::Quorate::NAME, etcd::Etcd::NAME);
+    if options.only != Some(Part::Speed) {
+        let mut report = Report::default();
+        for _ in rounds() {
+            scale::measure(scale::MANY, &options, &mut report).await?;
+            scale::measure(scale::FEW, &options, &mut report).await?;
+        }
+        report.print(scale::MANY.0, scale::FEW.0);
+    }
     Ok(())
 }
 
@@ -74,12 +97,14 @@ async fn measure<S: System>(
     options: &Options,
     report: &mut Report,
 ) -> anyhow::Result<()> {
+    const KEYS: usize = 1000;
     const SETTLE: Duration = Duration::from_secs(2);
     let cluster = Cluster::start(system).await?;
     tokio::time::sleep(SETTLE).await;
-    report.add("Idle memory, largest node (MiB)", S::NAME, cluster.largest_resident_mib()?);
+    report.add("Idle memory, largest node (MiB)", S::NAME, cluster.largest_mib("VmRSS")?);
 
-    let mut keys = Keys::<S::Client>::fill(&cluster.ports, options.clients.into()).await?;
+    let mut keys = Keys::<S::Client>::connect(&cluster.ports, options.clients.into(), KEYS).await?;
+    keys.publish_all().await?;
     let length = Duration::from_secs(options.seconds);
     for (name, work) in
         [("Durable publishes", load::Work::Publish), ("Linearizable reads", load::Work::Read)]

@@ -14,8 +14,6 @@ use tokio::process::Command;
 
 use crate::{Client, System};
 
-const CONFIGS: &str = "/nacos/v1/cs/configs";
-
 pub struct Quorate;
 
 impl System for Quorate {
@@ -44,6 +42,12 @@ impl Http {
         ensure!(head.status == StatusCode::OK, "{}: {body:?}", head.status);
         Ok(body)
     }
+
+    /// `path` is under `/nacos/v1/cs/`.
+    pub async fn fetch(&mut self, path: &str) -> anyhow::Result<Bytes> {
+        let request = Request::get(format!("/nacos/v1/cs/{path}")).header(HOST, "localhost");
+        self.send(request.body(Full::default())?).await
+    }
 }
 
 impl Client for Http {
@@ -58,7 +62,7 @@ impl Client for Http {
     async fn put(&mut self, key: &str, value: Bytes) -> anyhow::Result<()> {
         // Keys and values are letters and digits, which form encoding leaves as they are.
         let form = [b"group=G&dataId=", key.as_bytes(), b"&content=", &value].concat();
-        let request = Request::post(CONFIGS)
+        let request = Request::post("/nacos/v1/cs/configs")
             .header(HOST, "localhost")
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         let answer = self.send(request.body(form.into())?).await?;
@@ -67,8 +71,6 @@ impl Client for Http {
     }
 
     async fn get(&mut self, key: &str) -> anyhow::Result<Bytes> {
-        let request =
-            Request::get(format!("{CONFIGS}?group=G&dataId={key}")).header(HOST, "localhost");
-        self.send(request.body(Full::default())?).await
+        self.fetch(&format!("configs?group=G&dataId={key}")).await
     }
 }

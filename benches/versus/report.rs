@@ -21,7 +21,7 @@ impl Report {
     }
 
     pub fn print(&self, ours: &'static str, peer: &'static str) {
-        println!("| Measure | {ours} | {peer} | {ours} ÷ {peer} |\n|---|---|---|---|");
+        println!("| Measure | {ours} | {peer} | Ratio |\n|---|---|---|---|");
         for measure in &self.measures {
             let [ours, peer] = [ours, peer].map(|system| &self.samples[&(measure.clone(), system)]);
             let ratio = median(ours) / median(peer);

@@ -1,29 +1,17 @@
-use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use ipnet::IpNet;
-
-use super::Api;
 
 /// The other end of a request's connection.
 #[derive(Clone, Copy)]
 pub struct SocketPeer(pub IpAddr);
 
 /// Where a request really came from, as far as anybody trustworthy says.
-pub struct ClientAddress(pub IpAddr);
-
-impl FromRequestParts<Arc<Api>> for ClientAddress {
-    type Rejection = Infallible;
-
-    async fn from_request_parts(parts: &mut Parts, api: &Arc<Api>) -> Result<Self, Infallible> {
-        let peer =
-            parts.extensions.get().map_or(Ipv4Addr::UNSPECIFIED.into(), |&SocketPeer(ip)| ip);
-        Ok(Self(trace(peer.to_canonical(), &parts.headers, &api.trusted_proxies)))
-    }
+pub fn of(request: &Parts, trusted_proxies: &[IpNet]) -> IpAddr {
+    let peer = request.extensions.get().map_or(Ipv4Addr::UNSPECIFIED.into(), |&SocketPeer(ip)| ip);
+    trace(peer.to_canonical(), &request.headers, trusted_proxies).to_canonical()
 }
 
 /// Each proxy appends its own peer to `X-Forwarded-For`. Walking back, the first address that is

@@ -1,8 +1,10 @@
 //! The HTTP port. Handlers translate between a protocol and the service, and do nothing else.
 //!
-//! `/nacos` is Nacos's API, as its clients expect it. `/quorate/v1` is our own.
+//! `/nacos`, or another [`ContextPath`], is Nacos's API, as its clients expect it. `/quorate/v1` is
+//! our own.
 
 mod client_address;
+mod context_path;
 mod metrics;
 mod nacos;
 mod quorate;
@@ -18,6 +20,7 @@ use axum::{Router, middleware};
 use ipnet::IpNet;
 use tokio::sync::Semaphore;
 
+pub use self::context_path::ContextPath;
 pub use self::server::{REFUSALS_AT_ONCE, serve};
 use crate::model::limits;
 use crate::service::Service;
@@ -29,7 +32,8 @@ const BODY_BYTES_AT_ONCE: usize = 128 << 20;
 const _: () = assert!(BODY_BYTES_AT_ONCE >= limits::BODY_BYTES_MAX);
 
 pub struct Api {
-    service: Service,
+    service: Arc<Service>,
+    context_path: ContextPath,
     /// Whose word is taken for a client's address.
     trusted_proxies: Vec<IpNet>,
     limits: Limits,
@@ -44,10 +48,15 @@ pub struct Limits {
 }
 
 impl Api {
-    pub fn new(service: Service, trusted_proxies: Vec<IpNet>, limits: Limits) -> Self {
+    pub fn new(
+        service: Arc<Service>,
+        context_path: ContextPath,
+        trusted_proxies: Vec<IpNet>,
+        limits: Limits,
+    ) -> Self {
         let connections = Semaphore::new(limits.connections_max).into();
         let body_bytes = Semaphore::new(BODY_BYTES_AT_ONCE).into();
-        Self { service, trusted_proxies, limits, connections, body_bytes }
+        Self { service, context_path, trusted_proxies, limits, connections, body_bytes }
     }
 }
 
@@ -55,10 +64,10 @@ type State = axum::extract::State<Arc<Api>>;
 
 fn router(api: Api) -> Router {
     Router::new()
-        .merge(nacos::routes())
+        .merge(nacos::routes(&api.context_path))
         .merge(quorate::routes())
         .route("/metrics", get(metrics::scrape))
-        .route("/nacos/actuator/prometheus", get(metrics::scrape))
+        .route(&api.context_path.join("/actuator/prometheus"), get(metrics::scrape))
         .fallback(no_route)
         .layer(middleware::from_fn(metrics::time_request))
         .with_state(api.into())

@@ -1,44 +1,38 @@
-//! Every config's metadata, and as many contents as the budget allows.
-
-use std::collections::HashMap;
-use std::sync::Arc;
+//! The catalog, and as many contents as the budget allows.
 
 use bytes::Bytes;
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockReadGuard};
 use quick_cache::sync::{DefaultLifecycle, PlaceholderGuard};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
-use super::LocalDataChangeEvent;
-use crate::model::{Change, ClientMd5, Config, ConfigKey};
+use super::{Catalog, LocalDataChangeEvent};
+use crate::model::{Batch, Change, ChangeId, ConfigKey, Family};
 
-type Configs = HashMap<ConfigKey, Arc<Config>>;
-
-/// A key and a revision. Since a revision's content never changes, no entry can be out of date.
-type ContentKey = (ConfigKey, u64);
-type Lifecycle = DefaultLifecycle<ContentKey, Bytes>;
+type Lifecycle = DefaultLifecycle<ChangeId, Bytes>;
 
 /// The right to fill in a content that is not in memory. Other readers of it wait meanwhile.
 pub type Vacancy<'a> =
-    PlaceholderGuard<'a, ContentKey, Bytes, ByLength, DefaultHashBuilder, Lifecycle>;
+    PlaceholderGuard<'a, ChangeId, Bytes, ByLength, DefaultHashBuilder, Lifecycle>;
 
 pub struct Memory {
     /// Taken before the lock inside `contents`, never after.
-    configs: RwLock<Configs>,
-    contents: quick_cache::sync::Cache<ContentKey, Bytes, ByLength>,
+    catalog: RwLock<Catalog>,
+    /// Since the content of a change never changes, no entry can be out of date.
+    contents: quick_cache::sync::Cache<ChangeId, Bytes, ByLength>,
 }
 
 #[derive(Clone)]
 pub struct ByLength;
 
-impl Weighter<ContentKey, Bytes> for ByLength {
-    fn weight(&self, _: &ContentKey, content: &Bytes) -> u64 {
+impl Weighter<ChangeId, Bytes> for ByLength {
+    fn weight(&self, _: &ChangeId, content: &Bytes) -> u64 {
         const BOOKKEEPING: u64 = 128;
         BOOKKEEPING + content.len() as u64
     }
 }
 
 impl Memory {
-    pub fn new(configs: Configs, content_bytes_max: u64) -> Self {
+    pub fn new(catalog: Catalog, content_bytes_max: u64) -> Self {
         let options = OptionsBuilder::new()
             // Shards would divide the budget, and a large content would fit in none of them.
             .shards(1)
@@ -52,80 +46,54 @@ impl Memory {
             DefaultHashBuilder::default(),
             Lifecycle::default(),
         );
-        Self { configs: RwLock::new(configs), contents }
+        Self { catalog: RwLock::new(catalog), contents }
     }
 
-    pub fn config(&self, key: &ConfigKey) -> Option<Arc<Config>> {
-        self.configs.read().get(key).cloned()
+    pub fn catalog(&self) -> RwLockReadGuard<'_, Catalog> {
+        self.catalog.read()
     }
 
-    pub fn keys(&self) -> Vec<ConfigKey> {
-        self.configs.read().keys().cloned().collect()
+    pub async fn content_or_vacancy(&self, id: ChangeId) -> Result<Bytes, Vacancy<'_>> {
+        self.contents.get_value_or_guard_async(&id).await
     }
 
-    pub fn len(&self) -> usize {
-        self.configs.read().len()
+    /// The content if it is here. Does not make it any hotter.
+    pub fn peek_content(&self, id: ChangeId) -> Option<Bytes> {
+        self.contents.peek(&id)
     }
 
-    /// The positions of the beliefs that are wrong, all judged at one instant.
-    pub fn outdated<'a>(
-        &self,
-        beliefs: impl Iterator<Item = (&'a ConfigKey, ClientMd5)>,
-    ) -> Vec<usize> {
-        let configs = self.configs.read();
-        beliefs
-            .enumerate()
-            .filter(|(_, (key, md5))| !md5.matches(configs.get(key).map(|config| config.md5)))
-            .map(|(position, _)| position)
-            .collect()
-    }
-
-    pub async fn content_or_vacancy(
-        &self,
-        key: &ConfigKey,
-        revision: u64,
-    ) -> Result<Bytes, Vacancy<'_>> {
-        self.contents.get_value_or_guard_async(&(key.clone(), revision)).await
-    }
-
-    /// The current content if it is here. Does not make it any hotter.
-    pub fn peek_content(&self, key: &ConfigKey) -> Option<Bytes> {
-        self.contents.peek(&(key.clone(), self.config(key)?.revision))
-    }
-
-    pub fn update(&self, changes: &[Change]) -> Vec<LocalDataChangeEvent> {
-        let mut configs = self.configs.write();
-        let apply = |Change { key, version }: &Change| {
-            let old = match version {
-                Some(version) => configs.insert(key.clone(), version.config.clone()),
-                None => configs.remove(key),
-            };
-            if let Some(old) = old {
-                self.contents.remove(&(key.clone(), old.revision));
-            }
-            if let Some(new) = version {
-                self.contents.insert((key.clone(), new.config.revision), new.content.clone());
-            }
-            let md5 = version.as_ref().map(|version| version.config.md5);
-            LocalDataChangeEvent { key: key.clone(), md5 }
+    pub fn update(&self, batch: &Batch) -> Vec<LocalDataChangeEvent> {
+        let mut catalog = self.catalog.write();
+        for (id, content) in &batch.contents {
+            self.contents.insert(*id, content.clone());
+        }
+        for replaced in batch.changes.iter().filter_map(Change::before) {
+            self.contents.remove(&replaced.change);
+        }
+        for (id, namespace) in &batch.namespaces {
+            catalog.set_namespace(id, namespace.clone());
+        }
+        let apply = |(key, family): (&ConfigKey, &Family)| {
+            catalog.set_family(key, family.clone());
+            LocalDataChangeEvent { key: key.clone(), family: family.clone() }
         };
-        changes.iter().map(apply).collect()
+        batch.families.iter().map(apply).collect()
     }
 
-    /// Swaps in other configs, and returns an event for each key that changed, came or went.
-    pub fn replace(&self, new: Configs) -> Vec<LocalDataChangeEvent> {
+    /// Swaps in another catalog, and returns an event for each key that changed, came or went.
+    pub fn replace(&self, new: Catalog) -> Vec<LocalDataChangeEvent> {
         let events = {
-            let old = self.configs.read();
-            let went = old.keys().filter(|key| !new.contains_key(key));
-            let changed = new.keys().filter(|key| old.get(key) != new.get(key));
+            let old = self.catalog.read();
+            let went = old.keys().filter(|key| new.family(key).is_none());
+            let changed = new.keys().filter(|key| old.family(key) != new.family(key));
             let event = |key: &ConfigKey| LocalDataChangeEvent {
                 key: key.clone(),
-                md5: new.get(key).map(|config| config.md5),
+                family: new.family(key).cloned().unwrap_or_default(),
             };
             went.chain(changed).map(event).collect()
         };
         self.contents.clear();
-        let _old = std::mem::replace(&mut *self.configs.write(), new);
+        let _old = std::mem::replace(&mut *self.catalog.write(), new);
         events
     }
 }

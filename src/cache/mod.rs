@@ -7,23 +7,29 @@
 //! The cache is as current as this node is. Whether that is current enough is the business of the
 //! read barrier, a room above.
 
+mod catalog;
 mod disk;
 mod listeners;
 mod memory;
 mod scribe;
 
 use std::io;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use bytes::Bytes;
 
+pub use self::catalog::Catalog;
 use self::disk::Disk;
 use self::listeners::Listeners;
-pub use self::listeners::{Interest, LocalDataChangeEvent, Subscription};
+pub use self::listeners::{LocalDataChangeEvent, Subscription};
 use self::memory::Memory;
-use crate::model::{Change, Config, ConfigKey, Version};
+use crate::model::{
+    Audience, Batch, Config, ConfigKey, Family, Interest, ListenerQuery, Namespaces, Pick,
+    Sightings, Stored, Variant, Version,
+};
 use crate::runtime::on_disk;
 use crate::store::Store;
 
@@ -53,7 +59,7 @@ impl Cache {
     /// Loads every config of `store`. Up to `content_bytes_max` of their contents stay in memory.
     pub fn load(store: Arc<Store>, content_bytes_max: u64) -> io::Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            memory: Memory::new(store.configs()?, content_bytes_max),
+            memory: Memory::new(Catalog::load(&store.view()?)?, content_bytes_max),
             disk: Disk::new(store.cache_dir()),
             store,
             listeners: Listeners::default(),
@@ -61,15 +67,21 @@ impl Cache {
         }))
     }
 
-    pub fn config(&self, key: &ConfigKey) -> Option<Arc<Config>> {
-        self.memory.config(key)
+    /// Holding this holds up every change, so it is for brief looks.
+    pub fn catalog(&self) -> impl Deref<Target = Catalog> {
+        self.memory.catalog()
     }
 
     /// Reads from memory, else from a file whose MD5 is right, else from the store.
-    pub async fn version(self: &Arc<Self>, key: &ConfigKey) -> io::Result<Option<Version>> {
-        let Some(config) = self.memory.config(key) else { return Ok(None) };
+    pub async fn version(
+        self: &Arc<Self>,
+        key: &ConfigKey,
+        pick: &Pick,
+    ) -> io::Result<Option<Version>> {
+        let config = self.catalog().family(key).and_then(|family| family.pick(pick).cloned());
+        let Some(config) = config else { return Ok(None) };
         // Of many readers that miss at once, one fetches the content and the others wait for it.
-        let vacancy = match self.memory.content_or_vacancy(key, config.revision).await {
+        let vacancy = match self.memory.content_or_vacancy(config.change).await {
             Ok(content) => {
                 self.count(Source::Memory);
                 return Ok(Some(Version { config, content }));
@@ -77,43 +89,41 @@ impl Cache {
             Err(vacancy) => vacancy,
         };
 
-        let (cache, key, revision) = (self.clone(), key.clone(), config.revision);
-        let version = on_disk(move || cache.read_cold(key, config)).await?;
-        // The store may have moved on to a newer version, which is a right answer too.
-        if let Some(version) = version.as_ref().filter(|found| found.config.revision == revision) {
-            vacancy.insert(version.content.clone()).ok();
-        }
-        Ok(version)
+        let (cache, key, wanted) = (self.clone(), key.clone(), config.clone());
+        let content = on_disk(move || cache.read_cold(key, &wanted)).await?;
+        vacancy.insert(content.clone()).ok();
+        Ok(Some(Version { config, content }))
     }
 
-    fn read_cold(&self, key: ConfigKey, config: Arc<Config>) -> io::Result<Option<Version>> {
-        if let Some(content) = self.disk.read(&key, config.md5) {
-            self.count(Source::Disk);
-            return Ok(Some(Version { config, content }));
+    /// Only main variants have files.
+    fn read_cold(&self, key: ConfigKey, config: &Config) -> io::Result<Bytes> {
+        if config.variant == Variant::Main {
+            if let Some(content) = self.disk.read(&key, config.md5) {
+                self.count(Source::Disk);
+                return Ok(content);
+            }
+            self.disk.queue([key]);
         }
         self.count(Source::Store);
-        let version = self.store.version(&key);
-        self.disk.queue([key]);
-        version
+        self.store.view()?.content(config)
     }
 
     /// The content that a key's file should have, without counting as a read.
     fn content_to_dump(&self, key: &ConfigKey) -> io::Result<Option<Bytes>> {
-        match self.memory.peek_content(key) {
-            Some(content) => Ok(Some(content)),
-            None => Ok(self.store.version(key)?.map(|version| version.content)),
-        }
+        let Some(config) = self.catalog().main(key).cloned() else { return Ok(None) };
+        let in_memory = self.memory.peek_content(config.change);
+        in_memory.map_or_else(|| self.store.view()?.content(&config), Ok).map(Some)
     }
 
-    /// Takes in changes that the store already has. Readers see all of them or none.
-    pub fn dump(&self, changes: &[Change], committed_at: Instant) {
-        let events = self.memory.update(changes);
+    /// Takes in a batch that the store already has. Readers see all of it or none.
+    pub fn dump(&self, batch: &Batch, committed_at: Instant) {
+        let events = self.memory.update(batch);
         self.announce(&events, committed_at);
     }
 
     /// Starts over from the store, after a snapshot has replaced its state.
     pub fn reload(&self) -> io::Result<()> {
-        let events = self.memory.replace(self.store.configs()?);
+        let events = self.memory.replace(Catalog::load(&self.store.view()?)?);
         self.announce(&events, Instant::now());
         Ok(())
     }
@@ -124,8 +134,12 @@ impl Cache {
     }
 
     /// Registers a listener. It compares only afterwards, so no change can fall in between.
-    pub fn subscribe(&self, interests: Vec<Interest>) -> Subscription<'_> {
-        Subscription::new(&self.listeners, &self.memory, interests)
+    pub fn subscribe(&self, audience: Audience, interests: Vec<Interest>) -> Subscription<'_> {
+        Subscription::new(&self.listeners, &self.memory, audience, interests)
+    }
+
+    pub fn sightings(&self, query: &ListenerQuery) -> Sightings {
+        self.listeners.answer(query)
     }
 
     pub fn listener_count(&self) -> usize {
@@ -133,7 +147,7 @@ impl Cache {
     }
 
     pub fn config_count(&self) -> usize {
-        self.memory.len()
+        self.catalog().len()
     }
 
     pub fn reads(&self) -> Reads {
@@ -143,5 +157,15 @@ impl Cache {
 
     fn count(&self, source: Source) {
         self.reads[source as usize].fetch_add(1, Relaxed);
+    }
+}
+
+impl Stored for Cache {
+    fn family(&self, key: &ConfigKey) -> Family {
+        self.catalog().family(key).cloned().unwrap_or_default()
+    }
+
+    fn namespaces(&self) -> Arc<Namespaces> {
+        self.catalog().namespaces().clone()
     }
 }

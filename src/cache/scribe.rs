@@ -29,7 +29,8 @@ impl Cache {
     /// Writes and repairs the disk cache for as long as it is polled.
     pub async fn keep_files(self: Arc<Self>) -> io::Result<Infallible> {
         let mut scribe = on_disk(|| {
-            self.disk.take_stock(self.memory.keys());
+            let keys = self.catalog().main_keys();
+            self.disk.take_stock(keys);
             Ok(Scribe { cache: self, unscrubbed: Vec::new(), scrub_debt: 0, failing: false })
         })
         .await?;
@@ -49,7 +50,7 @@ impl Scribe {
     fn scrub(&mut self) {
         let Cache { memory, disk, .. } = &*self.cache;
         if self.unscrubbed.is_empty() {
-            self.unscrubbed = memory.keys();
+            self.unscrubbed = memory.catalog().main_keys();
         }
         self.scrub_debt = self.scrub_debt.saturating_sub(SCRUB_BYTES_MAX);
         for _ in 0..SCRUB_FILES_MAX {
@@ -57,8 +58,8 @@ impl Scribe {
                 break;
             }
             let Some(key) = self.unscrubbed.pop() else { break };
-            let Some(config) = memory.config(&key) else { continue };
-            match disk.read(&key, config.md5) {
+            let Some(md5) = memory.catalog().main(&key).map(|main| main.md5) else { continue };
+            match disk.read(&key, md5) {
                 Some(content) => self.scrub_debt += content.len(),
                 None => disk.queue([key]),
             }

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -17,10 +18,11 @@ use super::placement::{Placement, place};
 use super::settings::Settings;
 use crate::api::{self, Api, Limits};
 use crate::cache::Cache;
+use crate::model::Retention;
 use crate::raft::{ClusterOptions, Options, Replica, Tasks};
 use crate::runtime;
 use crate::service::{Policy, Service};
-use crate::store::{OpenError, Store};
+use crate::store::Store;
 
 /// For work on blocking threads, none of which has to finish: the disk cache repairs itself.
 const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
@@ -40,8 +42,7 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
 
     let (address, data_dir) = (options.address.clone(), &settings.data.data_dir);
     let store = Store::open(data_dir)?;
-    let cache = Cache::load(store.clone(), settings.cache_memory.as_u64())
-        .map_err(|cause| OpenError::Database(data_dir.clone(), cause))?;
+    let cache = Cache::load(store.clone(), settings.cache_memory.as_u64())?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         node = %address,
@@ -53,7 +54,8 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
     let mut tasks = Tasks::new();
     let replica = Replica::start(options, store.clone(), cache.clone(), &mut tasks).await?;
     tasks.spawn(cache.clone().keep_files().err_into());
-    tasks.spawn(async move { Err(store.wait_for_damage().await.into()) });
+    let watched = store.clone();
+    tasks.spawn(async move { Err(watched.wait_for_damage().await.into()) });
     if let Some(list) = list {
         tasks.spawn(list.follow(address, replica.clone()));
     }
@@ -65,8 +67,13 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
             .map_or(connections_max * 9 / 10, |n| n.get() as usize),
         stale_reads_without_quorum: settings.stale_reads_without_quorum,
     };
+    let service = Arc::new(Service::new(replica.clone(), cache, store, stopping.clone(), policy));
+    let retention =
+        Retention { age: settings.history_age, changes: settings.history_changes as usize };
+    tasks.spawn(service.clone().forget_regularly(retention, settings.history_interval));
     let api = Api::new(
-        Service::new(replica.clone(), cache, stopping.clone(), policy),
+        service,
+        settings.context_path.clone(),
         settings.trusted_proxies.clone(),
         Limits { connections_max, client_timeout: settings.client_timeout },
     );

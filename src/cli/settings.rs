@@ -12,7 +12,8 @@ use ipnet::IpNet;
 use reqwest::Url;
 
 use super::logging::{LogFormat, LogLevel};
-use crate::model::{Address, FEATURE_LEVEL};
+use crate::api::ContextPath;
+use crate::model::{Address, FEATURE_LEVEL, limits};
 
 #[derive(Args)]
 #[command(mut_args(switch))]
@@ -28,6 +29,10 @@ pub struct Settings {
     /// The IP address to listen on
     #[arg(long, env = "QUORATE_BIND", value_name = "IP", default_value = "127.0.0.1")]
     pub bind: IpAddr,
+
+    /// What the paths of Nacos's API begin with
+    #[arg(long, env = "QUORATE_CONTEXT_PATH", value_name = "PATH", default_value = "/nacos")]
+    pub context_path: ContextPath,
 
     #[command(flatten)]
     pub data: DataDir,
@@ -103,13 +108,28 @@ pub struct Settings {
     #[arg(value_parser = period)]
     pub verify_interval: Duration,
 
+    /// How long a change stays in the history. The last five of a config that exists stay for ever
+    #[arg(long, env = "QUORATE_HISTORY_AGE", value_name = "TIME", default_value = "30d")]
+    #[arg(value_parser = |text: &str| humantime::parse_duration(text.trim()))]
+    pub history_age: Duration,
+
+    /// How many changes of each config stay in the history
+    #[arg(long, env = "QUORATE_HISTORY_CHANGES", value_name = "N", default_value_t = 100)]
+    #[arg(value_parser = value_parser!(u32).range(limits::HISTORY_CHANGES_MIN as i64..))]
+    pub history_changes: u32,
+
+    /// How often the leader looks for history to forget
+    #[arg(long, env = "QUORATE_HISTORY_INTERVAL", value_name = "TIME", default_value = "10m")]
+    #[arg(value_parser = period)]
+    pub history_interval: Duration,
+
     /// Keep the cluster from using anything newer, so that an upgrade can still be rolled back
     #[arg(long, env = "QUORATE_FEATURE_LEVEL", value_name = "N", default_value_t = FEATURE_LEVEL)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(FEATURE_LEVEL)))]
     pub feature_level: u32,
 
     /// How much config content to keep in memory. The rest is read from the disk cache
-    #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "128MiB")]
+    #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "64MiB")]
     pub cache_memory: ByteSize,
 
     /// How much of the Raft log to keep. A node that is further behind is sent a snapshot

@@ -5,18 +5,21 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, Md5, limits};
+use super::{ChangeId, Invalid, Md5, Variant, limits};
 
-/// Everything about a config except its content. Small enough to keep in memory for all of them.
+/// Everything about one variant of a config except its content. Small enough to keep in memory for
+/// all of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Config {
-    pub md5: Md5,
-    /// The log index of the last publish. This, never a clock, says which of two is newer.
-    pub revision: u64,
-    pub author: Author,
-    /// The log index of the publish that created the config.
-    pub created_revision: u64,
+    /// The change that created it.
+    pub id: ChangeId,
     pub created_at: Timestamp,
+    /// The change that last wrote it, which also names its content.
+    pub change: ChangeId,
+    pub author: Author,
+    pub md5: Md5,
+    pub variant: Variant,
+    pub beta_addresses: Vec<IpAddr>,
     pub details: Details,
 }
 
@@ -43,15 +46,25 @@ pub struct Details {
 }
 
 impl Details {
-    pub fn check(&self) -> Result<(), Invalid> {
-        for (field, value, chars_max) in [
+    /// Each with its name, and the most characters that it may have.
+    fn texts(&self) -> [(&'static str, &Option<String>, usize); 7] {
+        [
+            ("config_tags", &self.tags, limits::TAGS_MAX * (limits::TAG_CHARS_MAX + 1)),
             ("appName", &self.app_name, limits::APP_NAME_CHARS_MAX),
             ("desc", &self.description, limits::DESCRIPTION_CHARS_MAX),
             ("use", &self.usage, limits::USAGE_CHARS_MAX),
             ("effect", &self.effect, limits::EFFECT_CHARS_MAX),
             ("schema", &self.schema, limits::SCHEMA_CHARS_MAX),
             ("encryptedDataKey", &self.encrypted_data_key, limits::ENCRYPTED_DATA_KEY_CHARS_MAX),
-        ] {
+        ]
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.texts().iter().filter_map(|(_, text, _)| text.as_ref()).map(String::len).sum()
+    }
+
+    pub fn check(&self) -> Result<(), Invalid> {
+        for (field, value, chars_max) in self.texts() {
             Invalid::unless_within(field, value.as_deref().unwrap_or_default(), chars_max)?;
         }
 

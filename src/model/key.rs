@@ -1,3 +1,4 @@
+use std::borrow::Borrow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -14,12 +15,15 @@ impl ConfigKey {
     pub const DEFAULT_NAMESPACE: &str = "public";
 
     pub fn new(namespace: &str, group: &str, data_id: &str) -> Result<Self, Invalid> {
-        let namespace =
-            if namespace.trim().is_empty() { Self::DEFAULT_NAMESPACE } else { namespace };
+        let namespace = Self::namespace_spelled(namespace);
         check_name("tenant", namespace, limits::NAMESPACE_CHARS_MAX)?;
         check_name("dataId", data_id, limits::DATA_ID_CHARS_MAX)?;
         check_name("group", group, limits::GROUP_CHARS_MAX)?;
         Ok(Self([namespace, group, data_id].join("/").into()))
+    }
+
+    pub fn namespace_spelled(spelling: &str) -> &str {
+        if spelling.trim().is_empty() { Self::DEFAULT_NAMESPACE } else { spelling }
     }
 
     /// The namespace, the group and the data id.
@@ -33,15 +37,21 @@ impl ConfigKey {
     }
 }
 
+impl Borrow<str> for ConfigKey {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
 impl fmt::Display for ConfigKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-fn check_name(field: &'static str, name: &str, chars_max: usize) -> Result<(), Invalid> {
+pub(super) fn check_name(field: &'static str, name: &str, chars_max: usize) -> Result<(), Invalid> {
     if name.is_empty() {
-        return Err(Invalid::new(field, "it is missing or empty"));
+        return Err(Invalid::missing(field));
     }
     Invalid::unless_within(field, name, chars_max)?;
     match name.chars().find(|c| !(c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | ':'))) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 pub const NAMESPACE_CHARS_MAX: usize = 128;
+pub const NAMESPACE_DESCRIPTION_CHARS_MAX: usize = 256;
 pub const GROUP_CHARS_MAX: usize = 128;
 pub const DATA_ID_CHARS_MAX: usize = 255;
 
@@ -18,12 +19,32 @@ pub const TAGS_MAX: usize = 5;
 pub const USAGE_CHARS_MAX: usize = 32;
 pub const USER_CHARS_MAX: usize = 128;
 
-/// The largest command: the largest content, and ample room for everything that describes it.
-pub const COMMAND_BYTES_MAX: usize = CONTENT_BYTES_MAX + (256 << 10);
+/// A config's beta and its tagged variants together.
+pub const VARIANTS_MAX: usize = 10;
+pub const VARIANT_TAG_CHARS_MAX: usize = 16;
+
+// Nacos has none of the limits in this group. They bound memory, or the size of a log entry.
+pub const BETA_ADDRESSES_MAX: usize = 1000;
+pub const NAMESPACES_MAX: usize = 10_000;
+pub const IDS_MAX: usize = 5000;
+pub const SEARCH_CHARS_MAX: usize = 1024;
+pub const PAGE_BYTES_MAX: usize = 32 << 20;
+pub const IMPORT_CONFIGS_MAX: usize = 10_000;
+/// Of a zip once it is unpacked.
+pub const ARCHIVE_BYTES_MAX: usize = 16 << 20;
+/// Leaves room for folders, and for the twin that macOS adds to each file.
+pub const ARCHIVE_ENTRIES_MAX: usize = 25_000;
+
+/// The newest changes of a variant that exists are kept, however old they are.
+pub const HISTORY_CHANGES_MIN: usize = 5;
+pub const HISTORY_PAGE_MAX: usize = 500;
+
+/// The largest command: an import, with room for the names and details of its configs.
+pub const COMMAND_BYTES_MAX: usize = ARCHIVE_BYTES_MAX + (4 << 20);
 
 /// The largest request body. Form encoding can spend three bytes on one.
 pub const BODY_BYTES_MAX: usize = 32 << 20;
-const _: () = assert!(BODY_BYTES_MAX >= 3 * COMMAND_BYTES_MAX);
+const _: () = assert!(BODY_BYTES_MAX >= 3 * (CONTENT_BYTES_MAX + (256 << 10)));
 
 /// Parameters in one request. No client sends more than about twenty.
 pub const PARAMETERS_MAX: usize = 100;

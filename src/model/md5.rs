@@ -40,6 +40,13 @@ impl ClientMd5 {
         }
     }
 
+    pub fn known(self) -> Option<Md5> {
+        match self {
+            Self::Is(md5) => Some(md5),
+            Self::Absent | Self::Garbled => None,
+        }
+    }
+
     pub fn matches(self, actual: Option<Md5>) -> bool {
         self == actual.map_or(Self::Absent, Self::Is)
     }

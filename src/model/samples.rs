@@ -1,5 +1,7 @@
 //! Ready-made values for the unit tests of every room.
 
+use std::sync::Arc;
+
 use super::*;
 
 pub fn key(data_id: &str) -> ConfigKey {
@@ -10,9 +12,15 @@ pub fn author() -> Author {
     Author { user: Some("ci".into()), address: [127, 0, 0, 1].into(), at: Timestamp(1000) }
 }
 
+pub fn audience() -> Audience {
+    Audience { address: author().address, tag: None, insists_on_tag: false }
+}
+
 pub fn publish(data_id: &str, content: &str) -> Publish {
     Publish {
         key: key(data_id),
+        variant: Variant::Main,
+        beta_addresses: Vec::new(),
         content: content.to_owned().into(),
         md5: Md5::of(content.as_bytes()),
         details: Details::default(),
@@ -21,7 +29,35 @@ pub fn publish(data_id: &str, content: &str) -> Publish {
     }
 }
 
-/// What publishing `content` as a new config changes.
-pub fn change(data_id: &str, content: &str, revision: u64) -> Change {
-    Command::Publish(publish(data_id, content).into()).decide(revision, |_| None).1.unwrap()
+/// The effect of publishing new configs, one at each revision from `first_revision` on.
+pub fn published(configs: &[(&str, &str)], first_revision: u64) -> Batch {
+    let mut batch = Batch::default();
+    for (revision, (data_id, content)) in (first_revision..).zip(configs) {
+        batch.apply(revision, &Command::Publish(publish(data_id, content).into()), &Blank);
+    }
+    batch
+}
+
+/// A state with nothing in it.
+pub struct Blank;
+
+impl Stored for Blank {
+    fn family(&self, _: &ConfigKey) -> Family {
+        Family::default()
+    }
+
+    fn namespaces(&self) -> Arc<Namespaces> {
+        Arc::default()
+    }
+}
+
+/// The configs that a batch leaves in a blank state.
+impl Stored for Batch {
+    fn family(&self, key: &ConfigKey) -> Family {
+        self.families.get(key).cloned().unwrap_or_default()
+    }
+
+    fn namespaces(&self) -> Arc<Namespaces> {
+        Arc::default()
+    }
 }

@@ -36,6 +36,7 @@ impl Unavailable {
             Limit::Bodies => "is receiving too many large requests",
             Limit::Proposals => "has too many changes in flight",
             Limit::Backups => "is sending too many backups",
+            Limit::Queries => "is working on too many searches, imports or exports",
         };
         Self(format!("overloaded: this node {what}"))
     }

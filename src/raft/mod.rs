@@ -10,6 +10,7 @@
 //! (`formation`). `integrity` checks that all this has really left the replicas alike.
 
 mod barrier;
+mod census;
 mod compaction;
 mod formation;
 mod health;
@@ -39,6 +40,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use self::barrier::Barrier;
+pub use self::census::Census;
 pub use self::formation::MemberError;
 use self::health::Health;
 pub use self::health::Unavailable;
@@ -56,7 +58,7 @@ pub use self::status::{MemberStatus, Role, Status};
 use self::types::{LeaderId, Raft};
 use crate::cache::Cache;
 use crate::model::Address;
-use crate::store::{Export, Note, Store};
+use crate::store::{Note, Store};
 
 /// How long a request waits for the cluster. An election fits into it, and it leaves a client,
 /// which allows 3 s in all, the time to try another node.
@@ -93,6 +95,7 @@ pub struct ClusterOptions {
 pub struct Replica {
     raft: Raft,
     store: Arc<Store>,
+    cache: Arc<Cache>,
     identity: Arc<Identity>,
     peers: Arc<Peers>,
     has_peer_port: bool,
@@ -133,7 +136,7 @@ impl Replica {
         let purgeable = log.purgeable();
         let machine = StateMachine::open(
             store.clone(),
-            cache,
+            cache.clone(),
             proposals.outcomes(),
             integrity.digests.clone(),
         )?;
@@ -145,6 +148,7 @@ impl Replica {
         let replica = Arc::new(Self {
             raft,
             store,
+            cache,
             identity,
             peers,
             has_peer_port: options.cluster.is_some(),
@@ -191,9 +195,9 @@ impl Replica {
         self.peers.set_listed(listed);
     }
 
-    /// The state as it is on this node now.
-    pub fn export(&self) -> std::io::Result<Export> {
-        Export::new(self.store.clone())
+    /// Good for sharing out chores, and for nothing that has to be right.
+    pub fn believes_it_leads(&self) -> bool {
+        self.raft.is_leader()
     }
 
     /// Why Raft has stopped, if it has. The tasks that depend on it then fail for vaguer reasons.

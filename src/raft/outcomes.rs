@@ -115,8 +115,8 @@ mod tests {
         outcomes.applied(vec![(of_another_node, Reply::Done)], leader(1));
         assert_eq!(lost.outcome().now_or_never(), None);
 
-        outcomes.applied(vec![(kept.id, Reply::Md5Mismatch)], leader(2));
-        assert_eq!(kept.outcome().now_or_never(), Some(Outcome::Applied(Reply::Md5Mismatch)));
+        outcomes.applied(vec![(kept.id, Reply::At(7))], leader(2));
+        assert_eq!(kept.outcome().now_or_never(), Some(Outcome::Applied(Reply::At(7))));
         assert_eq!(lost.outcome().now_or_never(), Some(Outcome::NeverApplied));
         assert_eq!(later.outcome().now_or_never(), None);
         assert!(outcomes.expect(leader(1)).is_none());

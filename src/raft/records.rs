@@ -153,6 +153,7 @@ impl TryFrom<Applied> for types::SnapshotMeta {
 pub mod tests {
     use super::*;
     use crate::model::samples::{author, key, publish};
+    use crate::model::{ChangeId, Expired, Namespace, OnConflict, Variant};
     use crate::model::{ClientMd5, Command, ConfigType, Details, Publish};
     use crate::raft::types::ProposalId;
     use crate::store::codec::assert_golden;
@@ -178,6 +179,31 @@ pub mod tests {
     }
 
     #[test]
+    fn commands_keep_their_bytes() {
+        let (id, namespace) = (ChangeId(7), || Namespace::new("i", "n".into(), None).unwrap());
+        let import =
+            |on_conflict| Command::Import { namespace: "i".into(), publishes: vec![], on_conflict };
+        for (command, hex) in [
+            (
+                Command::DeleteByIds { configs: vec![(key("a"), id)], author: author() },
+                "03 01 076465762f472f61 07 01026369 007f000001 e807",
+            ),
+            (import(OnConflict::Abort), "04 0169 00 00"),
+            (import(OnConflict::Skip), "04 0169 00 01"),
+            (import(OnConflict::Overwrite), "04 0169 00 02"),
+            (Command::CreateNamespace(namespace()), "05 0169 016e 00"),
+            (Command::EditNamespace(namespace()), "06 0169 016e 00"),
+            (Command::DeleteNamespace("i".into()), "07 0169"),
+            (
+                Command::Forget(vec![Expired { key: key("a"), change: id, content: Some(id) }]),
+                "08 01 076465762f472f61 07 0107",
+            ),
+        ] {
+            assert_golden(&command, &format!("01 {hex}"));
+        }
+    }
+
+    #[test]
     fn stored_records_keep_their_bytes() {
         let entry = |payload| Entry { id: log_id(), payload };
         let text = |text: &str| Some(text.to_owned());
@@ -192,7 +218,7 @@ pub mod tests {
             encrypted_data_key: text("7"),
         };
         let publish = Publish { details, if_md5: Some(ClientMd5::Garbled), ..publish("a", "x") };
-        let delete = Command::Delete { key: key("a"), author: author() };
+        let delete = Command::Delete { key: key("a"), variant: Variant::Beta, author: author() };
         let membership = Membership {
             voters: vec![[3.into()].into()],
             members: [(
@@ -207,12 +233,12 @@ pub mod tests {
         assert_golden(&entry(Payload::Proposal(proposal(Command::Verify))), "01 020304 01 0506 02");
         assert_golden(
             &entry(Payload::Proposal(proposal(Command::Publish(publish.into())))),
-            "01 020304 01 0506 00 076465762f472f61 0178 9dd4e461268c8034f5c8564e155c67a6
+            "01 020304 01 0506 00 076465762f472f61 00 00 0178 9dd4e461268c8034f5c8564e155c67a6
              05 010131 010132 010133 010134 010135 010136 010137 0102 01026369 007f000001 e807",
         );
         assert_golden(
             &entry(Payload::Proposal(proposal(delete))),
-            "01 020304 01 0506 01 076465762f472f61 01026369 007f000001 e807",
+            "01 020304 01 0506 01 076465762f472f61 01 01026369 007f000001 e807",
         );
         assert_golden(
             &entry(Payload::Membership(membership.clone())),

@@ -16,9 +16,9 @@ use super::outcomes::Outcomes;
 use super::records::Applied;
 use super::types::{Entry, LogId, Snapshot, SnapshotMeta, StoredMembership, Types, weight};
 use crate::cache::Cache;
-use crate::model::Command;
+use crate::model::{Batch, Command};
 use crate::runtime::{on_disk, sized};
-use crate::store::{Batch, Export, Stage, Store};
+use crate::store::{Export, Stage, Store};
 
 pub struct StateMachine {
     store: Arc<Store>,
@@ -62,8 +62,7 @@ impl StateMachine {
             match &entry.payload {
                 EntryPayload::Blank => {}
                 EntryPayload::Normal(proposal) => {
-                    let stored = |key: &_| self.cache.config(key);
-                    let reply = batch.apply(entry.log_id.index, &proposal.command, stored);
+                    let reply = batch.apply(entry.log_id.index, &proposal.command, &*self.cache);
                     replies.push((proposal.id, reply));
                 }
                 EntryPayload::Membership(membership) => {
@@ -73,11 +72,10 @@ impl StateMachine {
         }
         let Some(last) = entries.last().map(|(entry, _)| entry.log_id) else { return Ok(()) };
 
-        let changes = batch.into_changes();
-        self.store.write_state(&changes, &self.applied)?;
-        self.cache.dump(&changes, started);
+        self.store.write_state(&batch, &self.applied)?;
+        self.cache.dump(&batch, started);
         if entries.last().is_some_and(|(entry, _)| is_verify(entry)) {
-            self.digests.begin(last.index, Export::new(self.store.clone())?);
+            self.digests.begin(last.index, Export::new(&self.store)?);
         }
         // Never backwards, although a rebuild applies entries a second time.
         self.applied_index.send_modify(|index| *index = Some(last.index).max(*index));
@@ -187,7 +185,7 @@ impl RaftSnapshotBuilder<Types> for SnapshotBuilder {
     type SnapshotData = SnapshotData;
 
     async fn build_snapshot(&mut self) -> io::Result<Snapshot> {
-        let export = Export::new(self.0.clone())?;
+        let export = Export::new(&self.0)?;
         let meta = export.applied::<Applied>()?.unwrap_or_default().try_into()?;
         Ok(Snapshot { meta, snapshot: SnapshotData::Local(export.into()) })
     }

@@ -1,9 +1,13 @@
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use bytes::Bytes;
 
 use super::{Error, Service};
 use crate::model::{
-    Author, ClientMd5, Command, ConfigKey, Details, Invalid, Md5, Publish, Reply, Version, limits,
+    Author, ChangeId, ClientMd5, Command, Config, ConfigKey, Details, Invalid, Md5, Pick, Publish,
+    Variant, Version, limits,
 };
 use crate::raft::Unavailable;
 use crate::runtime::sized;
@@ -29,7 +33,10 @@ impl Consistency {
 /// A publish as a client asks for it.
 pub struct Draft {
     pub key: ConfigKey,
-    pub content: String,
+    pub variant: Variant,
+    pub beta_addresses: Vec<IpAddr>,
+    /// Without spare capacity, which the cache would hold on to and not count.
+    pub content: Bytes,
     pub details: Details,
     pub if_md5: Option<ClientMd5>,
 }
@@ -44,6 +51,7 @@ impl Service {
     pub async fn get(
         &self,
         key: &ConfigKey,
+        pick: &Pick,
         asked: Consistency,
     ) -> Result<(Option<Version>, Consistency), Error> {
         let mut given = asked;
@@ -54,7 +62,7 @@ impl Service {
             given = Consistency::Stale;
             self.vouch(given).await?;
         }
-        match self.cache.version(key).await? {
+        match self.cache.version(key, pick).await? {
             None if given == Consistency::Stale => {
                 let reason = format!("{key} is not in this node's copy, which may be stale");
                 Err(Unavailable::new(reason).into())
@@ -73,37 +81,79 @@ impl Service {
     }
 
     pub async fn publish(&self, draft: Draft, caller: Caller) -> Result<(), Error> {
-        let Draft { key, content, details, if_md5 } = draft;
-        if content.len() > limits::CONTENT_BYTES_MAX {
-            return Err(Error::ContentTooLarge);
-        }
-        // Clients disagree about the MD5 of an empty content, and some would poll for ever.
-        if content.trim_start().is_empty() {
-            return Err(Invalid::new("content", "it is missing or blank").into());
-        }
-        details.check()?;
-        let author = author(caller)?;
-
-        let md5 = sized(content.len(), || Md5::of(content.as_bytes()));
-        // Without spare capacity, which the cache would hold on to and not count.
-        let content = content.into_bytes().into_boxed_slice().into();
-        let publish = Publish { key, content, md5, details, if_md5, author };
-        self.commit(Command::Publish(publish.into())).await
+        let publish = sized(draft.content.len(), || draft.check(caller.into_author()?))?;
+        self.commit(Command::Publish(publish.into())).await.map(drop)
     }
 
-    /// Succeeds whether or not the config exists.
-    pub async fn delete(&self, key: ConfigKey, caller: Caller) -> Result<(), Error> {
-        self.commit(Command::Delete { key, author: author(caller)? }).await
+    /// Succeeds whether or not the variant exists. The main one takes all others with it.
+    pub async fn delete(
+        &self,
+        key: ConfigKey,
+        variant: Variant,
+        caller: Caller,
+    ) -> Result<(), Error> {
+        self.commit(Command::Delete { key, variant, author: caller.into_author()? }).await.map(drop)
     }
 
-    async fn commit(&self, command: Command) -> Result<(), Error> {
-        match self.replica.commit(command).await? {
-            Reply::Done | Reply::At(_) => Ok(()),
-            Reply::Md5Mismatch => Err(Error::Md5Mismatch),
+    /// All at once. Unknown ids are passed over.
+    pub async fn delete_by_ids(&self, ids: &[ChangeId], caller: Caller) -> Result<(), Error> {
+        let author = caller.into_author()?;
+        let found = self.with_ids(ids).await?.into_iter().flatten();
+        let configs = found.map(|(key, config)| (key, config.id)).collect();
+        self.commit(Command::DeleteByIds { configs, author }).await.map(drop)
+    }
+
+    /// The config that has each of the `ids`, if any does.
+    pub(super) async fn with_ids(
+        &self,
+        ids: &[ChangeId],
+    ) -> Result<Vec<Option<(ConfigKey, Arc<Config>)>>, Error> {
+        if ids.len() > limits::IDS_MAX {
+            let problem = format!("there are more than {}", limits::IDS_MAX);
+            return Err(Error::TooLarge(Invalid::new("ids", problem)));
         }
+        self.replica.catch_up().await?;
+        let catalog = self.cache.catalog();
+        Ok(ids.iter().map(|id| catalog.with_id(*id)).collect())
     }
 }
 
-fn author(caller: Caller) -> Result<Author, Invalid> {
-    Author::new(caller.user, caller.address, SystemTime::now().into())
+impl Draft {
+    /// Of a main variant, without a condition.
+    pub fn new(key: ConfigKey, content: Bytes, details: Details) -> Self {
+        Self {
+            key,
+            variant: Variant::Main,
+            beta_addresses: Vec::new(),
+            content,
+            details,
+            if_md5: None,
+        }
+    }
+
+    pub(super) fn check(self, author: Author) -> Result<Publish, Error> {
+        let Self { key, variant, beta_addresses, content, details, if_md5 } = self;
+        if content.len() > limits::CONTENT_BYTES_MAX {
+            let problem = format!("it is over {} bytes long", limits::CONTENT_BYTES_MAX);
+            return Err(Error::TooLarge(Invalid::new("content", problem)));
+        }
+        let text = str::from_utf8(&content).map_err(|error| Invalid::not_utf8("content", error))?;
+        // Clients disagree about the MD5 of an empty content, and some would poll for ever.
+        if text.trim_start().is_empty() {
+            return Err(Invalid::missing("content").into());
+        }
+        if beta_addresses.len() > limits::BETA_ADDRESSES_MAX {
+            let problem = format!("there are more than {}", limits::BETA_ADDRESSES_MAX);
+            return Err(Invalid::new("betaIps", problem).into());
+        }
+        details.check()?;
+        let md5 = Md5::of(&content);
+        Ok(Publish { key, variant, beta_addresses, content, md5, details, if_md5, author })
+    }
+}
+
+impl Caller {
+    pub(super) fn into_author(self) -> Result<Author, Invalid> {
+        Author::new(self.user, self.address, SystemTime::now().into())
+    }
 }

@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Error, Interest, Service, Unavailable, stopping};
+use super::{Census, Error, Service, Unavailable, stopping};
 use crate::metrics::Limit;
+use crate::model::{Audience, Interest, ListenerQuery};
 
 /// When, after an outage begins, a held poll is given up. Spread out, so that the clients do not
 /// all arrive at the next node at once.
@@ -18,6 +19,7 @@ impl Service {
     /// any becomes so. Empty if `hold` passes first.
     pub async fn listen(
         &self,
+        audience: Audience,
         interests: Vec<Interest>,
         hold: Duration,
     ) -> Result<Vec<usize>, Error> {
@@ -29,7 +31,7 @@ impl Service {
         // behind, that would look like a change, and the client would step backwards.
         self.replica.catch_up().await?;
 
-        let subscription = self.cache.subscribe(interests);
+        let subscription = self.cache.subscribe(audience, interests);
         if hold.is_zero() {
             return Ok(subscription.outdated());
         }
@@ -40,6 +42,11 @@ impl Service {
             error = self.lasting_outage() => Err(error),
             () = sleep_until(deadline) => self.replica.outage().map_or(Ok(Vec::new()), |why| Err(why.into())),
         }
+    }
+
+    /// Needs no quorum: it says which members it could not ask.
+    pub async fn listeners(&self, query: ListenerQuery) -> Census {
+        self.replica.census(query).await
     }
 
     async fn lasting_outage(&self) -> Error {

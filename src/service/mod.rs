@@ -3,32 +3,49 @@
 //! Nothing here knows a protocol. Every way into the server is a translation onto these methods.
 
 mod configs;
+mod history;
 mod listen;
+mod namespaces;
 mod operate;
+mod search;
 mod status;
+mod transfer;
+mod turns;
 
 use std::io;
 use std::sync::Arc;
+use std::thread::available_parallelism;
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use self::configs::{Caller, Consistency, Draft};
+pub use self::history::{Recollection, Row};
+pub use self::search::Found;
 pub use self::status::{MemberStatus, NodeStatus, Role};
+pub use self::transfer::{Duplicate, Extract, Imported, Selection};
+use self::turns::Turns;
 use crate::cache::Cache;
-pub use crate::cache::Interest;
-use crate::model::{Invalid, limits};
+use crate::metrics::Limit;
+use crate::model::{Command, Declined, Invalid, Reply, limits};
 use crate::raft::Replica;
-pub use crate::raft::{Unavailable, WriteError};
+pub use crate::raft::{Census, Unavailable, WriteError};
+use crate::store::Store;
 
 pub struct Service {
     replica: Arc<Replica>,
     cache: Arc<Cache>,
+    store: Arc<Store>,
     stopping: CancellationToken,
     policy: Policy,
     listener_places: Semaphore,
     listened_keys: Semaphore,
-    backups: Arc<Semaphore>,
+    backups: Turns,
+    /// For what reads a page's worth of the store, which never waits behind a search.
+    lookups: Turns,
+    /// For what reads much of the store, or a whole zip.
+    scans: Turns,
+    exports: Turns,
 }
 
 pub struct Policy {
@@ -43,11 +60,12 @@ pub enum Error {
     /// Correct the request.
     #[error(transparent)]
     Invalid(#[from] Invalid),
-    #[error("invalid content: it is over {} bytes long", limits::CONTENT_BYTES_MAX)]
-    ContentTooLarge,
-    /// Read the config again.
-    #[error("the config's MD5 is not the expected one")]
-    Md5Mismatch,
+    /// Send or ask for less at a time.
+    #[error(transparent)]
+    TooLarge(Invalid),
+    /// Look at the state again.
+    #[error(transparent)]
+    Declined(#[from] Declined),
     /// Wait for the cluster to be in a state that allows it.
     #[error("{0}")]
     Refused(String),
@@ -65,19 +83,36 @@ impl Service {
     pub fn new(
         replica: Arc<Replica>,
         cache: Arc<Cache>,
+        store: Arc<Store>,
         stopping: CancellationToken,
         policy: Policy,
     ) -> Self {
         Self {
             replica,
             cache,
+            store,
             stopping,
             listener_places: Semaphore::new(policy.listeners_max),
             listened_keys: Semaphore::new(
                 policy.listeners_max * listen::KEYS_PER_LISTENER + limits::POLL_KEYS_MAX,
             ),
-            backups: Semaphore::new(operate::BACKUPS_AT_ONCE).into(),
+            // Each backup and export pins a view of the database, and a chunk or two of memory.
+            backups: Turns::new(4, Limit::Backups),
+            exports: Turns::new(4, Limit::Queries),
+            lookups: Turns::new(8, Limit::Queries),
+            // Half of the cores, so that reads and publishes have the rest.
+            scans: Turns::new(
+                available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),
+                Limit::Queries,
+            ),
             policy,
+        }
+    }
+
+    async fn commit(&self, command: Command) -> Result<Reply, Error> {
+        match self.replica.commit(command).await? {
+            Reply::Declined(why) => Err(why.into()),
+            reply => Ok(reply),
         }
     }
 }

@@ -6,14 +6,10 @@ use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
 
 use super::{Consistency, Error, Service};
-use crate::metrics::Limit;
 use crate::model::Address;
-use crate::raft::{MemberError, Report, Unavailable};
+use crate::raft::{MemberError, Report};
 use crate::runtime::on_disk;
-use crate::store::{Chunk, backup};
-
-/// Each one pins a view of the database, and a chunk or two of memory.
-pub const BACKUPS_AT_ONCE: usize = 4;
+use crate::store::{Chunk, Export, backup};
 
 impl Service {
     pub async fn add_member(&self, address: Address, may_vote: bool) -> Result<(), Error> {
@@ -39,11 +35,10 @@ impl Service {
         &self,
         consistency: Consistency,
     ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>, Error> {
-        let turn = self.backups.clone().try_acquire_owned();
-        let turn = turn.map_err(|_| Unavailable::overloaded(Limit::Backups))?;
+        let turn = self.backups.take().await?;
         self.vouch(consistency).await?;
 
-        let frames = stream::try_unfold(Some((self.replica.export()?, turn)), |state| {
+        let frames = stream::try_unfold(Some((Export::new(&self.store)?, turn)), |state| {
             on_disk(|| {
                 let Some((mut export, turn)) = state else { return Ok(None) };
                 let chunk = export.next_chunk()?;

@@ -3,6 +3,7 @@
 
 use std::io::{self, Read};
 
+use super::rows::CONFIGS;
 use super::snapshot::Checksum;
 use super::{Chunk, codec};
 
@@ -47,7 +48,7 @@ pub fn read(
         match &chunk {
             Chunk::Rows(rows) => {
                 rows.iter().for_each(|(key, value)| checksum.add(key, value));
-                configs += rows.iter().filter(|(key, _)| super::state::is_config(key)).count();
+                configs += rows.iter().filter(|(key, _)| key.starts_with(&[CONFIGS])).count();
             }
             Chunk::End(digest) if *digest == checksum.value() && next(1)?.is_empty() => {
                 return take(chunk).map(|()| configs);

@@ -14,7 +14,7 @@ impl Store {
         &self,
         entries: impl IntoIterator<Item = (u64, T)>,
     ) -> io::Result<()> {
-        let log = self.family(LOG)?;
+        let log = self.column(LOG)?;
         let mut batch = WriteBatch::default();
         for (index, entry) in entries {
             batch.put_cf(&log, index.to_be_bytes(), codec::encode(&entry));
@@ -31,7 +31,7 @@ impl Store {
         let mut options = ReadOptions::default();
         options.set_iterate_upper_bound(range.end.to_be_bytes());
         options.fill_cache(false);
-        let mut cursor = self.db.raw_iterator_cf_opt(&self.family(LOG)?, options);
+        let mut cursor = self.db.raw_iterator_cf_opt(&self.column(LOG)?, options);
         cursor.seek(range.start.to_be_bytes());
         while let Some(bytes) = cursor.value()
             && visit(self.watch_for_damage(codec::decode(bytes))?)?.is_continue()
@@ -42,7 +42,7 @@ impl Store {
     }
 
     pub fn last_in_log<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
-        let mut cursor = self.db.raw_iterator_cf(&self.family(LOG)?);
+        let mut cursor = self.db.raw_iterator_cf(&self.column(LOG)?);
         cursor.seek_to_last();
         self.watch_for_damage(super::decode_found(cursor.status().map(|()| cursor.value())))
     }
@@ -50,14 +50,14 @@ impl Store {
     /// Removes the entry at `index` and all later ones.
     pub fn truncate_log(&self, index: u64) -> io::Result<()> {
         let mut batch = WriteBatch::default();
-        batch.delete_range_cf(&self.family(LOG)?, index.to_be_bytes(), u64::MAX.to_be_bytes());
+        batch.delete_range_cf(&self.column(LOG)?, index.to_be_bytes(), u64::MAX.to_be_bytes());
         self.write(batch)
     }
 
     /// Removes the entry at `index` and all earlier ones, and notes `last_purged` in their place.
     pub fn purge_log(&self, index: u64, last_purged: &impl Serialize) -> io::Result<()> {
         let mut batch = WriteBatch::default();
-        batch.delete_range_cf(&self.family(LOG)?, 0_u64.to_be_bytes(), (index + 1).to_be_bytes());
+        batch.delete_range_cf(&self.column(LOG)?, 0_u64.to_be_bytes(), (index + 1).to_be_bytes());
         batch.put(Note::LastPurged.key(), codec::encode(last_purged));
         self.write(batch)
     }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `default` | this node's own [`Note`]s: its id, its vote, where its log starts |
 //! | `log` | Raft entries by index |
-//! | `state-…` | the replicated state: configs, and the last entry that was applied to them |
+//! | `state-…` | the replicated state: configs, their history, and the last entry applied to them |
 //!
 //! All three share one write-ahead log, so a crash keeps a prefix of all writes, in order, and one
 //! [`Store::sync`] makes every earlier write durable. No other method waits for the disk unless it
@@ -16,9 +16,11 @@ pub mod backup;
 pub mod codec;
 mod data_dir;
 mod log;
+mod rows;
 mod snapshot;
 mod state;
 mod tuning;
+mod view;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -30,14 +32,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-use self::data_dir::DataDir;
-pub use self::data_dir::{OpenError, is_data_dir};
+pub use self::data_dir::is_data_dir;
+use self::data_dir::{DataDir, OpenError};
 pub use self::snapshot::{Chunk, Digest, Export, Stage};
-pub use self::state::Batch;
 use self::tuning::Tuning;
+pub use self::view::View;
 
 type Db = rocksdb::DBWithThreadMode<rocksdb::MultiThreaded>;
-type Family<'db> = Arc<BoundColumnFamily<'db>>;
+type Column<'db> = Arc<BoundColumnFamily<'db>>;
 
 const LOG: &str = "log";
 const STATE_PREFIX: &str = "state-";
@@ -152,14 +154,14 @@ impl Store {
         })
     }
 
-    fn family(&self, name: &str) -> io::Result<Family<'_>> {
+    fn column(&self, name: &str) -> io::Result<Column<'_>> {
         let missing = || io::Error::other(format!("the column family {name} is missing"));
         self.db.cf_handle(name).ok_or_else(missing)
     }
 
     /// The handle stays readable even if a snapshot replaces the state meanwhile.
-    fn state_family(&self) -> io::Result<Family<'_>> {
-        self.family(&self.state.read())
+    fn state_column(&self) -> io::Result<Column<'_>> {
+        self.column(&self.state.read())
     }
 
     fn write(&self, batch: WriteBatch) -> io::Result<()> {

@@ -4,17 +4,18 @@
 //! is read. The receiver fills a [`Stage`] beside its own state and switches with one write, so a
 //! crash leaves it with the old state or the new one. Notes and the log never travel.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::{fmt, io};
 
 use bytes::Bytes;
 use ring::digest::{Context, SHA256};
-use rocksdb::{Direction, IteratorMode, ReadOptions, SnapshotWithThreadMode, WriteBatch};
+use rocksdb::WriteBatch;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::state::APPLIED;
-use super::{Db, Family, Note, STATE_PREFIX, Store, decode_found};
+use super::rows::{self, APPLIED};
+use super::{Note, STATE_PREFIX, Store, View, decode_found};
 
 /// A chunk is closed by the row that takes it past this size.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -54,61 +55,39 @@ impl Checksum {
     }
 }
 
-type View<'db> = (Family<'db>, SnapshotWithThreadMode<'db, Db>);
-
-self_cell::self_cell!(
-    struct Frozen {
-        owner: Arc<Store>,
-        #[covariant]
-        dependent: View,
-    }
-);
-
 pub struct Export {
-    frozen: Frozen,
-    /// The least key that has not been read yet.
-    next_key: Vec<u8>,
+    view: View,
+    /// The least row that has not been read yet.
+    next_row: Vec<u8>,
     checksum: Checksum,
 }
 
 impl Export {
-    pub fn store(&self) -> &Store {
-        self.frozen.borrow_owner()
+    pub fn new(store: &Arc<Store>) -> io::Result<Self> {
+        Ok(Self { view: store.view()?, next_row: Vec::new(), checksum: Checksum::new() })
     }
 
-    pub fn new(store: Arc<Store>) -> io::Result<Self> {
-        let frozen = Frozen::try_new(store, |store| {
-            io::Result::Ok((store.state_family()?, store.db.snapshot()))
-        })?;
-        Ok(Self { frozen, next_key: Vec::new(), checksum: Checksum::new() })
+    pub fn store(&self) -> &Store {
+        self.view.store()
     }
 
     pub fn applied<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
-        let (state, view) = self.frozen.borrow_dependent();
-        decode_found(view.get_pinned_cf(state, APPLIED))
+        self.view.applied()
     }
 
     pub fn next_chunk(&mut self) -> io::Result<Chunk> {
-        let (state, view) = self.frozen.borrow_dependent();
-        let mut options = ReadOptions::default();
-        options.fill_cache(false);
-        let from = IteratorMode::From(&self.next_key, Direction::Forward);
-
-        let (mut rows, mut bytes) = (Vec::<(Bytes, Bytes)>::new(), 0);
-        for row in view.iterator_cf_opt(state, options, from) {
-            let (key, value) = self.store().watch_for_damage(row.map_err(io::Error::other))?;
-            self.checksum.add(&key, &value);
-            bytes += key.len() + value.len();
-            rows.push((key.into(), value.into()));
-            if bytes >= CHUNK_BYTES {
-                break;
-            }
-        }
-        let Some((last_key, _)) = rows.last() else {
+        let (mut chunk, mut bytes) = (Vec::new(), 0);
+        self.view.scan(&[], &self.next_row, |row, value| {
+            self.checksum.add(row, value);
+            bytes += row.len() + value.len();
+            chunk.push((Bytes::copy_from_slice(row), Bytes::copy_from_slice(value)));
+            Ok(if bytes < CHUNK_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })?;
+        let Some((last_row, _)) = chunk.last() else {
             return Ok(Chunk::End(self.checksum.value()));
         };
-        self.next_key = [last_key.as_ref(), &[0]].concat();
-        Ok(Chunk::Rows(rows))
+        self.next_row = rows::after(last_row);
+        Ok(Chunk::Rows(chunk))
     }
 
     pub fn digest(mut self) -> io::Result<Digest> {
@@ -148,7 +127,7 @@ impl Stage {
     pub fn add(&mut self, chunk: Chunk) -> io::Result<()> {
         match chunk {
             Chunk::Rows(rows) => {
-                let family = self.store.family(&self.family)?;
+                let family = self.store.column(&self.family)?;
                 let mut batch = WriteBatch::default();
                 for (key, value) in rows {
                     self.checksum.add(&key, &value);
@@ -170,7 +149,7 @@ impl Stage {
     }
 
     pub fn applied<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
-        decode_found(self.store.db.get_pinned_cf(&self.store.family(&self.family)?, APPLIED))
+        decode_found(self.store.db.get_pinned_cf(&self.store.column(&self.family)?, APPLIED))
     }
 
     /// Makes this the store's state, and waits until that is on the disk.
@@ -196,15 +175,20 @@ impl Drop for Stage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::samples::{change, key};
+    use crate::model::samples::{key, published};
+    use crate::store::Db;
 
     fn store_with(configs: &[(&str, &str)], applied: u64) -> (tempfile::TempDir, Arc<Store>) {
         let dir = tempfile::tempdir().unwrap();
         let store = Store::open(dir.path()).unwrap();
-        let changes: Vec<_> = configs.iter().map(|(id, text)| change(id, text, applied)).collect();
-        store.write_state(&changes, &applied).unwrap();
+        store.write_state(&published(configs, applied), &applied).unwrap();
         store.sync().unwrap();
         (dir, store)
+    }
+
+    fn content(store: &Arc<Store>, data_id: &str) -> Option<Bytes> {
+        let view = store.view().unwrap();
+        view.family(&key(data_id)).unwrap().main().map(|config| view.content(config).unwrap())
     }
 
     fn families(dir: &tempfile::TempDir) -> usize {
@@ -219,15 +203,14 @@ mod tests {
         let (dir, receiver) = store_with(&[("gone", "old")], 1);
         receiver.set_note(Note::Vote, &"ours").unwrap();
 
-        let export = Export::new(sender.clone()).unwrap();
-        let expected = sender.configs().unwrap();
-        sender.write_state(&[change("late", "after the export", 10)], &10_u64).unwrap();
+        let export = Export::new(&sender).unwrap();
+        sender.write_state(&published(&[("late", "after the export")], 20), &20_u64).unwrap();
         export.copy_to(receiver).unwrap().install().unwrap();
         assert_eq!(families(&dir), 3);
 
         let reopened = Store::open(dir.path()).unwrap();
-        assert_eq!(reopened.configs().unwrap(), expected);
-        assert_eq!(reopened.version(&key("b")).unwrap().unwrap().content, large);
+        let contents = ["b", "c", "gone", "late"].map(|data_id| content(&reopened, data_id));
+        assert_eq!(contents, [Some(large.into()), Some("small".into()), None, None]);
         assert_eq!(reopened.applied().unwrap(), Some(9_u64));
         assert_eq!(reopened.note(Note::Vote).unwrap(), Some("ours".to_owned()));
     }
@@ -236,7 +219,7 @@ mod tests {
     fn a_snapshot_with_a_missing_row_is_refused_and_leaves_nothing() {
         let (_dir, sender) = store_with(&[("a", "new")], 9);
         let (dir, receiver) = store_with(&[("a", "old")], 1);
-        let mut export = Export::new(sender).unwrap();
+        let mut export = Export::new(&sender).unwrap();
         let mut stage = Stage::new(receiver.clone()).unwrap();
 
         let Chunk::Rows(mut rows) = export.next_chunk().unwrap() else { panic!("no rows") };
@@ -244,7 +227,7 @@ mod tests {
         stage.add(Chunk::Rows(rows)).unwrap();
         assert!(stage.add(export.next_chunk().unwrap()).is_err());
         drop(stage);
-        assert_eq!(receiver.version(&key("a")).unwrap().unwrap().content, "old");
+        assert_eq!(content(&receiver, "a").unwrap(), "old");
         assert_eq!(families(&dir), 3);
     }
 }

@@ -10,6 +10,7 @@ mod fault;
 mod model;
 mod network;
 mod races;
+mod requests;
 mod run;
 mod sandbox;
 mod workload;

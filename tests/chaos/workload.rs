@@ -1,5 +1,6 @@
 //! The clients of a chaos run, and their record of what they were told.
 
+use std::mem::replace;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,17 +11,19 @@ use porcupine_rs::Operation;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use reqwest::RequestBuilder;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::harness::{Answer, Client, Node, entry, md5, until, until_some};
-use crate::model::{Action, Configs, Value};
+use crate::harness::{Answer, Client, Node, entry, until, until_some};
+use crate::model::{Action, Configs, Value, Write};
 use crate::races::{Race, race};
+use crate::requests::{last_author, name, recalling, sent_by, writing};
 
 const KEYS: usize = 8;
-const LISTENERS_PER_KEY: usize = 2;
+
+/// Each key has two, and the second is a tester.
+const LISTENERS: usize = 2 * KEYS;
 
 /// Workers stay with their node, so that those of a stuck node do not stop the rest.
 const WORKERS_PER_NODE: usize = 2;
@@ -50,8 +53,8 @@ struct Shared {
     consistency: &'static str,
     start: Instant,
     record: Mutex<Record>,
-    /// What each listener holds. Listener `n` listens to key `n % KEYS`.
-    held: Mutex<[Value; KEYS * LISTENERS_PER_KEY]>,
+    /// What each listener holds.
+    held: Mutex<[Value; LISTENERS]>,
     next_value: AtomicU64,
     writes: AtomicU64,
     read_answers: Vec<AtomicU64>,
@@ -78,8 +81,7 @@ impl Workload {
             .map(|worker| shared.clone().work(worker % nodes.len(), random()))
             .collect();
         workers.spawn(shared.clone().run_races(random()));
-        let listeners =
-            (0..KEYS * LISTENERS_PER_KEY).map(|n| shared.clone().listen(n, random())).collect();
+        let listeners = (0..LISTENERS).map(|n| shared.clone().listen(n, random())).collect();
         Self { shared, workers, listeners, history_file }
     }
 
@@ -106,11 +108,11 @@ impl Workload {
     pub async fn finish(&mut self, nodes: &[Node]) -> Record {
         self.shared.stop_writing.cancel();
         std::mem::take(&mut self.workers).join_all().await;
-        for key in 0..KEYS {
-            let node = key % nodes.len();
-            until(&format!("VIOLATION: the listeners of {} lag", name(key)), || async {
-                let last = until_some("a read", || self.shared.read(node, key)).await;
-                self.shared.held.lock().iter().skip(key).step_by(KEYS).all(|held| *held == last)
+        for listener in 0..LISTENERS {
+            let (node, (key, is_tester)) = (listener % nodes.len(), role(listener));
+            until(&format!("VIOLATION: a listener of {} lags", name(key)), || async {
+                let last = until_some("a read", || self.shared.read(node, key, is_tester)).await;
+                self.shared.held.lock()[listener] == last
             })
             .await;
         }
@@ -135,8 +137,9 @@ impl Drop for Workload {
     }
 }
 
-fn name(key: usize) -> String {
-    format!("key{key}")
+/// A listener's key, and whether it is a tester.
+fn role(listener: usize) -> (usize, bool) {
+    (listener % KEYS, listener >= KEYS)
 }
 
 impl Shared {
@@ -144,21 +147,18 @@ impl Shared {
         let (node, mut last_seen) = (&self.nodes[home], [0; KEYS]);
         while !self.stop_writing.is_cancelled() {
             let key = random.random_range(0..KEYS);
-            let to = self.next_value.fetch_add(1, Relaxed);
-            let publish = || node.publishing(&name(key), &to.to_string());
+            let number = self.next_value.fetch_add(1, Relaxed);
+            let write = |kind| self.write(node, key, number, kind);
             match random.random_range(0..100) {
-                0..40 => {
-                    last_seen[key] = self.read(home, key).await.flatten().unwrap_or_default();
-                }
-                40..60 => self.write(key, publish(), |_| Action::Write(Some(to))).await,
-                60..85 => {
-                    let from = last_seen[key];
-                    let request = publish().header("casMd5", md5(&from.to_string()));
-                    self.write(key, request, |won| Action::Swap { from, to, won }).await;
-                    last_seen[key] = to;
-                }
-                85..88 => self.write(key, node.deleting(&name(key)), |_| Action::Write(None)).await,
-                _ => self.publish_once(node, format!("lone{to}")).await,
+                0..30 => last_seen[key] = self.read(home, key, false).await.flatten().unwrap_or(0),
+                30..38 => _ = self.read(home, key, true).await,
+                38..44 => self.recall(node, key).await,
+                44..59 => write(Write::Publish).await,
+                59..79 => write(Write::Swap { from: replace(&mut last_seen[key], number) }).await,
+                79..82 => write(Write::Delete).await,
+                82..87 => write(Write::StartBeta).await,
+                87..90 => write(Write::StopBeta).await,
+                _ => self.publish_once(node, format!("lone{number}")).await,
             }
         }
     }
@@ -184,17 +184,18 @@ impl Shared {
     /// As the official clients do it: poll, and read what the answer names. Its reads are in the
     /// history, so the checker would see it step backwards.
     async fn listen(self: Arc<Self>, listener: usize, mut random: StdRng) {
-        let key = listener % KEYS;
+        let (key, is_tester) = role(listener);
         loop {
             let node = random.random_range(0..self.nodes.len());
             let held = self.held.lock()[listener];
             let entry = entry(&name(key), held.map(|value| value.to_string()).as_deref());
-            match Answer::try_to(self.nodes[node].polling(&entry)).await {
+            match Answer::try_to(sent_by(is_tester, self.nodes[node].polling(&entry))).await {
                 Ok(answer) if answer.status == 200 && answer.body.is_empty() => {}
                 Ok(answer) if answer.status == 200 => {
-                    let Some(value) = self.read(node, key).await else { continue };
-                    // A value never returns, though absence does.
-                    if value.is_some() && value == held && self.consistency != "stale" {
+                    let Some(value) = self.read(node, key, is_tester).await else { continue };
+                    // Absence can return, and so can what a tester had before a beta.
+                    let could_return = value.is_none() || is_tester || self.consistency == "stale";
+                    if value == held && !could_return {
                         self.violation(format!("a listener was woken for {held:?}, which it had"));
                     }
                     self.held.lock()[listener] = value;
@@ -205,11 +206,11 @@ impl Shared {
     }
 
     /// `None` if the node would not say.
-    async fn read(&self, node: usize, key: usize) -> Option<Value> {
+    async fn read(&self, node: usize, key: usize, by_tester: bool) -> Option<Value> {
         let request =
             self.nodes[node].reading(&name(key)).query(&[("consistency", self.consistency)]);
         let called = self.now();
-        let result = Answer::try_to(request).await;
+        let result = Answer::try_to(sent_by(by_tester, request)).await;
         self.read_answers[node].fetch_add(result.is_ok().into(), Relaxed);
         let value = match result {
             Ok(answer) if answer.status == 200 => Some(answer.body.parse().unwrap()),
@@ -219,19 +220,25 @@ impl Shared {
                 return None;
             }
         };
-        self.note(called, self.now(), key, Action::Read(value));
+        self.note(called, self.now(), key, Action::Read { by_tester, seen: value });
         Some(value)
     }
 
-    async fn write(
-        &self,
-        key: usize,
-        request: RequestBuilder,
-        action: impl Fn(Option<bool>) -> Action,
-    ) {
+    async fn recall(&self, node: &Client, key: usize) {
         let called = self.now();
-        match Answer::try_to(request).await {
-            Ok(answer) if answer.body == "true" || answer.body.contains("Cas publish fail") => {
+        match Answer::try_to(recalling(node, key)).await {
+            Ok(answer) if answer.status == 200 => match last_author(&answer.json()) {
+                Ok(author) => self.note(called, self.now(), key, Action::Recall(author)),
+                Err(gap) => self.violation(gap),
+            },
+            failure => refused(failure).await,
+        }
+    }
+
+    async fn write(&self, node: &Client, key: usize, number: u64, kind: Write) {
+        let (called, action) = (self.now(), |won| Action::Write { number, kind, won });
+        match Answer::try_to(writing(node, key, number, kind)).await {
+            Ok(answer) if answer.status == 200 || answer.body.contains("Cas publish fail") => {
                 self.note(called, self.now(), key, action(Some(answer.status == 200)));
                 self.writes.fetch_add(1, Relaxed);
             }

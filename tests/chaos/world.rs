@@ -7,9 +7,16 @@ use crate::harness::{Cluster, Node, SECRET, until};
 use crate::network::Network;
 use crate::sandbox::Powers;
 
-/// The log is short, so that a node that has been down needs a snapshot.
-const FLAGS: [&str; 4] =
-    ["--raft-log-size=64KiB", "--verify-interval=2s", "--allow-anonymous", "--log-level=debug"];
+const FLAGS: &[&str] = &[
+    // So that a node that has been down needs a snapshot.
+    "--raft-log-size=64KiB",
+    "--verify-interval=2s",
+    "--history-changes=5",
+    "--history-interval=1s",
+    "--trusted-proxies=192.0.2.1,127.0.0.1",
+    "--allow-anonymous",
+    "--log-level=debug",
+];
 
 pub struct World {
     /// Before the nodes, whose directories they are mounted in.
@@ -26,7 +33,7 @@ impl World {
     pub async fn start(size: usize, powers: Powers) -> Self {
         let node = |host| {
             let ip = if powers.namespaces { Network::ip(host) } else { "127.0.0.1".into() };
-            let mut node = Node::on(&ip, &FLAGS);
+            let mut node = Node::on(&ip, FLAGS);
             node.set("QUORATE_BIND", &ip);
             node.set("QUORATE_CLUSTER_SECRET", SECRET);
             node.wrapper = if powers.namespaces { Network::wrapper(host) } else { Vec::new() };

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
@@ -65,6 +65,21 @@ pub fn entry(data_id: &str, content: Option<&str>) -> String {
     format!("{data_id}\x02G\x02{}\x01", content.map(md5).unwrap_or_default())
 }
 
+/// One field, which is text, of each object in a JSON list.
+#[track_caller]
+pub fn column(list: &Value, field: &str) -> Vec<String> {
+    let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
+    items.iter().map(|item| item[field].as_str().unwrap().to_owned()).collect()
+}
+
+/// Fails unless the object `actual` has at least the fields of `expected`, with those values.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: &Value) {
+    for (name, value) in expected.as_object().unwrap() {
+        assert_eq!(actual.get(name), Some(value), "{name} of {actual}");
+    }
+}
+
 impl Client {
     pub fn new(address: String) -> Self {
         let http = reqwest::Client::builder().no_proxy().timeout(3 * super::GIVE_UP);
@@ -77,6 +92,44 @@ impl Client {
 
     pub async fn fetch(&self, path: &str) -> Answer {
         Answer::to(self.request(Method::GET, path)).await
+    }
+
+    /// `line` is a method and a path under `/nacos`, which may have a query of its own.
+    pub fn asking(&self, line: &str, query: &[(&str, &str)]) -> RequestBuilder {
+        let (method, path) = line.split_once(' ').unwrap();
+        self.request(method.parse().unwrap(), &format!("/nacos{path}")).query(query)
+    }
+
+    pub async fn ask(&self, line: &str, query: &[(&str, &str)]) -> Answer {
+        Answer::to(self.asking(line, query)).await
+    }
+
+    /// Publishes with further parameters, which may name another group or namespace.
+    pub async fn publish_with(&self, data_id: &str, content: &str, more: &[(&str, &str)]) {
+        let usual = [("dataId", data_id), ("group", "G"), ("content", content)];
+        let form: BTreeMap<_, _> = usual.iter().chain(more).copied().collect();
+        assert_eq!(Answer::to(self.request(Method::POST, CONFIGS).form(&form)).await.ok(), "true");
+    }
+
+    pub async fn publish_beta(&self, data_id: &str, content: &str, addresses: &str) {
+        let request = self.publishing(data_id, content).header("betaIps", addresses);
+        assert_eq!(Answer::to(request).await.ok(), "true");
+    }
+
+    pub async fn create_namespace(&self, id: &str) {
+        let query = [("customNamespaceId", id), ("namespaceName", id)];
+        assert_eq!(self.ask("POST /v1/console/namespaces", &query).await.ok(), "true");
+    }
+
+    /// The rows of a config's history, newest first, each with its content.
+    pub async fn history(&self, data_id: &str) -> Vec<Value> {
+        let key = [("dataId", data_id), ("group", "G")];
+        let page = self.ask("GET /v1/cs/history?search=accurate", &key).await.json();
+        let mut rows = Vec::new();
+        for id in column(&page["pageItems"], "id") {
+            rows.push(self.ask(&format!("GET /v1/cs/history?nid={id}"), &key).await.json());
+        }
+        rows
     }
 
     pub fn reading(&self, data_id: &str) -> RequestBuilder {
@@ -120,8 +173,12 @@ impl Client {
 
     /// Sends a poll, and returns once the node holds it.
     pub async fn hold(&self, entries: &str) -> JoinHandle<Answer> {
+        self.hold_request(self.polling(entries)).await
+    }
+
+    pub async fn hold_request(&self, poll: RequestBuilder) -> JoinHandle<Answer> {
         let before = self.listeners().await;
-        let poll = tokio::spawn(Answer::to(self.polling(entries)));
+        let poll = tokio::spawn(Answer::to(poll));
         until("the poll is held", || async { self.listeners().await > before }).await;
         poll
     }

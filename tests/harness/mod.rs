@@ -1,5 +1,6 @@
 //! Starts, kills and talks to server processes.
 
+mod archive;
 mod client;
 mod cluster;
 mod command;
@@ -10,7 +11,8 @@ use std::time::Duration;
 
 use md5::Digest;
 
-pub use self::client::{Answer, CONFIGS, Client, LISTENER, READINESS, entry};
+pub use self::archive::{unzip, zip};
+pub use self::client::{Answer, CONFIGS, Client, LISTENER, READINESS, assert_has, column, entry};
 pub use self::cluster::{Cluster, SECRET};
 pub use self::command::{Outcome, quorate};
 pub use self::load::Load;

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use crate::harness::{Answer, Cluster, entry, in_time, md5, until};
+use crate::harness::{Answer, Cluster, column, entry, in_time, md5, until};
 
 #[tokio::test]
 async fn a_publish_is_readable_at_once_on_the_other_nodes() {
@@ -89,6 +89,10 @@ async fn the_last_publish_wins_whatever_the_clocks_say() {
     }
     assert!(times.is_sorted_by(|a, b| a - b > 3_000_000), "the clocks are not skewed: {times:?}");
     assert!(revisions.is_sorted_by(|a, b| a < b));
+
+    let history = serde_json::Value::from(cluster[2].history("a").await);
+    assert_eq!(column(&history, "content"), ["through 2", "through 0", "through 0"]);
+    assert_eq!(column(&history, "opType"), ["U", "U", "I"]);
 }
 
 #[tokio::test]

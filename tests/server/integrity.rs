@@ -17,11 +17,7 @@ fn tamper(node: &Node, edit: impl Fn(&DB, &rocksdb::ColumnFamily)) {
 }
 
 fn lose(node: &Node, data_id: &str) {
-    tamper(node, |db, state| {
-        for table in ["m", "c"] {
-            db.delete_cf(state, format!("{table}public/G/{data_id}")).unwrap();
-        }
-    });
+    tamper(node, |db, state| db.delete_cf(state, format!("mpublic/G/{data_id}")).unwrap());
 }
 
 async fn stopped_with_two_configs(flags: &[&str]) -> Cluster {
@@ -70,7 +66,10 @@ async fn a_leader_that_differs_stops_serving_and_is_rebuilt_under_load() {
 #[tokio::test]
 async fn altered_content_is_never_served_and_is_mended_in_the_background() {
     let mut cluster = stopped_with_two_configs(&[]).await;
-    tamper(&cluster[2], |db, state| db.put_cf(state, "cpublic/G/a", "forged").unwrap());
+    tamper(&cluster[2], |db, state| {
+        let (first_content, _) = db.prefix_iterator_cf(state, "c").next().unwrap().unwrap();
+        db.put_cf(state, first_content, "forged").unwrap();
+    });
     fs::remove_dir_all(cluster[2].data_dir().join("cache")).ok();
     cluster.iter_mut().for_each(|node| node.set("QUORATE_VERIFY_INTERVAL", "500ms"));
     cluster.start_all().await;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
-use crate::harness::{Answer, Cluster, Node, in_time, until_some};
+use crate::harness::{Answer, Cluster, Node, assert_has, column, entry, in_time, md5, until_some};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/clients");
 
@@ -22,6 +22,10 @@ struct Driver {
 
 impl Driver {
     fn start(language: &str, cluster: &Cluster, namespace: &str, credentials: &[&str]) -> Self {
+        static BUILD: Once = Once::new();
+        BUILD.call_once(|| {
+            assert!(std::process::Command::new(SCRIPT).arg("build").status().unwrap().success());
+        });
         let servers: Vec<_> = cluster.iter().map(|node| node.address.as_str()).collect();
         let scratch = tempfile::tempdir().unwrap();
         let mut process = Command::new(SCRIPT)
@@ -44,14 +48,27 @@ impl Driver {
     }
 
     async fn call(&mut self, op: &str, data_id: &str, content: Option<&str>) -> Value {
-        let command = json!({"op": op, "dataId": data_id, "group": "G", "content": content});
+        self.succeed(json!({"op": op, "dataId": data_id, "group": "G", "content": content})).await
+    }
+
+    /// A method of the maintainer client.
+    async fn invoke(&mut self, method: &str, arguments: Value) -> Value {
+        self.succeed(json!({"op": method, "args": arguments})).await
+    }
+
+    async fn succeed(&mut self, command: Value) -> Value {
+        let reply = self.send(&command).await;
+        reply.get("ok").unwrap_or_else(|| panic!("{command}: {reply}")).clone()
+    }
+
+    async fn send(&mut self, command: &Value) -> Value {
         let input = self.process.stdin.as_mut().unwrap();
         input.write_all(format!("{command}\n").as_bytes()).await.unwrap();
         loop {
             let line = self.read().await;
             match line.get("changed") {
                 Some(change) => self.changes.push_back(change["content"].clone()),
-                None => return line.get("ok").unwrap_or_else(|| panic!("{op}: {line}")).clone(),
+                None => return line,
             }
         }
     }
@@ -70,11 +87,6 @@ impl Driver {
 }
 
 async fn works_through_a_killed_node(language: &str, namespace: &str, credentials: &[&str]) {
-    static BUILD: Once = Once::new();
-    BUILD.call_once(|| {
-        assert!(std::process::Command::new(SCRIPT).arg("build").status().unwrap().success());
-    });
-
     let mut cluster = Cluster::start(&[]).await;
     let mut client = Driver::start(language, &cluster, namespace, credentials);
     let tenant = [("tenant", namespace)];
@@ -141,3 +153,106 @@ macro_rules! tests_of {
 }
 
 tests_of!(java, python, node, go);
+
+#[tokio::test]
+async fn python_and_go_search() {
+    let cluster = Cluster::start(&[]).await;
+    for (data_id, tenant) in [("b.yml", "dev"), ("a.yml", "dev"), ("c.xml", "dev"), ("d.yml", "")] {
+        cluster[0]
+            .publish_with(data_id, &format!("配置 of {data_id}"), &[("tenant", tenant)])
+            .await;
+    }
+
+    let mut python = Driver::start("python", &cluster, "dev", &[]);
+    let page = python.call("search", "", None).await;
+    assert_eq!(column(&page["pageItems"], "dataId"), ["a.yml", "b.yml", "c.xml"]);
+    assert_eq!(page["pageItems"][2]["content"], "配置 of c.xml");
+    python.finish().await;
+
+    let mut go = Driver::start("go", &cluster, "dev", &[]);
+    let page = go.call("search", "*.yml", None).await;
+    assert_eq!(page["totalCount"], 2);
+    assert_eq!(column(&page["pageItems"], "content"), ["配置 of a.yml", "配置 of b.yml"]);
+    go.finish().await;
+}
+
+#[tokio::test]
+async fn the_maintainer_client_administers_a_cluster() {
+    let cluster = Cluster::start(&[]).await;
+    let mut admin = Driver::start("maintainer", &cluster, "", &["nacos", "any"]);
+    let key = json!(["a.yml", "G", "dev"]);
+    assert_eq!(admin.invoke("readiness", json!([])).await, true);
+    assert_eq!(admin.invoke("getServerState", json!([])).await["startup_mode"], "cluster");
+    assert_eq!(admin.invoke("createNamespace", json!(["dev", "开发", "first"])).await, true);
+    assert_eq!(admin.invoke("updateNamespace", json!(["dev", "开发", "second"])).await, true);
+    assert_eq!(admin.invoke("checkNamespaceIdExist", json!(["dev"])).await, true);
+
+    for content in ["a: 1", "a: 配置"] {
+        let publish = json!(["a.yml", "G", "dev", content, "shop", "ci", "x,y", "about", "yaml"]);
+        assert_eq!(admin.invoke("publishConfig", publish).await, true);
+    }
+    let config = admin.invoke("getConfig", key.clone()).await;
+    assert_has(
+        &config,
+        &json!({"content": "a: 配置", "groupName": "G", "namespaceId": "dev", "configTags": "x,y"}),
+    );
+    assert_has(
+        &admin.invoke("getNamespace", json!(["dev"])).await,
+        &json!({"namespaceDesc": "second", "configCount": 1}),
+    );
+    assert_eq!(
+        column(&admin.invoke("getNamespaceList", json!([])).await, "namespace"),
+        ["public", "dev"]
+    );
+    for (text, found) in [("*配*", 1), ("*absent*", 0)] {
+        let search = json!(["*.yml", "", "dev", "blur", text, "yaml", "y", "shop", 1, 10]);
+        assert_eq!(admin.invoke("searchConfigByDetails", search).await["totalCount"], found);
+    }
+    assert_eq!(
+        admin.invoke("getConfigListByNamespace", json!(["dev"])).await[0]["id"],
+        config["id"]
+    );
+
+    let rows = admin.invoke("listConfigHistory", json!(["a.yml", "G", "dev", 1, 10])).await;
+    assert_eq!(column(&rows["pageItems"], "opType"), ["U", "I"]);
+    let row = admin
+        .invoke("getConfigHistoryInfo", json!(["a.yml", "G", "dev", rows["pageItems"][0]["id"]]))
+        .await;
+    assert_has(&row, &json!({"content": "a: 1", "srcUser": "ci"}));
+    assert_eq!(
+        admin
+            .invoke("getPreviousConfigHistoryInfo", json!(["a.yml", "G", "dev", config["id"]]))
+            .await,
+        row
+    );
+
+    let beta = json!(["a.yml", "G", "dev", "a: beta", null, null, null, null, "yaml", "192.0.2.1"]);
+    assert_eq!(admin.invoke("publishBetaConfig", beta).await, true);
+    assert_has(
+        &admin.invoke("queryBeta", key.clone()).await,
+        &json!({"content": "a: beta", "grayName": "beta"}),
+    );
+    assert_eq!(admin.invoke("stopBeta", key.clone()).await, true);
+    let stopped = admin.send(&json!({"op": "queryBeta", "args": key})).await;
+    assert!(stopped["error"].as_str().unwrap().contains("has no beta"), "{stopped}");
+
+    let copies = json!([{"configId": config["id"], "targetDataId": "b.yml"}]);
+    assert_eq!(
+        admin.invoke("cloneConfig", json!(["public", copies, "ci", "ABORT"])).await["succCount"],
+        1
+    );
+    let poll = cluster[1].hold(&entry("b.yml", Some("a: 配置"))).await;
+    let listeners = admin.invoke("getListeners", json!(["b.yml", "G", "public", true])).await;
+    assert_eq!(listeners["listenersStatus"], json!({"127.0.0.1": md5("a: 配置")}));
+    let listened =
+        admin.invoke("getAllSubClientConfigByIp", json!(["127.0.0.1", true, "", true])).await;
+    assert_eq!(listened["listenersStatus"], json!({"b.yml+G+public": md5("a: 配置")}));
+
+    assert_eq!(admin.invoke("deleteConfig", json!(["b.yml", "G", "public"])).await, true);
+    assert_eq!(in_time("the poll ends", poll).await.unwrap().ok(), "b.yml%02G%01\n");
+    assert_eq!(admin.invoke("deleteConfigs", json!([[config["id"]]])).await, true);
+    assert_eq!(admin.invoke("deleteNamespace", json!(["dev"])).await, true);
+    assert_eq!(admin.invoke("checkNamespaceIdExist", json!(["dev"])).await, false);
+    assert_eq!(cluster[0].ask("GET /v1/cs/history/configs?tenant=dev", &[]).await.ok(), "[]");
+    admin.finish().await;
+}

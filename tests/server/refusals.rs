@@ -115,18 +115,22 @@ async fn oversized_input_gets_413() {
 }
 
 #[tokio::test]
-async fn what_is_not_supported_is_not_mistaken_for_something_else() {
+async fn a_bad_selector_or_route_is_not_mistaken_for_something_else() {
     let witness = witness().await;
     let node = &witness.0;
-    for (request, cause) in [
-        (node.publishing("a", "only for some").header("betaIps", "192.0.2.1"), "betaIps"),
-        (node.publishing("a", "only for some").query(&[("tag", "blue")]), "tag"),
-        (node.deleting("a").query(&[("beta", "true")]), "beta"),
-        (node.deleting("a").query(&[("tag", "blue")]), "tag"),
-        (node.reading("a").query(&[("search", "blur")]), "search"),
-        (node.request(Method::POST, "/wrong/v1/cs/configs"), "no route"),
+    let too_many = vec!["192.0.2.1"; 1001].join(",");
+    for (request, status, cause) in [
+        (node.publishing("a", "for some").header("betaIps", "192.0.2.1;192.0.2.2"), 400, "betaIps"),
+        (node.publishing("a", "for some").header("betaIps", " , "), 400, "betaIps"),
+        (node.publishing("a", "for some").header("betaIps", too_many), 400, "more than 1000"),
+        (node.publishing("a", "for some").query(&[("tag", "dark blue")]), 400, "tag"),
+        (node.deleting("a").query(&[("tag", "a-tag-of-17-chars")]), 400, "tag"),
+        (node.deleting("a").query(&[("delType", "ids")]), 400, "ids"),
+        (node.deleting("a").query(&[("delType", "ids"), ("ids", "1,a")]), 400, "ids"),
+        (node.reading("a").query(&[("search", "blur"), ("pageNo", "0")]), 400, "pageNo"),
+        (node.request(Method::POST, "/wrong/v1/cs/configs"), 501, "no route"),
     ] {
-        Answer::to(request).await.assert_refused(501, cause);
+        Answer::to(request).await.assert_refused(status, cause);
     }
     assert_untouched(&witness).await;
 }

@@ -1,9 +1,11 @@
 //! Probes, and the cluster in the shapes that Nacos's tools read.
 
-use axum::Json;
+use axum::response::Response;
 use serde_json::{Value, json};
 
-use super::params::Params;
+use super::Answer;
+use super::call::Call;
+use super::dialect::Dialect;
 use super::refusal::Refusal;
 use crate::api::{State, VERSION};
 use crate::model::Address;
@@ -14,15 +16,24 @@ pub async fn readiness(api: State) -> Result<&'static str, Refusal> {
     Ok("OK")
 }
 
+pub async fn alive(call: Call) -> Response {
+    call.dialect.bare("ok")
+}
+
+pub async fn ready(call: Call) -> Answer {
+    call.api.service.ready().await?;
+    Ok(call.dialect.bare("ok"))
+}
+
 /// Always 200, as in Nacos.
 pub async fn config_health(api: State) -> String {
     api.service.ready().await.map_or_else(|reason| format!("DOWN:{reason}"), |()| "UP".into())
 }
 
-pub async fn server_state(api: State) -> Json<Value> {
-    let raft = api.service.status().raft;
+pub async fn server_state(call: Call) -> Response {
+    let raft = call.api.service.status().raft;
     let mode = if raft.members.len() == 1 { "standalone" } else { "cluster" };
-    Json(json!({
+    call.dialect.bare(json!({
         "version": VERSION,
         "standalone_mode": mode,
         "startup_mode": mode,
@@ -33,9 +44,9 @@ pub async fn server_state(api: State) -> Json<Value> {
     }))
 }
 
-pub async fn nodes(api: State, mut params: Params) -> Result<Json<Value>, Refusal> {
-    let prefix = params.take("keyword")?.unwrap_or_default();
-    let status = api.service.status();
+pub async fn nodes(mut call: Call) -> Answer {
+    let prefix = call.params.take("keyword")?.unwrap_or_default();
+    let status = call.api.service.status();
     let members = status.raft.members.iter();
     let matching = members.filter(|member| member.address.to_string().starts_with(&prefix));
     let describe = |member: &crate::service::MemberStatus| match member.id == status.raft.id {
@@ -45,7 +56,7 @@ pub async fn nodes(api: State, mut params: Params) -> Result<Json<Value>, Refusa
     Ok(envelope(&matching.map(describe).collect()))
 }
 
-pub async fn simple_nodes(api: State) -> Json<Value> {
+pub async fn simple_nodes(api: State) -> Response {
     let members = api.service.status().raft.members;
     envelope(&members.iter().map(|member| member.address.to_string()).collect())
 }
@@ -63,12 +74,12 @@ pub async fn server_list(api: State) -> Result<String, Refusal> {
     Ok(members.into_iter().filter(|it| it.is_reachable).map(|it| line(it.address)).collect())
 }
 
-pub async fn this_node(api: State) -> Json<Value> {
+pub async fn this_node(api: State) -> Response {
     let status = api.service.status();
     envelope(&node(&status.raft.node, own_state(&status)))
 }
 
-pub async fn this_state(api: State) -> Json<Value> {
+pub async fn this_state(api: State) -> Response {
     envelope(&own_state(&api.service.status()).into())
 }
 
@@ -87,6 +98,6 @@ fn node(address: &Address, state: &str) -> Value {
     })
 }
 
-fn envelope(data: &Value) -> Json<Value> {
-    Json(json!({ "code": 200, "message": null, "data": data }))
+fn envelope(data: &Value) -> Response {
+    Dialect::V1.wrapped(None, data)
 }

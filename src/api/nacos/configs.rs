@@ -1,164 +1,242 @@
-//! `/nacos/v1/cs/configs`: read, publish and delete.
+//! One config at a time: read, publish and delete, in its main variant or a gray one.
 
-use axum::Json;
+use std::net::IpAddr;
+
 use axum::body::Body;
 use axum::http::header::{CONTENT_TYPE, LAST_MODIFIED, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::params::Params;
+use super::call::Call;
+use super::dialect::{Dialect, envelope};
+use super::params::items;
 use super::refusal::Refusal;
-use super::{JSON, TEXT, header, no_cache};
-use crate::api::State;
-use crate::api::client_address::ClientAddress;
-use crate::model::{ClientMd5, ConfigKey, ConfigType, Details, Invalid, Version};
-use crate::service::{Caller, Consistency, Draft};
+use super::shapes::{merged, names, particulars, summary, text};
+use super::{Answer, TEXT, no_cache};
+use crate::model::{
+    Audience, ClientMd5, Config, ConfigKey, ConfigType, Details, Invalid, Pick, Variant, Version,
+};
+use crate::runtime::sized;
+use crate::service::{Consistency, Draft};
 
 const CONFIG_TYPE: HeaderName = HeaderName::from_static("config-type");
 const CONTENT_MD5: HeaderName = HeaderName::from_static("content-md5");
 const ENCRYPTED_DATA_KEY: HeaderName = HeaderName::from_static("encrypted-data-key");
+const IS_BETA: HeaderName = HeaderName::from_static("isbeta");
+const VIPSERVER_TAG: HeaderName = HeaderName::from_static("vipserver-tag");
+const TAG: HeaderName = HeaderName::from_static("tag");
 const CONSISTENCY: HeaderName = HeaderName::from_static("quorate-consistency");
 
-pub async fn get(api: State, mut params: Params) -> Result<Response, Refusal> {
-    refuse_other_operations(&mut params)?;
-    let (key, tenant) = params.take_key()?;
-    let asked = Consistency::named(params.take_filled("consistency")?.as_deref())?;
-    let show_all = params.take("show")?.is_some_and(|show| show == "all");
+const MISSING: &str = "config data not exist";
 
-    let (version, consistency) = api.service.get(&key, asked).await?;
-    let mut response = match version {
-        Some(version) if show_all => all_about(&key, &tenant, &version),
-        Some(version) => content(version),
-        None if show_all => StatusCode::OK.into_response(),
-        None => (StatusCode::NOT_FOUND, no_cache(), "config data not exist\n").into_response(),
+/// The variant that is meant for this client.
+pub async fn read(mut call: Call) -> Answer {
+    let audience = match call.tag()? {
+        Some(tag) => Audience { tag: Some(tag), insists_on_tag: true, ..call.audience() },
+        None => call.audience(),
     };
+    let dialect = call.dialect;
+    look_up(call, Pick::ServedTo(audience), |_, _, found| match (dialect, found) {
+        (Dialect::V1, Some(Version { config, content })) => {
+            let mut response = Response::new(Body::from(content));
+            *response.headers_mut() = describe(&config);
+            // Whatever its type, so that no browser runs a config as a page.
+            response.headers_mut().insert(CONTENT_TYPE, TEXT);
+            Ok(response)
+        }
+        (Dialect::V1, None) => {
+            Ok((StatusCode::NOT_FOUND, no_cache(), format!("{MISSING}\n")).into_response())
+        }
+        (Dialect::V2, Some(Version { config, content })) => {
+            Ok((describe(&config), dialect.bare(text(&content))).into_response())
+        }
+        (Dialect::V2, None) => Err(Refusal::NotFound(MISSING.into())),
+        (Dialect::V3, Some(version)) => {
+            Ok((no_cache(), dialect.bare(query_response(&version))).into_response())
+        }
+        (Dialect::V3, None) => Ok(envelope(20004, Some("resource not found"), ())),
+    })
+    .await
+}
+
+pub async fn show_all(call: Call) -> Answer {
+    let dialect = call.dialect;
+    look_up(call, Pick::Exactly(Variant::Main), |key, tenant, found| match found {
+        Some(version) => {
+            Ok((no_cache(), dialect.bare(all_about(dialect, key, tenant, &version)))
+                .into_response())
+        }
+        None if dialect == Dialect::V1 => Ok(StatusCode::OK.into_response()),
+        None => Err(Refusal::NotFound(format!("{key} does not exist"))),
+    })
+    .await
+}
+
+pub async fn catalog(call: Call) -> Answer {
+    look_up(call, Pick::Exactly(Variant::Main), |_, _, found| {
+        Ok(Dialect::V1.wrapped(None, found.map(|version| particulars(&version.config))))
+    })
+    .await
+}
+
+pub async fn show_beta(call: Call) -> Answer {
+    let dialect = call.dialect;
+    look_up(call, Pick::Exactly(Variant::Beta), |key, tenant, found| {
+        if found.is_none() && dialect != Dialect::V1 {
+            return Err(Refusal::NotFound(format!("{key} has no beta")));
+        }
+        let show = |version: Version| {
+            let gray = json!({
+                "betaIps": beta_ips(&version.config),
+                "grayName": "beta",
+                "grayRule": gray_rule(&version.config),
+            });
+            merged([all_about(dialect, key, tenant, &version), gray])
+        };
+        Ok(dialect.wrapped(Some("query beta ok"), found.map(show)))
+    })
+    .await
+}
+
+async fn look_up(
+    mut call: Call,
+    pick: Pick,
+    answer: impl FnOnce(&ConfigKey, &str, Option<Version>) -> Answer,
+) -> Answer {
+    let (key, tenant) = call.key()?;
+    let asked = Consistency::named(call.params.take_filled("consistency")?.as_deref())?;
+    let (found, consistency) = call.api.service.get(&key, &pick, asked).await?;
+    let bytes = found.as_ref().map_or(0, |version| version.content.len());
+    let mut response = sized(bytes, || answer(&key, &tenant, found))?;
     if consistency == Consistency::Stale {
         response.headers_mut().insert(CONSISTENCY, HeaderValue::from_static("stale"));
     }
     Ok(response)
 }
 
-pub async fn publish(
-    api: State,
-    client: ClientAddress,
-    headers: HeaderMap,
-    mut params: Params,
-) -> Result<Response, Refusal> {
-    refuse_other_operations(&mut params)?;
-    if header(&headers, "betaIps")?.is_some() {
-        return Err(Refusal::Unsupported("betaIps"));
-    }
-    let if_md5 = match header(&headers, "casMd5")? {
-        Some(md5) => Some(ClientMd5::parse(md5)),
-        None => params.take_filled("casMd5")?.map(|md5| ClientMd5::parse(&md5)),
+pub async fn publish(mut call: Call) -> Answer {
+    let (key, tag) = (call.key()?.0, call.tag()?);
+    let (variant, beta_addresses) = match call.header_or_param("betaIps")? {
+        Some(list) => (Variant::Beta, addresses(&list)?),
+        None => (tag.map_or(Variant::Main, Variant::Tag), Vec::new()),
     };
-    let draft = Draft {
-        key: params.take_key()?.0,
-        content: params.take("content")?.unwrap_or_default(),
-        details: Details {
-            config_type: ConfigType::from_name(&params.take("type")?.unwrap_or_default()),
-            app_name: params.take("appName")?,
-            tags: params.take("config_tags")?,
-            description: params.take("desc")?,
-            usage: params.take("use")?,
-            effect: params.take("effect")?,
-            schema: params.take("schema")?,
-            encrypted_data_key: params.take_filled("encryptedDataKey")?,
-        },
-        if_md5,
+    let if_md5 = call.header_or_param("casMd5")?.map(|md5| ClientMd5::parse(&md5));
+    let params = &mut call.params;
+    let content = params.take_bytes("content").unwrap_or_default().into_boxed_slice().into();
+    let details = Details {
+        config_type: ConfigType::from_name(&params.take("type")?.unwrap_or_default()),
+        app_name: params.take("appName")?,
+        tags: params.take("config_tags")?,
+        description: params.take("desc")?,
+        usage: params.take("use")?,
+        effect: params.take("effect")?,
+        schema: params.take("schema")?,
+        encrypted_data_key: params.take_filled("encryptedDataKey")?,
     };
-    api.service.publish(draft, caller(&client, &mut params)?).await?;
-    Ok(done())
+    let draft = Draft { key, variant, beta_addresses, content, details, if_md5 };
+    let caller = call.caller()?;
+    call.api.service.publish(draft, caller).await?;
+    Ok(call.dialect.bare(true))
 }
 
-pub async fn delete(
-    api: State,
-    client: ClientAddress,
-    mut params: Params,
-) -> Result<Response, Refusal> {
-    refuse_other_operations(&mut params)?;
-    let (key, _) = params.take_key()?;
-    api.service.delete(key, caller(&client, &mut params)?).await?;
-    Ok(done())
+fn addresses(list: &str) -> Result<Vec<IpAddr>, Invalid> {
+    let parse = |item: &str| {
+        let invalid = |_| {
+            Invalid::new("betaIps", format!("{:?} is not an IP address", format!("{item:.64}")))
+        };
+        item.parse().map(|address: IpAddr| address.to_canonical()).map_err(invalid)
+    };
+    let addresses = items(list).map(parse).collect::<Result<Vec<_>, _>>()?;
+    if addresses.is_empty() { Err(Invalid::missing("betaIps")) } else { Ok(addresses) }
 }
 
-/// Nacos has more operations on this path, each chosen by a parameter. Ignoring one of those would
-/// do something else than was asked, such as deleting a config instead of its beta.
-fn refuse_other_operations(params: &mut Params) -> Result<(), Refusal> {
-    const SELECTORS: [(&str, &[&str]); 7] = [
-        ("beta", &["true"]),
-        ("clone", &["true"]),
-        ("delType", &["ids"]),
-        ("export", &["true"]),
-        ("exportV2", &["true"]),
-        ("import", &["true"]),
-        ("search", &["accurate", "blur"]),
-    ];
-    for (name, values) in SELECTORS {
-        if params.take(name)?.is_some_and(|value| values.contains(&value.as_str())) {
-            return Err(Refusal::Unsupported(name));
-        }
+pub async fn delete(mut call: Call) -> Answer {
+    let (key, caller) = (call.key()?.0, call.caller()?);
+    let variant = call.tag()?.map_or(Variant::Main, Variant::Tag);
+    call.api.service.delete(key, variant, caller).await?;
+    Ok(call.dialect.bare(true))
+}
+
+pub async fn stop_beta(mut call: Call) -> Answer {
+    let (key, caller) = (call.key()?.0, call.caller()?);
+    call.api.service.delete(key, Variant::Beta, caller).await?;
+    Ok(call.dialect.wrapped(Some("stop beta ok"), true))
+}
+
+pub async fn delete_by_ids(mut call: Call) -> Answer {
+    let (ids, caller) = (call.params.take_ids()?, call.caller()?);
+    if ids.is_empty() {
+        return Err(Invalid::missing("ids").into());
     }
-    params.take_filled("tag")?.map_or(Ok(()), |_| Err(Refusal::Unsupported("tag")))
+    call.api.service.delete_by_ids(&ids, caller).await?;
+    Ok(call.dialect.wrapped(None, true))
 }
 
-fn caller(client: &ClientAddress, params: &mut Params) -> Result<Caller, Invalid> {
-    let user = params.take_filled("src_user")?.or(params.take_filled("username")?);
-    Ok(Caller { user, address: client.0 })
-}
-
-/// Exactly four bytes: some clients read a trailing newline as failure.
-fn done() -> Response {
-    ([(CONTENT_TYPE, JSON)], "true").into_response()
-}
-
-fn content(Version { config, content }: Version) -> Response {
+fn describe(config: &Config) -> HeaderMap {
     let mut headers = HeaderMap::with_capacity(12);
     headers.extend(no_cache());
-    // Whatever its type, so that no browser runs a config as a page.
-    headers.insert(CONTENT_TYPE, TEXT);
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(CONFIG_TYPE, HeaderValue::from_static(config.details.config_type.name()));
+    let tag = tag_of(config).map(|tag| form_urlencoded::byte_serialize(tag.as_bytes()).collect());
     let computed = [
         (CONTENT_MD5, Some(config.md5.to_string())),
         (LAST_MODIFIED, Some(httpdate::fmt_http_date(config.author.at.into()))),
         (ENCRYPTED_DATA_KEY, config.details.encrypted_data_key.clone()),
+        (IS_BETA, (config.variant == Variant::Beta).then(|| "true".into())),
+        // Nacos 1 and 2 have a name each for it.
+        (VIPSERVER_TAG, tag.clone()),
+        (TAG, tag),
     ];
     headers.extend(
         computed
             .into_iter()
             .filter_map(|(name, text)| Some((name, HeaderValue::try_from(text?).ok()?))),
     );
-
-    let mut response = Response::new(Body::from(content));
-    *response.headers_mut() = headers;
-    response
+    headers
 }
 
-fn all_about(key: &ConfigKey, tenant: &str, Version { config, content }: &Version) -> Response {
-    let [_, group, data_id] = key.parts();
-    let details = &config.details;
-    let body = json!({
-        "id": config.created_revision.to_string(),
-        "dataId": data_id,
-        "group": group,
-        "tenant": tenant,
-        "content": String::from_utf8_lossy(content),
+fn query_response(Version { config, content }: &Version) -> Value {
+    json!({
+        "resultCode": 200,
+        "errorCode": 0,
+        "message": null,
+        "requestId": null,
+        "success": true,
+        "content": text(content),
+        "encryptedDataKey": config.details.encrypted_data_key,
+        "contentType": config.details.config_type.name(),
         "md5": config.md5.to_string(),
-        "type": details.config_type.name(),
-        "appName": details.app_name.as_deref().unwrap_or_default(),
-        "configTags": details.tags,
-        "desc": details.description,
-        "use": details.usage,
-        "effect": details.effect,
-        "schema": details.schema,
-        "encryptedDataKey": details.encrypted_data_key.as_deref().unwrap_or_default(),
-        "createTime": config.created_at.0,
-        "modifyTime": config.author.at.0,
-        // Despite their names, Nacos fills these two with the last writer.
-        "createUser": config.author.user,
-        "createIp": config.author.address,
-    });
-    (no_cache(), Json(body)).into_response()
+        "lastModified": config.author.at.0,
+        "tag": tag_of(config),
+        "beta": config.variant == Variant::Beta,
+    })
+}
+
+fn all_about(dialect: Dialect, key: &ConfigKey, tenant: &str, version: &Version) -> Value {
+    let Version { config, content } = version;
+    merged([names(dialect, key, tenant), summary(config, Some(content)), particulars(config)])
+}
+
+fn tag_of(config: &Config) -> Option<&str> {
+    match &config.variant {
+        Variant::Tag(tag) => Some(tag.as_str()),
+        Variant::Main | Variant::Beta => None,
+    }
+}
+
+fn beta_ips(config: &Config) -> String {
+    config.beta_addresses.iter().map(IpAddr::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// Whom a gray variant is for, as JSON within a string.
+pub fn gray_rule(config: &Config) -> Option<String> {
+    let (kind, expression, priority) = match &config.variant {
+        Variant::Main => return None,
+        Variant::Beta => ("beta", beta_ips(config), i32::MAX),
+        Variant::Tag(tag) => ("tag", tag.as_str().into(), i32::MAX - 1),
+    };
+    let rule =
+        json!({ "type": kind, "version": "1.0.0", "expr": expression, "priority": priority });
+    Some(rule.to_string())
 }

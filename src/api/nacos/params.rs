@@ -2,42 +2,57 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::str::FromStr;
 
-use axum::extract::{FromRequest, Request};
+use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
 use bytes::Bytes;
 use hyper::body::Body as _;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::body;
+use super::dialect::Dialect;
 use super::refusal::Refusal;
 use crate::api::Api;
-use crate::model::{ConfigKey, Invalid, limits};
+use crate::model::{ChangeId, Invalid, Pattern, limits};
 use crate::runtime::sized;
 
 const FORM: &str = "application/x-www-form-urlencoded";
 
+/// Handlers ask by v1's names. The name in the request's dialect comes first, and v1's still counts.
 #[derive(Default)]
 pub struct Params {
+    dialect: Dialect,
     pairs: Vec<(String, Vec<u8>)>,
+    /// A body that is not a form.
+    body: Vec<u8>,
     /// The body's share of the memory for requests, kept for as long as its values may be.
     room: Option<OwnedSemaphorePermit>,
 }
 
 impl Params {
+    pub fn has(&self, name: &str, value: &str) -> bool {
+        self.pairs
+            .iter()
+            .any(|(given, it)| given == name && it.eq_ignore_ascii_case(value.as_bytes()))
+    }
+
     /// Removes a parameter. As in Nacos, the values of a repeated one are joined by commas.
-    pub fn take(&mut self, name: &'static str) -> Result<Option<String>, Invalid> {
-        let values = self.pairs.extract_if(.., |(given, _)| given == name).map(|(_, value)| value);
-        let joined = values.reduce(|mut joined, value| {
-            joined.push(b',');
-            joined.extend(value);
-            joined
-        });
-        joined.map(String::from_utf8).transpose().map_err(|error| {
-            let offset = error.utf8_error().valid_up_to();
-            Invalid::new(name, format!("it is not UTF-8 from byte {offset} on"))
+    pub fn take_bytes(&mut self, name: &'static str) -> Option<Vec<u8>> {
+        [self.dialect.word_for(name), name].into_iter().find_map(|name| {
+            let values = self.pairs.extract_if(.., |(given, _)| given == name);
+            values.map(|(_, value)| value).reduce(|mut joined, value| {
+                joined.push(b',');
+                joined.extend(value);
+                joined
+            })
         })
+    }
+
+    pub fn take(&mut self, name: &'static str) -> Result<Option<String>, Invalid> {
+        let text = self.take_bytes(name).map(String::from_utf8).transpose();
+        text.map_err(|error| Invalid::not_utf8(name, error.utf8_error()))
     }
 
     /// Like [`Self::take`], for a parameter that means nothing when it is blank.
@@ -45,12 +60,76 @@ impl Params {
         Ok(self.take(name)?.filter(|value| !value.trim_start().is_empty()))
     }
 
-    /// The config that the request is about, and the client's spelling of its namespace.
-    pub fn take_key(&mut self) -> Result<(ConfigKey, String), Invalid> {
-        let tenant = self.take_filled("tenant")?.unwrap_or_default();
-        let group = self.take("group")?.unwrap_or_default();
-        let data_id = self.take("dataId")?.unwrap_or_default();
-        Ok((ConfigKey::new(&tenant, &group, &data_id)?, tenant))
+    pub fn take_parsed<T: FromStr>(
+        &mut self,
+        name: &'static str,
+        form: &str,
+    ) -> Result<Option<T>, Invalid> {
+        let parsed = self.take_filled(name)?.map(|text| text.trim().parse()).transpose();
+        parsed.map_err(|_| Invalid::new(name, format!("it must be {form}")))
+    }
+
+    /// What to search for. It is compared with every config, so it is short.
+    fn take_term(&mut self, name: &'static str) -> Result<Option<String>, Invalid> {
+        let term = self.take_filled(name)?;
+        Invalid::unless_within(
+            name,
+            term.as_deref().unwrap_or_default(),
+            limits::SEARCH_CHARS_MAX,
+        )?;
+        Ok(term)
+    }
+
+    pub fn take_pattern(
+        &mut self,
+        name: &'static str,
+        read: fn(String) -> Pattern,
+    ) -> Result<Pattern, Invalid> {
+        Ok(self.take_term(name)?.map(read).unwrap_or_default())
+    }
+
+    pub fn take_list(&mut self, name: &'static str) -> Result<Vec<String>, Invalid> {
+        Ok(items(&self.take_term(name)?.unwrap_or_default()).map(Into::into).collect())
+    }
+
+    pub fn take_ids(&mut self) -> Result<Vec<ChangeId>, Invalid> {
+        let list = self.take("ids")?.unwrap_or_default();
+        let ids = items(&list).map(|id| id.parse().map(ChangeId)).take(limits::IDS_MAX + 1);
+        ids.collect::<Result<_, _>>()
+            .map_err(|_| Invalid::new("ids", "it must be a list of numbers"))
+    }
+
+    pub fn take_body(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.body)
+    }
+
+    pub async fn read(
+        api: &Api,
+        dialect: Dialect,
+        head: &Parts,
+        body: Body,
+    ) -> Result<Self, Refusal> {
+        let mut params = Self { dialect, ..Self::default() };
+        params.add_form(head.uri.query().unwrap_or_default().as_bytes())?;
+        if body.is_end_stream() {
+            return Ok(params);
+        }
+
+        let (bytes, room) = body::read(api, head, body).await?;
+        params.room = Some(room);
+        let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = content_type.unwrap_or(FORM);
+        if content_type.get(..FORM.len()).is_some_and(|start| start.eq_ignore_ascii_case(FORM)) {
+            sized(bytes.len(), || params.add_form(&bytes))?;
+        } else if let Ok(boundary) = multer::parse_boundary(content_type) {
+            params.add_multipart(bytes.into(), boundary).await?;
+        } else if !bytes.is_empty() && params.pairs.is_empty() {
+            let problem = format!("parameters are read from {FORM} and multipart/form-data only");
+            return Err(Invalid::new("Content-Type", problem).into());
+        } else {
+            params.body = bytes;
+        }
+        Ok(params)
     }
 
     fn add(&mut self, name: String, value: Vec<u8>) -> Result<(), Invalid> {
@@ -93,31 +172,9 @@ pub fn form_decode(encoded: &[u8]) -> Vec<u8> {
     }
 }
 
-impl FromRequest<Arc<Api>> for Params {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self, Refusal> {
-        let (head, body) = request.into_parts();
-        let mut params = Self::default();
-        params.add_form(head.uri.query().unwrap_or_default().as_bytes())?;
-        if body.is_end_stream() {
-            return Ok(params);
-        }
-
-        let (bytes, room) = body::read(api, &head, body).await?;
-        params.room = Some(room);
-        let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        let content_type = content_type.unwrap_or(FORM);
-        if content_type.get(..FORM.len()).is_some_and(|start| start.eq_ignore_ascii_case(FORM)) {
-            sized(bytes.len(), || params.add_form(&bytes))?;
-        } else if let Ok(boundary) = multer::parse_boundary(content_type) {
-            params.add_multipart(bytes.into(), boundary).await?;
-        } else if !bytes.is_empty() && params.pairs.is_empty() {
-            let problem = format!("parameters are read from {FORM} and multipart/form-data only");
-            return Err(Invalid::new("Content-Type", problem).into());
-        }
-        Ok(params)
-    }
+/// Of a list that is separated by commas.
+pub fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
 #[cfg(test)]

@@ -1,11 +1,14 @@
 //! Every way of saying no, turned into the status that makes Nacos clients do the right thing.
 
+use std::sync::Arc;
+
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 
-use super::TEXT;
-use crate::model::{Invalid, limits};
+use super::dialect::{Dialect, envelope};
+use super::{JSON, TEXT};
+use crate::model::{Declined, Invalid, limits};
 use crate::service::{Error, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -16,8 +19,8 @@ pub enum Refusal {
     BodyTooLarge,
     #[error("the request body did not arrive within --client-timeout")]
     BodyTooSlow,
-    #[error("the {0} parameter selects a feature that this version of quorate does not have")]
-    Unsupported(&'static str),
+    #[error("{0}")]
+    NotFound(String),
 }
 
 impl From<Invalid> for Refusal {
@@ -26,27 +29,72 @@ impl From<Invalid> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let (status, message) = match &self {
-            Self::Service(Error::Invalid(_) | Error::Refused(_)) => {
-                (StatusCode::BAD_REQUEST, self.to_string())
+impl Refusal {
+    fn status(&self) -> StatusCode {
+        match self {
+            Self::NotFound(_) | Self::Service(Error::Declined(Declined::NoSuchNamespace(_))) => {
+                StatusCode::NOT_FOUND
             }
-            Self::Service(Error::ContentTooLarge) | Self::BodyTooLarge => {
-                (StatusCode::PAYLOAD_TOO_LARGE, self.to_string())
+            Self::Service(Error::Declined(Declined::Md5Mismatch)) => {
+                StatusCode::INTERNAL_SERVER_ERROR
             }
-            Self::Service(Error::Md5Mismatch) => (
-                StatusCode::INTERNAL_SERVER_ERROR,
-                "Cas publish fail, server md5 may have changed.".to_owned(),
-            ),
+            Self::Service(Error::Invalid(_) | Error::Refused(_) | Error::Declined(_)) => {
+                StatusCode::BAD_REQUEST
+            }
+            Self::Service(Error::TooLarge(_)) | Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             // With a body, 503 sends every client to another node and leaves its snapshots alone.
             Self::Service(Error::Unavailable(_) | Error::Write(_) | Error::Storage(_)) => {
-                (StatusCode::SERVICE_UNAVAILABLE, self.to_string())
+                StatusCode::SERVICE_UNAVAILABLE
             }
-            Self::BodyTooSlow => (StatusCode::REQUEST_TIMEOUT, self.to_string()),
-            Self::Unsupported(_) => (StatusCode::NOT_IMPLEMENTED, self.to_string()),
-        };
+            Self::BodyTooSlow => StatusCode::REQUEST_TIMEOUT,
+        }
+    }
 
+    /// The code of v2 and v3, and the message that always goes with it.
+    fn code(&self) -> (u32, &'static str) {
+        match self {
+            Self::Service(Error::Invalid(it)) if it.is_missing() => (10000, "parameter missing"),
+            Self::Service(
+                Error::Invalid(Invalid { field: "namespaceId", .. })
+                | Error::Declined(Declined::NamespaceExists(_) | Declined::TooManyNamespaces),
+            ) => (22000, "illegal namespace"),
+            Self::Service(Error::Invalid(Invalid { field: "Content-Type", .. })) => {
+                (20003, "MediaType Error")
+            }
+            Self::Service(Error::Invalid(_) | Error::TooLarge(_) | Error::Refused(_))
+            | Self::BodyTooLarge
+            | Self::BodyTooSlow => (20002, "parameter validate error"),
+            Self::NotFound(_) => (20004, "resource not found"),
+            Self::Service(Error::Declined(Declined::Md5Mismatch)) => (20005, "resource conflict"),
+            Self::Service(Error::Declined(Declined::TooManyVariants)) => {
+                (20010, "config gray version version over max count")
+            }
+            Self::Service(Error::Declined(Declined::NoSuchNamespace(_))) => {
+                (22001, "namespace not exist")
+            }
+            Self::Service(Error::Unavailable(_) | Error::Write(_) | Error::Storage(_)) => {
+                (30000, "server error")
+            }
+        }
+    }
+
+    fn cause(&self, dialect: Dialect) -> String {
+        match self {
+            Self::Service(Error::Invalid(it) | Error::TooLarge(it)) => {
+                Invalid::new(dialect.word_for(it.field), &it.problem).to_string()
+            }
+            Self::Service(Error::Declined(Declined::Md5Mismatch)) => {
+                "Cas publish fail, server md5 may have changed.".into()
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+/// In v1's form. The routes of v2 and v3 [`reword`] it.
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let (status, body) = (self.status(), format!("caused: {};", self.cause(Dialect::V1)));
         let text =
             [(CONTENT_TYPE, TEXT), (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))];
         let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(RETRY_AFTER, "1")]);
@@ -56,6 +104,16 @@ impl IntoResponse for Refusal {
             _ => None,
         };
         let outcome = outcome.map(|outcome| [("quorate-outcome", outcome)]);
-        (status, text, retry, outcome, format!("caused: {message};")).into_response()
+        (status, text, retry, outcome, axum::Extension(Arc::new(self)), body).into_response()
     }
+}
+
+pub fn reword(mut response: Response, dialect: Dialect) -> Response {
+    if let Some(refusal) = response.extensions_mut().remove::<Arc<Refusal>>() {
+        let (code, message) = refusal.code();
+        *response.body_mut() = envelope(code, Some(message), refusal.cause(dialect)).into_body();
+        response.headers_mut().insert(CONTENT_TYPE, JSON);
+        response.headers_mut().remove(axum::http::header::CONTENT_LENGTH);
+    }
+    response
 }

@@ -37,8 +37,8 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let status = match self.0 {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
-            Error::ContentTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Error::Md5Mismatch | Error::Refused(_) => StatusCode::CONFLICT,
+            Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::Declined(_) | Error::Refused(_) => StatusCode::CONFLICT,
             Error::Unavailable(_) | Error::Write(_) | Error::Storage(_) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }

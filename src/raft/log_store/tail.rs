@@ -4,9 +4,9 @@ use std::ops::{Range, RangeBounds};
 use crate::model::limits;
 use crate::raft::types::{Entry, weight};
 
-/// Holds the largest entry with room to spare, and many thousands of ordinary ones.
+/// Holds the largest publish with room to spare, and many thousands of ordinary ones.
 const BYTES_MAX: usize = 12 << 20;
-const _: () = assert!(BYTES_MAX > limits::COMMAND_BYTES_MAX);
+const _: () = assert!(BYTES_MAX > limits::CONTENT_BYTES_MAX);
 
 /// The newest entries of the log, without a gap and up to its very end.
 #[derive(Default)]

@@ -23,7 +23,7 @@ use crate::store::codec;
 
 /// A batch is closed by the entry that fills it, so it can be one largest command too full. The
 /// rest is for entries that are larger than their weight says.
-const FRAME_BYTES_MAX: usize = 32 << 20;
+const FRAME_BYTES_MAX: usize = 48 << 20;
 const _: () = assert!(FRAME_BYTES_MAX > 2 * (BATCH_BYTES + limits::COMMAND_BYTES_MAX));
 
 /// Frames are gathered up to this size before they are written.

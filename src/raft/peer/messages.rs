@@ -7,7 +7,7 @@ use std::sync::Arc;
 use openraft::raft::{self, StreamAppendError, StreamAppendResult};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Address, ClusterId, NodeId};
+use crate::model::{Address, ClusterId, ListenerQuery, NodeId, Sightings};
 use crate::raft::records::{Entry, Leader, LogId, Vote};
 use crate::raft::types::{Proposal, Types};
 use crate::store::Digest;
@@ -89,6 +89,7 @@ pub enum Request {
     Order(Order),
     Digest { index: u64 },
     Verdict(Verdict),
+    Listeners(ListenerQuery),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,6 +108,8 @@ pub enum Response {
     Order(Result<(), Objection>),
     Digest(Option<Digest>),
     Verdict,
+    /// `None` if there are too many for one message.
+    Listeners(Option<Sightings>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -225,7 +228,7 @@ impl From<Ballot> for raft::VoteResponse<Types> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Command, samples};
+    use crate::model::{ClientMd5, Command, Interest, samples};
     use crate::raft::records::tests::{blank, leader, log_id, proposal, vote};
     use crate::store::Chunk;
     use crate::store::codec::assert_golden;
@@ -272,7 +275,8 @@ mod tests {
         let (vote, last) = (vote(), Some(log_id()));
         let candidacy = || Candidacy { vote, last, by_transfer: true };
         let append = Append { vote, previous: last, committed: None, entries: vec![blank()] };
-        let delete = Command::Delete { key: samples::key("a"), author: samples::author() };
+        let (key, address) = (samples::key("a"), samples::author().address);
+        let sighting = (address, Interest { key: key.clone(), md5: ClientMd5::Absent });
         for (request, hex) in [
             (Request::Heartbeat(append), "00 020301 01020304 00 0102030400"),
             (Request::PreVote(candidacy()), "01 020301 01020304 01"),
@@ -283,9 +287,11 @@ mod tests {
             (Request::Order(Order::Lead(8.into())), "06 02 08"),
             (Request::Digest { index: 4 }, "07 04"),
             (Request::Verdict(Verdict { index: 4, agreed: None }), "08 04 00"),
+            (Request::Listeners(ListenerQuery::To(key)), "09 00 076465762f472f61"),
+            (Request::Listeners(ListenerQuery::From(address)), "09 01 007f000001"),
             (
-                Request::Propose { leader: leader(), proposal: proposal(delete) },
-                "05 0203 0506 01 076465762f472f61 01026369 007f000001 e807",
+                Request::Propose { leader: leader(), proposal: proposal(Command::Verify) },
+                "05 0203 0506 02",
             ),
         ] {
             assert_golden(&(9_u64, request), &format!("01 09 {hex}"));
@@ -302,6 +308,7 @@ mod tests {
             (Response::Order(Err(Objection::Refused("n".into()))), "05 01 01 016e"),
             (Response::Digest(None), "06 00"),
             (Response::Verdict, "07"),
+            (Response::Listeners(Some(vec![sighting])), "08 0101 007f000001 076465762f472f61 00"),
         ] {
             assert_golden(&(9_u64, response), &format!("01 09 {hex}"));
         }

@@ -5,7 +5,7 @@
 //! | Connection | Carries |
 //! |---|---|
 //! | survey | who answers at an address |
-//! | calls | votes, heartbeats, read indexes and the like; a second one, forwarded proposals |
+//! | calls | votes, heartbeats, read indexes and the like; a second one, proposals and listeners |
 //! | log | entries, pipelined |
 //! | snapshot | one snapshot |
 
@@ -49,7 +49,7 @@ pub struct Peers {
 
 struct Lines {
     control: Calls,
-    proposals: Calls,
+    bulk: Calls,
 }
 
 struct Dialer {
@@ -118,9 +118,14 @@ impl Peers {
         self.lines(node).control.call(request).await.ok()
     }
 
+    /// For a request whose answer may be large enough to delay a heartbeat.
+    pub async fn call_for_bulk(&self, node: NodeId, request: Request) -> Option<Response> {
+        self.lines(node).bulk.call(request).await.ok()
+    }
+
     pub async fn propose(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
         let request = Request::Propose { leader: leader.into(), proposal };
-        match self.lines(leader.node_id).proposals.call(request).await {
+        match self.lines(leader.node_id).bulk.call(request).await {
             Ok(Response::Propose { refused: true }) | Err(CallError::NotSent(_)) => {
                 Handover::NotAppended
             }
@@ -136,7 +141,7 @@ impl Peers {
     fn lines(&self, node: NodeId) -> Arc<Lines> {
         let line = || Calls::start(self.dialer.clone(), node);
         let mut lines = self.lines.lock();
-        let new = || Arc::new(Lines { control: line(), proposals: line() });
+        let new = || Arc::new(Lines { control: line(), bulk: line() });
         lines.entry(node).or_insert_with(new).clone()
     }
 }

@@ -102,6 +102,7 @@ impl Replica {
             Request::Order(order) => Response::Order(self.obey(order).await),
             Request::Digest { index } => Response::Digest(self.own_digest(index).await),
             Request::Verdict(verdict) => self.heed(verdict).map(|()| Response::Verdict)?,
+            Request::Listeners(query) => Response::Listeners(self.own_sightings(query).await),
         })
     }
 

@@ -98,7 +98,7 @@ impl Replica {
 
     pub(super) async fn lend_state(&self, mut connection: Connection) -> io::Result<()> {
         refuse_if_diverged(&self.store)?;
-        send_state(&mut connection.writer, self.export()?.into()).await
+        send_state(&mut connection.writer, Export::new(&self.store)?.into()).await
     }
 }
 

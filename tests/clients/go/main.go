@@ -59,6 +59,10 @@ func execute(client config_client.IConfigClient, line []byte) (any, error) {
 		return orNull(content), err
 	case "delete":
 		return client.DeleteConfig(command.ConfigParam)
+	case "search":
+		return client.SearchConfig(vo.SearchConfigParam{
+			Search: "blur", DataId: command.DataId, Group: command.Group,
+		})
 	case "listen":
 		command.OnChange = onChange
 		return true, client.ListenConfig(command.ConfigParam)

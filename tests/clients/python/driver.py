@@ -31,6 +31,8 @@ def execute(client, command):
             return client.get_config(*key)
         case "delete":
             return client.remove_config(*key)
+        case "search":
+            return client.get_configs(group=command["group"])
         case "listen":
             client.add_config_watcher(*key, on_change)
             return True

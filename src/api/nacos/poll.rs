@@ -1,18 +1,16 @@
-//! `/nacos/v1/cs/configs/listener`: the long poll.
+//! The long poll.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 
-use super::params::{Params, form_decode};
-use super::refusal::Refusal;
-use super::{TEXT, header, no_cache};
-use crate::api::State;
-use crate::model::{ClientMd5, ConfigKey, Invalid, limits};
-use crate::service::Interest;
+use super::call::{Call, header};
+use super::params::form_decode;
+use super::{Answer, TEXT, no_cache};
+use crate::model::{ClientMd5, ConfigKey, Interest, Invalid, limits};
 
 const PARAMETER: &str = "Listening-Configs";
 const TIMEOUT_HEADER: &str = "Long-Pulling-Timeout";
@@ -34,14 +32,14 @@ struct Spelling {
     names_namespace: bool,
 }
 
-pub async fn poll(api: State, headers: HeaderMap, mut params: Params) -> Result<Response, Refusal> {
-    let (spellings, interests) = parse(&params.take(PARAMETER)?.unwrap_or_default())?;
-    let hold = hold(&headers)?;
+pub async fn poll(mut call: Call) -> Answer {
+    let (spellings, interests) = parse(&call.params.take(PARAMETER)?.unwrap_or_default())?;
+    let (hold, audience, api) = (hold(&call.headers)?, call.audience(), call.api.clone());
     // Nothing else of the request is worth keeping for the length of a hold.
-    drop((headers, params));
+    drop(call);
 
     let asked_at = tokio::time::Instant::now();
-    let changed = match api.service.listen(interests, hold.unwrap_or_default()).await {
+    let changed = match api.service.listen(audience, interests, hold.unwrap_or_default()).await {
         Ok(positions) => positions.into_iter().map(|position| &spellings[position]),
         Err(error) => {
             tokio::time::sleep_until(asked_at + REFUSAL_DELAY).await;

@@ -1,0 +1,91 @@
+//! A request, read whole.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, Request};
+use axum::http::{HeaderMap, HeaderValue};
+
+use super::dialect::Dialect;
+use super::params::Params;
+use super::refusal::Refusal;
+use crate::api::{Api, client_address};
+use crate::model::{Audience, ConfigKey, Invalid, Tag};
+use crate::service::Caller;
+
+pub struct Call {
+    pub api: Arc<Api>,
+    pub dialect: Dialect,
+    pub params: Params,
+    pub headers: HeaderMap,
+    address: IpAddr,
+}
+
+impl FromRequest<Arc<Api>> for Call {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self, Refusal> {
+        let (head, body) = request.into_parts();
+        let dialect = head.extensions.get().copied().unwrap_or_default();
+        Ok(Self {
+            api: api.clone(),
+            dialect,
+            params: Params::read(api, dialect, &head, body).await?,
+            address: client_address::of(&head, &api.trusted_proxies),
+            headers: head.headers,
+        })
+    }
+}
+
+impl Call {
+    /// The client's spelling of the namespace, which answers repeat. v3 has only `public`.
+    pub fn tenant(&mut self) -> Result<String, Invalid> {
+        let tenant = self.params.take_filled("tenant")?.unwrap_or_default();
+        Ok(if self.dialect == Dialect::V3 {
+            ConfigKey::namespace_spelled(&tenant).into()
+        } else {
+            tenant
+        })
+    }
+
+    /// The config that the request is about, and the [spelling](Self::tenant) of its namespace.
+    pub fn key(&mut self) -> Result<(ConfigKey, String), Invalid> {
+        let tenant = self.tenant()?;
+        let group = self.params.take("group")?.unwrap_or_default();
+        let data_id = self.params.take("dataId")?.unwrap_or_default();
+        Ok((ConfigKey::new(&tenant, &group, &data_id)?, tenant))
+    }
+
+    pub fn tag(&mut self) -> Result<Option<Tag>, Invalid> {
+        self.params.take_filled("tag")?.as_deref().map(Tag::new).transpose()
+    }
+
+    /// By the client's address and its `Vipserver-Tag` header.
+    pub fn audience(&self) -> Audience {
+        // What could not be published as a tag matches none.
+        let tag = self.headers.get("vipserver-tag").map(|tag| str::from_utf8(tag.as_bytes()));
+        let tag = tag.and_then(|tag| Tag::new(tag.ok()?).ok());
+        Audience { address: self.address, tag, insists_on_tag: false }
+    }
+
+    pub fn caller(&mut self) -> Result<Caller, Invalid> {
+        let user = self.params.take_filled("src_user")?.or(self.params.take_filled("username")?);
+        Ok(Caller { user, address: self.address })
+    }
+
+    /// For a condition that Nacos reads only as a header. Ignoring it as a parameter would do more
+    /// than was asked, such as publishing a beta to everybody.
+    pub fn header_or_param(&mut self, name: &'static str) -> Result<Option<String>, Invalid> {
+        match header(&self.headers, name)? {
+            Some(value) => Ok(Some(value.into())),
+            None => self.params.take_filled(name),
+        }
+    }
+}
+
+/// A request header that is not blank.
+pub fn header<'a>(headers: &'a HeaderMap, name: &'static str) -> Result<Option<&'a str>, Invalid> {
+    let text = headers.get(name).map(HeaderValue::to_str).transpose();
+    let text = text.map_err(|_| Invalid::new(name, "the header is not ASCII"))?;
+    Ok(text.filter(|text| !text.is_empty()))
+}

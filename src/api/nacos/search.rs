@@ -1,0 +1,53 @@
+//! Listings and searches.
+
+use serde_json::Value;
+use tokio::task::block_in_place;
+
+use super::Answer;
+use super::call::Call;
+use super::dialect::Dialect;
+use super::shapes::{Paging, array, merged, names, summary};
+use crate::model::{ConfigKey, Filter, Invalid, Pattern};
+use crate::runtime::sized;
+use crate::service::Found;
+
+pub async fn search(mut call: Call) -> Answer {
+    let (dialect, tenant, params) = (call.dialect, call.tenant()?, &mut call.params);
+    let name = match params.take_filled("search")?.as_deref() {
+        None | Some("blur") => Pattern::wild,
+        Some("accurate") => Pattern::Exact,
+        Some(_) => return Err(Invalid::new("search", "it must be accurate or blur").into()),
+    };
+    let filter = Filter {
+        namespace: name(ConfigKey::namespace_spelled(&tenant).into()),
+        group: params.take_pattern("group", name)?,
+        data_id: params.take_pattern("dataId", name)?,
+        app_name: params.take_pattern("appName", name)?,
+        tags: params.take_list("config_tags")?,
+        types: params.take_list("types")?,
+        content: params.take_pattern("config_detail", Pattern::wild)?,
+    };
+    let paging = Paging::take(params, usize::MAX)?;
+
+    let page = call.api.service.search(filter, paging.positions(), dialect != Dialect::V3).await?;
+    let weigh = |found: &Found| 1024 + found.content.as_ref().map_or(0, |content| content.len());
+    Ok(sized(page.items.iter().map(weigh).sum(), || {
+        let page = paging.show(page, |found| item(dialect, &tenant, &found));
+        // v2 forgot its envelope here.
+        if dialect == Dialect::V2 { Dialect::V1 } else { dialect }.bare(page)
+    }))
+}
+
+pub async fn whole_namespace(mut call: Call) -> Answer {
+    let (dialect, tenant) = (call.dialect, call.tenant()?);
+    let namespace = Pattern::Exact(ConfigKey::namespace_spelled(&tenant).into());
+    let filter = Filter { namespace, ..Filter::default() };
+    let all = call.api.service.search(filter, 0..usize::MAX, false).await?.items;
+    Ok(block_in_place(|| {
+        dialect.bare(array(all.iter().map(|found| item(dialect, &tenant, found))))
+    }))
+}
+
+fn item(dialect: Dialect, tenant: &str, Found { key, config, content }: &Found) -> Value {
+    merged([names(dialect, key, tenant), summary(config, content.as_ref())])
+}

@@ -1,0 +1,142 @@
+//! Every config's metadata and every namespace, indexed for each way that they are asked for.
+
+use std::collections::HashMap;
+use std::io;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use crate::model::{ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page};
+use crate::store::View;
+
+#[derive(Default)]
+pub struct Catalog {
+    families: HashMap<ConfigKey, Family>,
+    /// The keys that have a main variant. It counts and skips without visiting them.
+    ordered: indexset::BTreeSet<ConfigKey>,
+    by_id: HashMap<ChangeId, ConfigKey>,
+    namespaces: Arc<Namespaces>,
+}
+
+impl Catalog {
+    pub fn load(view: &View) -> io::Result<Self> {
+        let mut catalog = Self { namespaces: view.namespaces()?.into(), ..Self::default() };
+        view.scan_configs("", None, |key, family| {
+            catalog.set_family(&key, family);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(catalog)
+    }
+
+    pub fn family(&self, key: &ConfigKey) -> Option<&Family> {
+        self.families.get(key)
+    }
+
+    pub fn main(&self, key: &ConfigKey) -> Option<&Arc<Config>> {
+        self.family(key)?.main()
+    }
+
+    /// Also those that have only gray variants.
+    pub fn keys(&self) -> impl Iterator<Item = &ConfigKey> {
+        self.families.keys()
+    }
+
+    pub fn main_keys(&self) -> Vec<ConfigKey> {
+        self.ordered.iter().cloned().collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.ordered.len()
+    }
+
+    pub fn with_id(&self, id: ChangeId) -> Option<(ConfigKey, Arc<Config>)> {
+        self.entry(self.by_id.get(&id)?)
+    }
+
+    /// The `wanted` positions among the keys that begin with `prefix`, which ends in a slash.
+    pub fn list(&self, prefix: &str, wanted: &Range<usize>) -> Page<(ConfigKey, Arc<Config>)> {
+        let first = self.ordered.rank(prefix);
+        let total = self.ordered.rank(format!("{prefix}{}", char::MAX).as_str()) - first;
+        let keys =
+            self.ordered.range_idx(first + wanted.start.min(total)..first + wanted.end.min(total));
+        Page { items: keys.filter_map(|key| self.entry(key)).collect(), total }
+    }
+
+    pub fn count_in(&self, namespace: &str) -> usize {
+        self.list(&format!("{namespace}/"), &(0..0)).total
+    }
+
+    fn entry(&self, key: &ConfigKey) -> Option<(ConfigKey, Arc<Config>)> {
+        Some((key.clone(), self.main(key)?.clone()))
+    }
+
+    pub fn namespaces(&self) -> &Arc<Namespaces> {
+        &self.namespaces
+    }
+
+    pub(super) fn set_family(&mut self, key: &ConfigKey, family: Family) {
+        let id = family.main().map(|main| main.id);
+        let old = match family.members() {
+            [] => self.families.remove(key),
+            _ => self.families.insert(key.clone(), family),
+        };
+        let old_id = old.and_then(|old| old.main().map(|main| main.id));
+        if id == old_id {
+            return;
+        }
+        if let Some(old_id) = old_id {
+            self.by_id.remove(&old_id);
+            self.ordered.remove(key);
+        }
+        if let Some(id) = id {
+            self.by_id.insert(id, key.clone());
+            self.ordered.insert(key.clone());
+        }
+    }
+
+    pub(super) fn set_namespace(&mut self, id: &str, namespace: Option<Namespace>) {
+        let namespaces = Arc::make_mut(&mut self.namespaces);
+        match namespace {
+            Some(namespace) => namespaces.insert(id.into(), namespace),
+            None => namespaces.remove(id),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::model::samples::{key, published};
+
+    #[test]
+    fn pages_are_slices_of_the_sorted_keys() {
+        let family = published(&[("a", "x")], 1).families.remove(&key("a")).unwrap();
+        let (mut catalog, mut sorted) = (Catalog::default(), BTreeSet::new());
+        let mut random = StdRng::seed_from_u64(1);
+        let namespaces = ["d", "dev", "dev-2", "dev0", "配"];
+        for step in 0..20_000 {
+            let namespace = namespaces[random.random_range(0..namespaces.len())];
+            let key = ConfigKey::new(namespace, "配", &random.random_range(0..1000).to_string());
+            let key = key.unwrap();
+            // It grows past several nodes of the tree, and shrinks again.
+            if random.random_bool(if step < 10_000 { 0.9 } else { 0.05 }) {
+                catalog.set_family(&key, family.clone());
+                sorted.insert(key);
+            } else {
+                catalog.set_family(&key, Family::default());
+                sorted.remove(&key);
+            }
+            if step % 200 == 0 {
+                let all: Vec<_> = sorted.iter().filter(|key| key.parts()[0] == namespace).collect();
+                let start = random.random_range(0..all.len() + 5);
+                let page = catalog.list(&format!("{namespace}/"), &(start..start + 50));
+                assert_eq!(page.total, all.len());
+                assert!(page.items.iter().map(|it| &it.0).eq(all.into_iter().skip(start).take(50)));
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Gray release: besides its main content, a config may have others, each for some clients.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::key::check_name;
+use super::{Config, Invalid, limits};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Variant {
+    Main,
+    /// For the clients at [`Config::beta_addresses`].
+    Beta,
+    Tag(Tag),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Tag(Arc<str>);
+
+impl Tag {
+    pub fn new(name: &str) -> Result<Self, Invalid> {
+        check_name("tag", name, limits::VARIANT_TAG_CHARS_MAX).map(|()| Self(name.into()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// What decides which variant a client gets.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Audience {
+    pub address: IpAddr,
+    pub tag: Option<Tag>,
+    /// It would rather have nothing than the main content.
+    pub insists_on_tag: bool,
+}
+
+/// Which variant a read is after.
+pub enum Pick {
+    Exactly(Variant),
+    ServedTo(Audience),
+}
+
+/// The current variants of one key, in order. There need not be a main one. Cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Family(Arc<[Arc<Config>]>);
+
+impl Family {
+    pub fn members(&self) -> &[Arc<Config>] {
+        &self.0
+    }
+
+    pub fn get(&self, variant: &Variant) -> Option<&Arc<Config>> {
+        self.0.iter().find(|config| config.variant == *variant)
+    }
+
+    pub fn main(&self) -> Option<&Arc<Config>> {
+        self.get(&Variant::Main)
+    }
+
+    /// Reads and polls both ask here. If they disagreed, a client would poll without a pause.
+    pub fn served_to(&self, audience: &Audience) -> Option<&Arc<Config>> {
+        let is_for_it = |config: &&Arc<Config>| match &config.variant {
+            Variant::Main => false,
+            Variant::Beta => config.beta_addresses.contains(&audience.address),
+            Variant::Tag(tag) => audience.tag.as_ref() == Some(tag),
+        };
+        self.0.iter().find(is_for_it).or_else(|| self.main().filter(|_| !audience.insists_on_tag))
+    }
+
+    pub fn pick(&self, pick: &Pick) -> Option<&Arc<Config>> {
+        match pick {
+            Pick::Exactly(variant) => self.get(variant),
+            Pick::ServedTo(audience) => self.served_to(audience),
+        }
+    }
+
+    /// This family with `variant` set to `config`, or taken out.
+    pub(super) fn with(&self, variant: &Variant, config: Option<Arc<Config>>) -> Self {
+        let earlier = self.0.iter().filter(|other| other.variant < *variant).cloned();
+        let later = self.0.iter().filter(|other| other.variant > *variant).cloned();
+        Self(earlier.chain(config).chain(later).collect())
+    }
+
+    pub(super) fn has_room_for(&self, variant: &Variant) -> bool {
+        let others = self.0.iter().filter(|it| ![&Variant::Main, variant].contains(&&it.variant));
+        *variant == Variant::Main || others.count() < limits::VARIANTS_MAX
+    }
+}

@@ -1,0 +1,61 @@
+//! Where each part of the replicated state is kept. A row's first byte names its table:
+//!
+//! | Row | Value |
+//! |---|---|
+//! | `a` | how much of the log has been applied |
+//! | `c` + change id | the content that the change wrote, byte for byte |
+//! | `h` + config key + 0 + inverted change id | the change |
+//! | `m` + config key | the config key and its current variants |
+//! | `n` + namespace id | the namespace |
+//!
+//! A content is stored once, for the current config and for its history alike. Start-up loads only
+//! `m` and `n`.
+
+use crate::model::{ChangeId, ConfigKey};
+
+pub const APPLIED: &[u8] = b"a";
+const CONTENTS: u8 = b'c';
+pub const HISTORY: u8 = b'h';
+pub const CONFIGS: u8 = b'm';
+pub const NAMESPACES: u8 = b'n';
+
+pub fn content(id: ChangeId) -> Vec<u8> {
+    [&[CONTENTS][..], &id.0.to_be_bytes()].concat()
+}
+
+/// What all changes of `key` begin with.
+pub fn history(key: &ConfigKey) -> Vec<u8> {
+    [&[HISTORY], key.as_str().as_bytes(), &[0]].concat()
+}
+
+/// Inverted, so that the newest comes first.
+pub fn change(key: &ConfigKey, id: ChangeId) -> Vec<u8> {
+    [&[HISTORY], key.as_str().as_bytes(), &[0], &(!id.0).to_be_bytes()].concat()
+}
+
+pub fn config(key: &ConfigKey) -> Vec<u8> {
+    [&[CONFIGS], key.as_str().as_bytes()].concat()
+}
+
+pub fn namespace(id: &str) -> Vec<u8> {
+    [&[NAMESPACES], id.as_bytes()].concat()
+}
+
+/// The least row that comes after `row`.
+pub fn after(row: &[u8]) -> Vec<u8> {
+    [row, &[0]].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::samples::key;
+
+    #[test]
+    fn rows_keep_their_names() {
+        assert_eq!(content(ChangeId(7)), b"c\0\0\0\0\0\0\0\x07");
+        assert_eq!(change(&key("a"), ChangeId(7)), b"hdev/G/a\0\xff\xff\xff\xff\xff\xff\xff\xf8");
+        assert_eq!(config(&key("a")), b"mdev/G/a");
+        assert_eq!(namespace("dev"), b"ndev");
+    }
+}
