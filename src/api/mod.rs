@@ -31,6 +31,9 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BODY_BYTES_AT_ONCE: usize = 128 << 20;
 const _: () = assert!(BODY_BYTES_AT_ONCE >= limits::BODY_BYTES_MAX);
 
+/// For the large answers that clients have yet to read, all together.
+const ANSWER_BYTES_AT_ONCE: usize = 128 << 20;
+
 pub struct Api {
     service: Arc<Service>,
     context_path: ContextPath,
@@ -39,6 +42,7 @@ pub struct Api {
     limits: Limits,
     connections: Arc<Semaphore>,
     body_bytes: Arc<Semaphore>,
+    answer_bytes: Arc<Semaphore>,
 }
 
 pub struct Limits {
@@ -56,21 +60,32 @@ impl Api {
     ) -> Self {
         let connections = Semaphore::new(limits.connections_max).into();
         let body_bytes = Semaphore::new(BODY_BYTES_AT_ONCE).into();
-        Self { service, context_path, trusted_proxies, limits, connections, body_bytes }
+        let answer_bytes = Semaphore::new(ANSWER_BYTES_AT_ONCE).into();
+        Self {
+            service,
+            context_path,
+            trusted_proxies,
+            limits,
+            connections,
+            body_bytes,
+            answer_bytes,
+        }
     }
 }
 
 type State = axum::extract::State<Arc<Api>>;
 
 fn router(api: Api) -> Router {
+    let api = Arc::new(api);
     Router::new()
-        .merge(nacos::routes(&api.context_path))
+        .merge(nacos::routes(&api))
         .merge(quorate::routes())
         .route("/metrics", get(metrics::scrape))
         .route(&api.context_path.join("/actuator/prometheus"), get(metrics::scrape))
         .fallback(no_route)
+        .method_not_allowed_fallback(no_route)
         .layer(middleware::from_fn(metrics::time_request))
-        .with_state(api.into())
+        .with_state(api)
 }
 
 /// Nacos clients take 404 for "no such config" and erase their snapshot of it, and the Node client

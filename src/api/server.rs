@@ -1,15 +1,17 @@
 //! Accepts connections up to a limit, and lets them finish when the node stops.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use futures::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -26,6 +28,9 @@ const DRAIN_TIME_MAX: Duration = Duration::from_secs(15);
 /// Connections over the limit that are being told so. Any more are closed without a word.
 pub const REFUSALS_AT_ONCE: usize = 64;
 const REFUSAL_TIME_MAX: Duration = Duration::from_secs(1);
+
+/// The ends of the paths that are answered even over the limit.
+const ALWAYS_SERVED: [&str; 3] = ["/liveness", "/metrics", "/actuator/prometheus"];
 
 /// The largest head of a request. It has room for the longest URL.
 const HEAD_BYTES_MAX: usize = 128 << 10;
@@ -48,9 +53,8 @@ pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = (
             let Ok(place) = room.clone().try_acquire_owned() else {
                 let reason = Unavailable::overloaded(Limit::Connections);
                 if let Ok(turn) = refusals.clone().try_acquire_owned() {
-                    tokio::spawn(
-                        timeout(REFUSAL_TIME_MAX, refuse(socket, reason)).map(|_| drop(turn)),
-                    );
+                    let answer = answer_over_limit(socket, router.clone(), reason);
+                    tokio::spawn(timeout(REFUSAL_TIME_MAX, answer).map(|_| drop(turn)));
                 }
                 continue;
             };
@@ -80,13 +84,29 @@ pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = (
     }
 }
 
-/// Answers whatever is asked with 503. Reads to the end, so that no reset overtakes the answer.
-async fn refuse(mut socket: TcpStream, reason: Unavailable) -> std::io::Result<()> {
+/// A node that is full must not be restarted as dead, nor go dark in its metrics.
+async fn answer_over_limit(
+    socket: TcpStream,
+    router: TowerToHyperService<Router>,
+    reason: Unavailable,
+) -> io::Result<()> {
+    let mut start = [0; 256];
+    let length = socket.peek(&mut start).await?;
+    let path = start[..length].split(|byte| b" ?".contains(byte)).nth(1).unwrap_or_default();
+    if !ALWAYS_SERVED.iter().any(|end| path.ends_with(end.as_bytes())) {
+        return refuse(socket, reason).await;
+    }
+    let once =
+        http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), router);
+    once.await.map_err(io::Error::other)
+}
+
+/// Reads to the end, so that no reset overtakes the answer.
+async fn refuse(mut socket: TcpStream, reason: Unavailable) -> io::Result<()> {
     let body = format!("caused: {reason};");
     let head = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nQuorate-Outcome: not-applied";
     let answer =
         format!("{head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-    socket.read_u8().await?;
     socket.write_all(answer.as_bytes()).await?;
     tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop)
 }

@@ -78,7 +78,7 @@ impl Cache {
         key: &ConfigKey,
         pick: &Pick,
     ) -> io::Result<Option<Version>> {
-        let config = self.catalog().family(key).and_then(|family| family.pick(pick).cloned());
+        let config = self.catalog().family(key).and_then(|family| family.pick(pick));
         let Some(config) = config else { return Ok(None) };
         // Of many readers that miss at once, one fetches the content and the others wait for it.
         let vacancy = match self.memory.content_or_vacancy(config.change).await {

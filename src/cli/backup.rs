@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::remote::Remote;
 use crate::raft;
-use crate::store::{self, Store};
+use crate::store::{self, Note, Store};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 const SILENCE_MAX: Duration = Duration::from_secs(60);
@@ -72,9 +72,14 @@ pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn recover(data_dir: &Path) -> anyhow::Result<()> {
+pub fn recover(data_dir: &Path, force: bool) -> anyhow::Result<()> {
     ensure!(store::is_data_dir(data_dir), "{data_dir:?} is not a data directory; check --data-dir");
     let store = Store::open(data_dir)?;
+    ensure!(
+        force || store.note(Note::Diverged)? != Some(true),
+        "this replica was found to differ from the majority; use another survivor or a backup, \
+         or pass --force to keep its state as it is"
+    );
     let cluster =
         raft::refound(&store).with_context(|| format!("cannot recover from {data_dir:?}"))?;
     println!("{} is now the only member of cluster {cluster}; {HOW_TO_START}", data_dir.display());

@@ -48,6 +48,8 @@ struct Status {
     version: String,
     role: String,
     term: u64,
+    last_log_term: u64,
+    last_log_index: u64,
     applied_index: u64,
     configs: u64,
     listeners: u64,
@@ -76,23 +78,24 @@ pub async fn status(remote: &Remote) -> anyhow::Result<()> {
         let status = status_of(&Remote { server: server.unwrap_or(remote.server.clone()) }).await;
         match status.ok().filter(|status| status.id == member.id) {
             Some(status) => describe(&status),
-            None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
+            None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
         }
     };
     let mut rows = join_all(asked.members.iter().map(row)).await;
     if asked.members.iter().all(|member| member.id != asked.id) {
         rows.push(describe(&asked));
     }
-    print_table("NODE\tID\tROLE\tTERM\tAPPLIED\tCONFIGS\tLISTENERS\tVERSION\tSTATE", rows)?;
+    print_table("NODE\tID\tROLE\tTERM\tLOG\tAPPLIED\tCONFIGS\tLISTENERS\tVERSION\tSTATE", rows)?;
     asked.reason.map_or(Ok(()), |reason| bail!("{} is not serving: {reason}", asked.node))
 }
 
 fn describe(status: &Status) -> String {
     let Status { node, id, role, term, applied_index, configs, listeners, version, .. } = status;
+    let log = format!("{}:{}", status.last_log_term, status.last_log_index);
     let state = status.reason.as_deref().unwrap_or("serving");
     let alarm = if status.alarm { "; ALARM: the replicas differ" } else { "" };
     format!(
-        "{node}\t{id}\t{role}\t{term}\t{applied_index}\t{configs}\t{listeners}\t{version}\t{state}{alarm}"
+        "{node}\t{id}\t{role}\t{term}\t{log}\t{applied_index}\t{configs}\t{listeners}\t{version}\t{state}{alarm}"
     )
 }
 

@@ -68,7 +68,7 @@ impl MemberList {
                 tracing::warn!(cause = format!("{error:#}"), "keeping the last good member list");
             }
             if let Ok(list) = list {
-                replica.relist(list);
+                replica.relist(list)?;
             }
         }
     }

@@ -64,7 +64,13 @@ enum Tool {
         data: DataDir,
     },
     /// After a majority is lost for good, make a stopped survivor the first node of a new cluster
-    Recover(DataDir),
+    Recover {
+        #[command(flatten)]
+        data: DataDir,
+        /// Even if this replica is known to differ from the lost majority
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 /// Runs the command that the process was started with.
@@ -90,7 +96,7 @@ async fn run(tool: Tool) -> anyhow::Result<()> {
         Tool::Verify(remote) => cluster::verify(&remote).await,
         Tool::Backup { file, stale, remote } => backup::backup(&remote, &file, stale).await,
         Tool::Restore { file, data } => backup::restore(&file, &data.data_dir),
-        Tool::Recover(data) => backup::recover(&data.data_dir),
+        Tool::Recover { data, force } => backup::recover(&data.data_dir, force),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Checks the settings against each other, and works out which of the members this node is.
 
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -9,6 +10,7 @@ use super::member_list::MemberList;
 use super::settings::Settings;
 use crate::model::Address;
 use crate::raft::Secret;
+use crate::store::{self, Note, Store};
 
 /// This node's place in a cluster of several.
 pub struct Placement {
@@ -61,21 +63,38 @@ fn secrets(settings: &Settings) -> anyhow::Result<Vec<Secret>> {
         .collect()
 }
 
-/// An address server may be down, or not know of this node yet, so it is waited for.
+/// A node that has run before does not depend on a file or a server for starting again. A new one
+/// waits for its address server, which may be down, or not know of it yet.
 async fn first_reading(
     settings: &Settings,
     list: &MemberList,
 ) -> anyhow::Result<(Address, Vec<Address>)> {
-    let mut has_warned = false;
+    let with_self = |members: Vec<_>| Ok((find_self(settings, &members)?, members));
+    let mut has_failed = false;
     loop {
-        let reading =
-            list.read().await.and_then(|members| Ok((find_self(settings, &members)?, members)));
-        let (Err(error), MemberList::Server(_)) = (&reading, list) else { return reading };
-        if !std::mem::replace(&mut has_warned, true) {
-            tracing::warn!(cause = format!("{error:#}"), "waiting for the address server");
+        let error = match (list.read().await.and_then(with_self), list) {
+            (Err(error), MemberList::File(_) | MemberList::Server(_)) => error,
+            (reading, _) => return reading,
+        };
+        if !std::mem::replace(&mut has_failed, true) {
+            let cause = format!("{error:#}");
+            if let Ok(reading) = with_self(last_good_list(&settings.data.data_dir)?) {
+                tracing::warn!(cause, "starting with the last good member list");
+                return Ok(reading);
+            }
+            ensure!(matches!(list, MemberList::Server(_)), error);
+            tracing::warn!(cause, "waiting for the address server");
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
+}
+
+/// Empty if there has been none.
+fn last_good_list(data_dir: &Path) -> anyhow::Result<Vec<Address>> {
+    if !store::is_data_dir(data_dir) {
+        return Ok(Vec::new());
+    }
+    Ok(Store::open(data_dir)?.note(Note::Listed)?.unwrap_or_default())
 }
 
 fn own_address(settings: &Settings) -> anyhow::Result<Address> {

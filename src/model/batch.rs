@@ -94,11 +94,7 @@ impl<S: Stored> Entry<'_, S> {
 
     fn write(&mut self, publish: &Publish, family: &Family) {
         let old = family.get(&publish.variant);
-        let mut details = publish.details.over(old.map(|old| &old.details));
-        // As in Nacos, clients parse a gray variant as they do the main one.
-        if let Some(main) = family.main().filter(|_| publish.variant != Variant::Main) {
-            details.config_type = main.details.config_type;
-        }
+        let details = publish.details.over(old.map(|old| &old.details));
         let after = Arc::new(Config {
             id: old.map_or(self.next_id, |old| old.id),
             created_at: old.map_or(publish.author.at, |old| old.created_at),

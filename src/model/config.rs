@@ -84,6 +84,12 @@ impl Details {
         Ok(())
     }
 
+    /// These details in a form that inherits nothing from a config that they replace.
+    pub fn in_full(&self) -> Self {
+        let stated = |text: &Option<String>| Some(text.clone().unwrap_or_default());
+        Self { app_name: stated(&self.app_name), tags: stated(&self.tags), ..self.clone() }
+    }
+
     /// These details as an update of `old`. As in Nacos, an app name and tags outlive a publish
     /// that does not mention them, and nothing else does.
     pub(super) fn over(&self, old: Option<&Self>) -> Self {

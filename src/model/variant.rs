@@ -71,11 +71,17 @@ impl Family {
         self.0.iter().find(is_for_it).or_else(|| self.main().filter(|_| !audience.insists_on_tag))
     }
 
-    pub fn pick(&self, pick: &Pick) -> Option<&Arc<Config>> {
-        match pick {
+    /// As in Nacos, a gray variant comes with the type that the main one has now.
+    pub fn pick(&self, pick: &Pick) -> Option<Arc<Config>> {
+        let mut config = match pick {
             Pick::Exactly(variant) => self.get(variant),
             Pick::ServedTo(audience) => self.served_to(audience),
+        }?
+        .clone();
+        if let Some(main) = self.main().filter(|_| config.variant != Variant::Main) {
+            Arc::make_mut(&mut config).details.config_type = main.details.config_type;
         }
+        Some(config)
     }
 
     /// This family with `variant` set to `config`, or taken out.

@@ -34,6 +34,7 @@ impl Unavailable {
             Limit::Connections => "has --max-connections open",
             Limit::Listeners => "holds as many polls or polled keys as it may",
             Limit::Bodies => "is receiving too many large requests",
+            Limit::Answers => "is sending too many large answers",
             Limit::Proposals => "has too many changes in flight",
             Limit::Backups => "is sending too many backups",
             Limit::Queries => "is working on too many searches, imports or exports",
@@ -119,13 +120,13 @@ impl Replica {
             return Unavailable(reason);
         }
         let metrics = self.raft.metrics().borrow_watched().clone();
-        let voters: Vec<_> = metrics.membership_config.voter_ids().collect();
-        let silent: Vec<_> = voters
-            .iter()
-            .filter(|&&id| !self.peers.is_reachable(id))
-            .map(|&id| self.peers.name_of(id))
-            .collect();
-        Unavailable(if 2 * silent.len() >= voters.len() {
+        // In the middle of a change there are two sets of voters, and each needs its majority.
+        let silent = metrics.membership_config.get_joint_config().iter().find_map(|voters| {
+            let silent = voters.iter().filter(|&&id| !self.peers.is_reachable(id));
+            let silent: Vec<_> = silent.map(|&id| self.peers.name_of(id)).collect();
+            (2 * silent.len() >= voters.len()).then_some(silent)
+        });
+        Unavailable(if let Some(silent) = silent {
             format!("no quorum: this node cannot reach {}", silent.join(", "))
         } else if metrics.current_leader.is_none_or(|id| !self.peers.is_reachable(id)) {
             "no quorum: a leader has not been elected yet".to_owned()

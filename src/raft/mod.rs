@@ -31,7 +31,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use futures::TryFutureExt;
 use openraft::SnapshotPolicy;
 use openraft::async_runtime::WatchReceiver;
@@ -120,6 +120,10 @@ impl Replica {
         cache: Arc<Cache>,
         tasks: &mut Tasks,
     ) -> anyhow::Result<Arc<Self>> {
+        ensure!(
+            store.note(Note::Restoring)? != Some(true),
+            "a restore into this data directory did not finish; empty it, and restore again"
+        );
         let identity =
             Arc::new(Identity::load(store.clone(), options.address, options.feature_level)?);
         let peers = Arc::new(match &options.cluster {
@@ -168,6 +172,7 @@ impl Replica {
                 replica.peers.first_survey().await;
                 replica.check_place()?;
                 replica.run().await?;
+                replica.relist(cluster.listed)?;
                 tasks.spawn(replica.clone().keep_members(cluster.may_vote));
             }
             None => {
@@ -191,8 +196,13 @@ impl Replica {
     }
 
     /// Takes in a new member list. It only changes where this node looks for the others.
-    pub fn relist(&self, listed: Vec<Address>) {
+    pub fn relist(&self, listed: Vec<Address>) -> std::io::Result<()> {
+        if self.store.note(Note::Listed)?.as_ref() != Some(&listed) {
+            self.store.set_note(Note::Listed, &listed)?;
+            tokio::task::block_in_place(|| self.store.sync())?;
+        }
         self.peers.set_listed(listed);
+        Ok(())
     }
 
     /// Good for sharing out chores, and for nothing that has to be right.

@@ -15,6 +15,8 @@ pub struct Status {
     pub leader: Option<Address>,
     pub term: u64,
     pub applied_index: u64,
+    /// The term and the index of the last entry, applied or not. The greater pair is the later log.
+    pub last_log: (u64, u64),
     /// Entries before this one have been compacted away.
     pub first_log_index: u64,
     pub members: Vec<MemberStatus>,
@@ -63,6 +65,7 @@ impl Replica {
             .collect();
         members.sort_by(|a, b| a.address.cmp(&b.address));
 
+        let last_log = self.raft.data_metrics().borrow_watched().last_log;
         let health = *self.health.borrow();
         let findings = *self.integrity.findings.lock();
         Status {
@@ -78,9 +81,13 @@ impl Replica {
             leader: metrics.current_leader.and_then(|id| self.peers.address_of(id)),
             term: metrics.current_term,
             applied_index: self.applied.borrow().unwrap_or(0),
+            last_log: last_log.map_or((0, 0), |id| (id.leader_id.term, id.index)),
             first_log_index: metrics.purged.next_index(),
             members,
-            unavailable: (!health.is_serving()).then(|| self.diagnose()),
+            unavailable: match health.is_serving() {
+                true => self.check_seat().err(),
+                false => Some(self.diagnose()),
+            },
             is_diverged: health.is_diverged,
             findings,
         }

@@ -37,6 +37,9 @@ impl Service {
     ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>, Error> {
         let turn = self.backups.take().await?;
         self.vouch(consistency).await?;
+        if self.replica.status().applied_index == 0 {
+            return Err(Error::Refused("this node has no data yet; choose another".into()));
+        }
 
         let frames = stream::try_unfold(Some((Export::new(&self.store)?, turn)), |state| {
             on_disk(|| {

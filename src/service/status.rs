@@ -11,12 +11,13 @@ pub struct NodeStatus {
 }
 
 impl Service {
-    /// Succeeds if a read would, right now.
+    /// Succeeds if a read would, right now, and the node has the vote that it is meant to have.
     pub async fn ready(&self) -> Result<(), Error> {
         if self.stopping.is_cancelled() {
             return Err(stopping());
         }
-        Ok(self.replica.catch_up().await?)
+        self.replica.catch_up().await?;
+        Ok(self.replica.check_seat()?)
     }
 
     pub fn status(&self) -> NodeStatus {

@@ -122,7 +122,7 @@ impl Service {
                 let content = view.content(&config)?;
                 bytes += content.len();
                 check_size(bytes)?;
-                Ok(Draft::new(key, content, config.details.clone()))
+                Ok(Draft::new(key, content, config.details.in_full()))
             };
         let copy_all =
             || duplicates.into_iter().zip(sources).map(copy).collect::<Result<_, Error>>();

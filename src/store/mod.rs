@@ -66,6 +66,10 @@ pub enum Note {
     StateFamily,
     HadCompany,
     Diverged,
+    /// A restore has begun and not ended.
+    Restoring,
+    /// The last member list that could be used.
+    Listed,
 }
 
 impl Note {
@@ -78,6 +82,8 @@ impl Note {
             Self::StateFamily => "state-family",
             Self::HadCompany => "had-company",
             Self::Diverged => "diverged",
+            Self::Restoring => "restoring",
+            Self::Listed => "listed",
         }
     }
 }
@@ -144,14 +150,17 @@ impl Store {
     }
 
     fn watch_for_damage<T>(&self, result: io::Result<T>) -> io::Result<T> {
-        result.map_err(|cause| {
-            let advice = format!(
-                "the database is damaged: {cause}; while a majority of the cluster is well, start \
-                 this node with an empty --data-dir, and it will be refilled"
-            );
-            self.damage.send_replace(Some(advice.clone()));
-            io::Error::other(advice)
-        })
+        result.map_err(|cause| self.condemn(&cause.to_string()))
+    }
+
+    /// Ends [`Self::wait_for_damage`], and returns the same error.
+    pub fn condemn(&self, cause: &str) -> io::Error {
+        let advice = format!(
+            "the database is damaged: {cause}; while a majority of the cluster is well, start this \
+             node with an empty --data-dir, and it will be refilled"
+        );
+        self.damage.send_replace(Some(advice.clone()));
+        io::Error::other(advice)
     }
 
     fn column(&self, name: &str) -> io::Result<Column<'_>> {

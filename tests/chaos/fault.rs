@@ -45,7 +45,7 @@ pub enum Fault {
     TransferLeader,
 }
 
-/// All nodes in random order, which as often as not begins with the leader.
+/// All nodes in random order, but those that run first, and as often as not the leader first of all.
 pub struct Victims(pub Vec<usize>);
 
 impl Fault {

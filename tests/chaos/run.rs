@@ -49,13 +49,15 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
         let mut random = StdRng::seed_from_u64(random.random());
         workload.wait_for_writes(random.random_range(100..300)).await;
         let [leader, ..] = world.cluster.roles().await;
+        let mut struck = 0;
         for fault in &faults {
-            let victims = victims(size, leader, &mut random);
+            let Some(victims) = victims(&world, leader, &mut random) else { break };
             println!("  round {round}: {fault:?} on {:?}, while {leader} leads", victims.0);
             fault.strike(&mut world, &victims, &workload, &mut random).await;
             *tally.faults.entry(*fault).or_default() += 1;
+            struck += 1;
         }
-        tally.mixed_rounds += usize::from(faults.len() > 1);
+        tally.mixed_rounds += usize::from(struck > 1);
 
         // From a blip to longer than an election.
         tokio::time::sleep(Duration::from_millis(random.random_range(0..1500))).await;
@@ -70,7 +72,7 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
 
     let record = workload.finish(world.listed()).await;
     assert_nothing_is_lost(&mut world, &record.acknowledged, plan.powers).await;
-    assert_replicas_agree(world.listed()).await;
+    assert_replicas_agree(&world.cluster).await;
     let verdict = model::check(&record.history);
     assert_eq!(verdict, expected, "VIOLATION: the checker's verdict on the history");
     Tally {
@@ -93,12 +95,14 @@ fn schedule(plan: &Plan, random: &mut StdRng) -> Vec<Vec<Fault>> {
     rounds
 }
 
-fn victims(size: usize, leader: usize, random: &mut StdRng) -> Victims {
-    let mut order: Vec<_> = (0..size).collect();
+/// `None` if no node is left to strike.
+fn victims(world: &World, leader: usize, random: &mut StdRng) -> Option<Victims> {
+    let is_running = |node: usize| world.cluster[node].is_running();
+    let mut order: Vec<_> = (0..world.size + usize::from(is_running(world.size))).collect();
     order.shuffle(random);
     let is_leader_first: bool = random.random();
-    order.sort_by_key(|&node| (node == leader) != is_leader_first);
-    Victims(order)
+    order.sort_by_key(|&node| (!is_running(node), (node == leader) != is_leader_first));
+    is_running(order[0]).then_some(Victims(order))
 }
 
 /// After one more outage of everything. The replicas' digests vouch for the other nodes.

@@ -4,16 +4,21 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
 use reqwest::multipart::{Form, Part};
+use zip::System;
 use zip::write::SimpleFileOptions;
 
 use super::{Answer, Client};
 
 /// A name that ends in a slash is a folder.
 pub fn zip(entries: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
+    zip_made_on(System::Unix, entries)
+}
+
+pub fn zip_made_on(system: System, entries: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
+    let options = SimpleFileOptions::default().compression_level(Some(1)).system(system);
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in entries {
-        zip.start_file(name.as_ref(), SimpleFileOptions::default().compression_level(Some(1)))
-            .unwrap();
+        zip.start_file(name.as_ref(), options).unwrap();
         zip.write_all(content.as_ref()).unwrap();
     }
     zip.finish().unwrap().into_inner()

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use md5::Digest;
 
-pub use self::archive::{unzip, zip};
+pub use self::archive::{unzip, zip, zip_made_on};
 pub use self::client::{Answer, CONFIGS, Client, LISTENER, READINESS, assert_has, column, entry};
 pub use self::cluster::{Cluster, SECRET};
 pub use self::command::{Outcome, quorate};

@@ -3,7 +3,9 @@ use std::net::TcpStream;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
+use rocksdb::{DB, Options};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
@@ -153,6 +155,13 @@ impl Node {
         }
     }
 
+    /// For changing the database of a stopped node behind its back. Also names its families.
+    pub fn open_database(&self) -> (DB, Vec<String>) {
+        let (path, options) = (self.data_dir().join("db"), Options::default());
+        let families = DB::list_cf(&options, &path).unwrap();
+        (DB::open_cf(&options, &path, &families).unwrap(), families)
+    }
+
     /// Of all its runs so far.
     pub fn log(&self) -> String {
         fs::read_to_string(self.dir.path().join("log")).unwrap_or_default()
@@ -189,8 +198,9 @@ impl Drop for Node {
 
 /// Port 0 will not do: a node needs a second port at a fixed distance, and both again after a
 /// restart. These lie below the range that the kernel hands out, and a file lock keeps other
-/// tests off them.
+/// tests off them. Each is taken in turn, since a cluster keeps calling a member that has gone.
 fn reserve_port() -> (u16, File) {
+    static TRIED: AtomicU16 = AtomicU16::new(0);
     let locks =
         std::env::temp_dir().join(format!("quorate-ports-{}", rustix::process::getuid().as_raw()));
     fs::create_dir_all(&locks).unwrap();
@@ -201,5 +211,7 @@ fn reserve_port() -> (u16, File) {
         let is_free = |port| TcpStream::connect(("127.0.0.1", port)).is_err();
         (is_free(port) && is_free(port - 1000)).then_some((port, lock))
     };
-    (21_000..22_000).find_map(reserve).expect("a free port")
+    (0..1000)
+        .find_map(|_| reserve(21_000 + TRIED.fetch_add(1, Relaxed) % 1000))
+        .expect("a free port")
 }

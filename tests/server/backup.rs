@@ -1,8 +1,9 @@
 //! Backups, and getting a cluster back from one or from a survivor.
 
 use std::fs;
+use std::process::Command;
 
-use crate::harness::{Cluster, Load, Node, Outcome, quorate};
+use crate::harness::{Cluster, Load, Node, Outcome, quorate, until};
 
 fn file_in(node: &Node) -> String {
     node.dir.path().join("a backup").to_str().unwrap().to_owned()
@@ -80,6 +81,10 @@ async fn one_command_recovers_from_the_loss_of_a_majority() {
     let recover = ["recover", "--data-dir", data_dir.to_str().unwrap()];
     cluster[0].command(&["backup", &file]).await.failed("no quorum");
     assert!(cluster[0].command(&["backup", "--stale", &file]).await.ok().contains("1 config"));
+    let status = cluster[0].status().await;
+    let log = format!(" {}:{} ", status["last_log_term"], status["last_log_index"]);
+    assert!(status["last_log_index"].as_u64() >= status["applied_index"].as_u64());
+    assert!(cluster[0].command(&["status"]).await.failed("not serving").contains(&log));
     quorate(&recover).await.failed("locked by another quorate");
 
     cluster[0].kill();
@@ -89,4 +94,55 @@ async fn one_command_recovers_from_the_loss_of_a_majority() {
     cluster.wait_until_all_vote().await;
     assert_eq!(cluster[2].get("a").await.unwrap(), "survives");
     cluster[2].command(&["verify"]).await.ok();
+}
+
+#[tokio::test]
+async fn a_node_without_data_does_not_replace_a_backup() {
+    let mut cluster = Cluster::new(&[]);
+    cluster[0].start();
+    cluster[0].wait_until_alive().await;
+    let file = file_in(&cluster[0]);
+    fs::write(&file, "yesterday's").unwrap();
+    cluster[0].command(&["backup", "--stale", &file]).await.failed("no data yet");
+    assert_eq!(fs::read_to_string(file).unwrap(), "yesterday's");
+}
+
+#[tokio::test]
+async fn a_restore_that_was_cut_short_does_not_start_as_an_empty_cluster() {
+    let old = Node::alone(&[]).await;
+    old.publish("a", "1").await;
+    old.command(&["backup", &file_in(&old)]).await.ok();
+    let whole = fs::read(file_in(&old)).unwrap();
+
+    // Through a pipe, the file is whole when it is checked and cut short when it is copied.
+    let mut new = Node::new(&[]);
+    let (pipe, marker) = (file_in(&new), new.data_dir().join("FORMAT"));
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let send = async |bytes: &[u8]| {
+        let (pipe, bytes) = (pipe.clone(), bytes.to_vec());
+        tokio::task::spawn_blocking(|| fs::write(pipe, bytes)).await.unwrap().unwrap();
+    };
+    let feed = async {
+        send(&whole).await;
+        until("the copying begins", || async { marker.exists() }).await;
+        send(&whole[..whole.len() - 1]).await;
+    };
+    tokio::join!(restore(&pipe, &new), feed).0.failed("truncated");
+
+    new.start();
+    assert_eq!(new.exit().await.code(), Some(1));
+    assert!(new.log().contains("empty it, and restore again"));
+}
+
+#[tokio::test]
+async fn a_replica_that_is_known_to_differ_is_recovered_only_by_force() {
+    let mut node = Node::alone(&[]).await;
+    node.stop().await;
+    node.open_database().0.put("diverged", [1, 1]).unwrap();
+    let data_dir = node.data_dir();
+    let recover = ["recover", "--data-dir", data_dir.to_str().unwrap(), "--force"];
+    quorate(&recover[..3]).await.failed("differ from the majority");
+    quorate(&recover).await.ok();
+    node.start();
+    node.wait_until_ready().await;
 }

@@ -37,6 +37,8 @@ async fn cluster_conf_is_read_as_people_write_it_and_followed() {
 
     fs::write(cluster[0].dir.path().join("cluster.conf"), "").unwrap();
     cluster[0].wait_for_log("keeping the last good member list").await;
+    cluster[0].kill();
+    cluster[0].start();
     cluster.wait_until_all_vote().await;
 }
 
@@ -85,6 +87,10 @@ async fn an_address_server_is_waited_for_and_its_flapping_removes_no_voter() {
         assert_eq!(node.voters().await, voters);
         assert!(!node.log().contains("hunter2"));
     }
+
+    script.lock().0 = StatusCode::BAD_GATEWAY;
+    cluster.start_all().await;
+    assert!(cluster[2].log().contains("starting with the last good member list"));
 }
 
 #[tokio::test]

@@ -93,8 +93,8 @@ async fn each_step_of_a_gray_release_wakes_exactly_those_whose_content_changes()
 #[tokio::test]
 async fn a_read_gets_the_first_variant_that_applies_also_after_a_restart() {
     let mut node = Node::alone(&[]).await;
-    node.publish_with("a", "main", &[("type", "yaml")]).await;
     node.publish_with("a", "beta", &[("betaIps", "192.0.2.1")]).await;
+    node.publish_with("a", "main", &[("type", "yaml")]).await;
     node.publish_with("a", "blue", &[("tag", "blue")]).await;
     node.publish_with("a", "绿", &[("tag", "绿")]).await;
     node.stop().await;

@@ -1,16 +1,15 @@
 //! Replicas that differ, and databases that are damaged.
 
 use std::fs;
+use std::process::Command;
 
-use rocksdb::{DB, Options};
+use rocksdb::DB;
 
 use crate::harness::{Answer, Cluster, Load, Node, entry, in_time, until};
 
 /// Changes the database of a stopped node behind its back, and leaves it all in table files.
 fn tamper(node: &Node, edit: impl Fn(&DB, &rocksdb::ColumnFamily)) {
-    let (path, options) = (node.data_dir().join("db"), Options::default());
-    let names = DB::list_cf(&options, &path).unwrap();
-    let db = DB::open_cf(&options, &path, &names).unwrap();
+    let (db, names) = node.open_database();
     let state = db.cf_handle(names.iter().find(|name| name.starts_with("state-")).unwrap());
     edit(&db, state.unwrap());
     db.flush_cf(state.unwrap()).unwrap();
@@ -140,4 +139,26 @@ async fn a_corrupt_file_takes_one_node_out_until_it_is_refilled() {
     cluster[0].wipe();
     cluster.start_all().await;
     assert!(cluster[0].get("a").await.unwrap() == noise);
+}
+
+#[tokio::test]
+async fn a_node_that_is_put_back_to_an_older_copy_stops_and_the_leader_goes_on() {
+    let mut cluster = Cluster::start(&[]).await;
+    let [leader, reverted, _] = cluster.roles().await;
+    let (data, copy) = (cluster[reverted].data_dir(), cluster[reverted].dir.path().join("copy"));
+    cluster[reverted].stop().await;
+    assert!(Command::new("cp").arg("-R").args([&data, &copy]).status().unwrap().success());
+    cluster.start_all().await;
+    cluster[reverted].publish("a", "confirmed, and then forgotten").await;
+    let lag = format!("quorate_replication_lag_entries{{peer=\"{}\"}}", cluster[reverted].address);
+    until("it has confirmed", || async { cluster[leader].metric(&lag).await == 0.0 }).await;
+    cluster[reverted].stop().await;
+    fs::remove_dir_all(&data).unwrap();
+    fs::rename(copy, data).unwrap();
+
+    let load = Load::on(&cluster[leader..=leader]).await;
+    cluster[reverted].start();
+    assert_eq!(cluster[reverted].exit().await.code(), Some(1));
+    assert!(cluster[reverted].log().contains("it is an older copy of itself"));
+    load.finish().await;
 }

@@ -1,6 +1,8 @@
 //! Changing the members of a running cluster.
 
-use crate::harness::{Answer, Cluster, Load, Node, entry, in_time, until};
+use rustix::process::Signal;
+
+use crate::harness::{Answer, Cluster, Load, Node, READINESS, entry, in_time, until};
 
 #[tokio::test]
 async fn a_cluster_grows_from_one_to_three_to_five_and_back_under_load() {
@@ -99,19 +101,27 @@ async fn a_learner_carries_listeners_and_never_votes() {
     cluster[0].command(&["member", "add", &learner.address]).await.ok();
     cluster.push(learner);
     cluster.wait_until_all_vote().await;
+
+    // Its flags still say that it is a learner.
+    cluster[4].kill();
+    cluster[4].wipe();
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
 }
 
 #[tokio::test]
-async fn a_node_that_joined_takes_its_own_seat_again_after_a_wipe() {
+async fn a_node_that_joined_takes_its_own_seat_again_after_a_wipe_though_its_seed_has_left() {
     let mut cluster = Cluster::start(&[]).await;
     let newcomer = Node::new(&[]).joining(&cluster[0]);
     cluster.push(newcomer);
     cluster.start_all().await;
     cluster.wait_until_all_vote().await;
 
+    cluster[1].command(&["member", "remove", &cluster[0].address]).await.ok();
+    cluster[0].stop().await;
     cluster[3].kill();
     cluster[3].wipe();
-    cluster.start_all().await;
+    cluster[3].start();
     cluster.wait_until_all_vote().await;
 }
 
@@ -143,4 +153,50 @@ async fn wiped_nodes_do_not_count_as_their_former_selves() {
     }
     let foundings = cluster.iter().map(|node| node.log().matches("founding").count());
     assert_eq!(foundings.sum::<usize>(), 1);
+}
+
+#[tokio::test]
+async fn listed_nodes_that_are_all_wiped_do_not_found_a_rival_to_those_that_joined() {
+    let mut cluster = Cluster::of(vec![Node::new(&[]), Node::new(&[])]);
+    for _ in 0..3 {
+        let newcomer = Node::new(&[]).joining(&cluster[0]);
+        cluster.push(newcomer);
+    }
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    cluster[0].publish("a", "1").await;
+
+    cluster[..2].iter_mut().for_each(Node::kill);
+    cluster[..2].iter().for_each(Node::wipe);
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    assert_eq!(cluster[0].get("a").await.unwrap(), "1");
+}
+
+#[tokio::test]
+async fn a_voter_that_has_only_just_frozen_does_not_count_towards_a_removal() {
+    let cluster = Cluster::start(&[]).await;
+    let [leader, well, frozen] = cluster.roles().await;
+    cluster[frozen].signal(Signal::STOP);
+    let removal = cluster[leader].command(&["member", "remove", &cluster[well].address]).await;
+    removal.failed("would lose the quorum");
+    cluster[leader].publish("a", "1").await;
+}
+
+#[tokio::test]
+async fn a_newcomer_serves_at_once_but_is_ready_only_when_it_votes() {
+    let mut cluster = Cluster::start(&[]).await;
+    // While a voter is silent, a newcomer's vote is put off.
+    cluster[2].kill();
+    cluster[0].wait_for_log("a peer is unreachable").await;
+    let newcomer = Node::new(&[]).joining(&cluster[0]);
+    cluster.push(newcomer);
+    cluster[3].start();
+    cluster[3].wait_for_log("serving requests").await;
+    assert_eq!(cluster[3].get("a").await, None);
+    cluster[3].fetch(READINESS).await.assert_refused(503, "does not vote yet");
+    cluster[3].command(&["status"]).await.failed("does not vote yet");
+
+    cluster.start_all().await;
+    assert!(cluster[3].voters().await.contains(&cluster[3].id().await));
 }

@@ -171,8 +171,8 @@ async fn python_and_go_search() {
 
     let mut go = Driver::start("go", &cluster, "dev", &[]);
     let page = go.call("search", "*.yml", None).await;
-    assert_eq!(page["totalCount"], 2);
-    assert_eq!(column(&page["pageItems"], "content"), ["配置 of a.yml", "配置 of b.yml"]);
+    assert_eq!(page["TotalCount"], 2);
+    assert_eq!(column(&page["PageItems"], "Content"), ["配置 of a.yml", "配置 of b.yml"]);
     go.finish().await;
 }
 

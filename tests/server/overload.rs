@@ -29,6 +29,8 @@ async fn connections_past_the_limit_are_refused_until_there_is_room() {
     let idle = join_all((0..5).map(|_| having_sent(&node, ""))).await;
     let newcomer = Client::new(node.address.clone());
     assert_overloaded(&Answer::to(newcomer.publishing("a", "1")).await, "--max-connections");
+    assert_eq!(newcomer.fetch("/nacos/v1/console/health/liveness").await.ok(), "OK");
+    assert_eq!(newcomer.metric("quorate_connections").await, 5.0);
 
     drop(idle);
     newcomer.wait_until_ready().await;
@@ -91,6 +93,25 @@ async fn unfinished_bodies_share_a_bounded_memory() {
         Answer::to(node.publishing("a", &large)).await.status == 200
     })
     .await;
+}
+
+#[tokio::test]
+async fn unread_answers_share_a_bounded_memory() {
+    let node = Node::alone(&[]).await;
+    // In JSON, each of these takes six bytes.
+    node.publish("large", &"\x01".repeat(8 << 20)).await;
+    let show = format!("{CONFIGS}?dataId=large&group=G&show=all");
+    let mut hogs = Vec::new();
+    for _ in 0..2 {
+        let mut hog = having_sent(&node, &format!("GET {show} HTTP/1.1\r\nHost: x\r\n\r\n")).await;
+        in_time("the answer begins", hog.read_u8()).await.unwrap();
+        hogs.push(hog);
+    }
+    assert_overloaded(&node.fetch(&show).await, "too many large answers");
+    assert_eq!(node.get("large").await.unwrap().len(), 8 << 20);
+
+    drop(hogs);
+    until("there is room", || async { node.fetch(&show).await.status == 200 }).await;
 }
 
 #[tokio::test]

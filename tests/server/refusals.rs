@@ -129,6 +129,7 @@ async fn a_bad_selector_or_route_is_not_mistaken_for_something_else() {
         (node.deleting("a").query(&[("delType", "ids"), ("ids", "1,a")]), 400, "ids"),
         (node.reading("a").query(&[("search", "blur"), ("pageNo", "0")]), 400, "pageNo"),
         (node.request(Method::POST, "/wrong/v1/cs/configs"), 501, "no route"),
+        (node.request(Method::PUT, CONFIGS), 501, "no route"),
     ] {
         Answer::to(request).await.assert_refused(status, cause);
     }

@@ -67,7 +67,7 @@ async fn everything_survives_an_export_and_an_import_into_another_namespace() {
 async fn an_export_has_nacoss_layout_and_only_what_is_selected() {
     let node = Node::alone(&[]).await;
     node.publish_with("a.b.yml", "1", &[("appName", "shop"), ("type", "yaml")]).await;
-    node.publish_with("c", "2", &[("group", "H")]).await;
+    node.publish_with("c", "2", &[("group", "H"), ("desc", "")]).await;
     node.publish_with("c", "3", &[("tenant", "dev")]).await;
     let export = async |query: &str| {
         json!(unzip(&node.download(&format!("GET /v1/cs/configs?{query}")).await))
@@ -205,5 +205,43 @@ async fn a_data_key_travels_with_its_content_through_a_rollback_and_a_clone() {
     for (group, data_id) in [("G", "cipher-a"), ("H", "cipher-b")] {
         let copied = details("key1").into_iter().chain([("content", "first")]).collect();
         assert_has(&shown(&node, "dev", group, data_id).await, &copied);
+    }
+}
+
+#[tokio::test]
+async fn no_name_for_a_namespace_is_ignored_in_favour_of_the_default_one() {
+    let node = Node::alone(&[]).await;
+    node.publish("a", "public").await;
+    let items = json!([{"cfgId": node.show_all("a").await["id"]}]);
+    clone(&node, "policy=OVERWRITE", items.clone()).await.assert_refused(400, "tenant");
+
+    for name in ["tenant", "namespace", "namespaceId"] {
+        node.create_namespace(name).await;
+        let (query, there) = (format!("{name}={name}&policy=OVERWRITE"), (name, name));
+        node.import(&query, zip(&[("G/a", "imported")])).await.ok();
+        assert_eq!(shown(&node, name, "G", "a").await["content"], "imported");
+
+        node.publish_with("a", "its own", &[there, ("appName", "shop")]).await;
+        clone(&node, &query, items.clone()).await.ok();
+        assert_has(
+            &shown(&node, name, "G", "a").await,
+            &json!({"content": "public", "appName": ""}),
+        );
+        Answer::to(node.deleting("a").query(&[there])).await.ok();
+        assert_eq!(Answer::to(node.reading("a").query(&[there])).await.status, 404);
+    }
+    assert_eq!(node.history("a").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_write_that_has_to_read_first_also_says_that_it_was_not_applied() {
+    let mut cluster = Cluster::new(&[]);
+    cluster[0].start();
+    cluster[0].wait_until_alive().await;
+    for answer in [
+        clone(&cluster[0], "tenant=", json!([{"cfgId": 1}])).await,
+        cluster[0].ask("DELETE /v1/cs/configs?delType=ids&ids=1", &[]).await,
+    ] {
+        assert_eq!((answer.status, answer.header("Quorate-Outcome")), (503, Some("not-applied")));
     }
 }

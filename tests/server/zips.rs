@@ -1,8 +1,9 @@
 //! Zips as people's computers make them, and zips past the limits.
 
 use serde_json::{Value, json};
+use zip::System;
 
-use crate::harness::{Client, Cluster, Node, assert_has, column, unzip, zip};
+use crate::harness::{Client, Cluster, Node, assert_has, column, unzip, zip, zip_made_on};
 
 /// What an import reports, and the configs that it leaves in a namespace of its own.
 async fn import(node: &Client, zip: Vec<u8>) -> (Value, Value) {
@@ -44,21 +45,33 @@ async fn from_macos_and_windows_the_real_files_are_imported_and_the_rest_is_list
     );
     assert_eq!(
         column(skipped, "reason")[1..],
-        ["macOS or Windows has left it there", "its path is not group/dataId"]
+        ["the system or the archiver has left it there", "its path is not group/dataId"]
     );
 
-    let windows = zip(&[
-        ("G\\XXXXXX.json", "{}\r\n"),
-        ("G\\Thumbs.db", "x"),
-        ("G\\", ""),
-        ("..\\up", "x"),
-        ("G\\deep\\er", "x"),
-    ]);
+    let windows = zip_made_on(
+        System::Dos,
+        &[
+            ("G\\XXXXXX.json", "{}\r\n"),
+            ("G\\Thumbs.db", "x"),
+            ("G\\", ""),
+            ("..\\up", "x"),
+            ("G\\YYYY", "1"),
+            ("META-INF/MANIFEST.MF", "x"),
+        ],
+    );
+    // These bytes are also valid UTF-8, for two Cyrillic letters.
+    let windows = respell(windows, "YYYY", b"\xd0\xa1\xd2\xbb");
     // In GBK, the last of these three characters ends in the byte of a backslash.
     let (report, configs) =
         import(&node, respell(windows, "XXXXXX", b"\xc5\xe4\xd6\xc3\xd5\x5c")).await;
-    assert_eq!(configs, json!([["G", "配置誠.json", "{}\r\n", "json", ""]]));
-    assert_has(&report["data"], &json!({"succCount": 1, "unrecognizedCount": 3}));
+    assert_eq!(
+        configs,
+        json!([["G", "小一", "1", "text", ""], ["G", "配置誠.json", "{}\r\n", "json", ""]])
+    );
+    assert_has(&report["data"], &json!({"succCount": 2, "unrecognizedCount": 3}));
+
+    let decomposed = respell(zip(&[("G/cafXXX", "1")]), "XXX", "e\u{301}".as_bytes());
+    assert_eq!(import(&node, decomposed).await.1[0][1], "caf\u{e9}");
 
     let (_, configs) = import(&node, zip(&[("./folder/G/a", "1"), ("./folder/H/b", "2")])).await;
     assert_eq!(configs, json!([["G", "a", "1", "text", ""], ["H", "b", "2", "text", ""]]));
@@ -75,6 +88,14 @@ async fn metadata_means_the_same_however_it_was_saved() {
             clean.to_owned(),
             format!("\u{feff}{}", clean.replace('\n', "\r\n")),
             format!("\n{}", clean.replace('\n', "  \n\n")),
+            format!(
+                "# by hand\r{}",
+                clean
+                    .replace('\n', "\r")
+                    .to_lowercase()
+                    .replace('g', "G")
+                    .replace("Group", "group")
+            ),
             clean.trim_end().replace("yaml", "YAML").replace('=', " = "),
         ] {
             let (report, configs) = import(&node, zip(&[("G/1.10", "x"), (name, &saved)])).await;
@@ -85,6 +106,8 @@ async fn metadata_means_the_same_however_it_was_saved() {
     let (report, configs) = import(&node, zip(&[("G/unlisted", "x"), (".metadata.yml", v2)])).await;
     assert_eq!((&report["code"], configs), (&json!(100_005), json!([])));
     assert_eq!(column(&report["data"]["unrecognizedData"], "itemName"), ["G/unlisted", "G/1.10"]);
+    let (report, _) = import(&node, zip(&[("G/a", "x"), (".meta.yml", "G.b.app=shop")])).await;
+    assert_eq!(column(&report["data"]["unrecognizedData"], "itemName"), ["G.b"]);
 }
 
 #[tokio::test]
@@ -93,12 +116,15 @@ async fn what_cannot_be_read_is_named_and_changes_nothing() {
     let whole = zip(&[("G/a", "1"), ("G/b", "a content that is long enough to be damaged")]);
     let mut damaged = whole.clone();
     damaged[whole.windows(3).position(|it| it == b"G/b").unwrap() + 10] ^= 1;
+    let endless: String = (0..30_000).map(|number| format!("G.{number}.app=a\n")).collect();
     let with = |name, text: &[u8]| zip(&[("a.b/c.d", &b"1"[..]), ("a/b.c.d", b"2"), (name, text)]);
     for (file, code, cause) in [
         (b"not a zip".to_vec(), 100_004, "not a readable zip"),
         (whole[..whole.len() - 30].to_vec(), 100_004, "not a readable zip"),
         (damaged, 100_004, "G/b"),
         (respell(whole, "G/b", b"G/a"), 100_004, "same name"),
+        (zip(&[("folder/README", "1"), ("folder/G/a", "2")]), 100_004, "a folder of groups"),
+        (with(".meta.yml", endless.as_bytes()), 100_002, "more than 25000"),
         (with(".meta.yml", b"\r\nno sign of equality"), 100_002, "line 2"),
         (with(".meta.yml", b"a.b.c~d.app=whose"), 100_002, "two configs"),
         (with(".metadata.yml", b"metadata:\n- group: G"), 100_002, "dataId"),

@@ -38,9 +38,16 @@ impl FromRequest<Arc<Api>> for Call {
 }
 
 impl Call {
+    /// Under any of Nacos's names for it. Ignoring one would act on the default namespace instead.
+    pub fn namespace(&mut self) -> Result<Option<String>, Invalid> {
+        let mut given = ["tenant", "namespaceId", "namespace"].into_iter();
+        let given = given.find_map(|name| self.params.take(name).transpose()).transpose()?;
+        Ok(given.map(|name| if name.trim().is_empty() { String::new() } else { name }))
+    }
+
     /// The client's spelling of the namespace, which answers repeat. v3 has only `public`.
     pub fn tenant(&mut self) -> Result<String, Invalid> {
-        let tenant = self.params.take_filled("tenant")?.unwrap_or_default();
+        let tenant = self.namespace()?.unwrap_or_default();
         Ok(if self.dialect == Dialect::V3 {
             ConfigKey::namespace_spelled(&tenant).into()
         } else {

@@ -21,9 +21,8 @@ pub async fn to_config(mut call: Call) -> Answer {
 pub async fn at_address(mut call: Call) -> Answer {
     let address: IpAddr =
         call.params.take_parsed("ip", "an IP address")?.ok_or(Invalid::missing("ip"))?;
-    let tenant = call.params.take_filled("tenant")?;
-    let is_any_namespace = tenant.is_none() && call.params.has("all", "true");
-    let tenant = tenant.unwrap_or_default();
+    let tenant = call.namespace()?.unwrap_or_default();
+    let is_any_namespace = tenant.is_empty() && call.params.has("all", "true");
 
     let census = call.api.service.listeners(ListenerQuery::From(address.to_canonical())).await;
     let md5s = census.sightings.iter().filter_map(|(_, Interest { key, md5 })| {

@@ -5,6 +5,7 @@
 //! called and what its answer is wrapped in.
 
 mod archive;
+mod backlog;
 mod body;
 mod call;
 mod cluster;

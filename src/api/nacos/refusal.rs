@@ -99,9 +99,8 @@ impl IntoResponse for Refusal {
             [(CONTENT_TYPE, TEXT), (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))];
         let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(RETRY_AFTER, "1")]);
         let outcome = match self {
-            Self::Service(Error::Write(WriteError::NotApplied(_))) => Some("not-applied"),
             Self::Service(Error::Write(WriteError::Unknown(_))) => Some("unknown"),
-            _ => None,
+            _ => retry.is_some().then_some("not-applied"),
         };
         let outcome = outcome.map(|outcome| [("quorate-outcome", outcome)]);
         (status, text, retry, outcome, axum::Extension(Arc::new(self)), body).into_response()

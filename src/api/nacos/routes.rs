@@ -2,27 +2,31 @@
 
 use std::sync::Arc;
 
-use axum::middleware::map_response;
+use axum::middleware::{map_response, map_response_with_state};
 use axum::routing::{MethodRouter, delete, get, post};
 use axum::{Extension, Router};
 
 use super::call::Call;
 use super::dialect::Dialect;
 use super::{
-    Answer, cluster, configs, history, listeners, login, namespaces, poll, refusal, search,
-    transfer,
+    Answer, backlog, cluster, configs, history, listeners, login, namespaces, poll, refusal,
+    search, transfer,
 };
-use crate::api::{Api, ContextPath};
+use crate::api::Api;
 
 type Table = Vec<(&'static str, MethodRouter<Arc<Api>>)>;
 
 /// Where the Node and Go clients look for an address server, whatever the context path.
 const SERVER_LIST: &str = "/nacos/serverlist";
 
-pub fn routes(context: &ContextPath) -> Router<Arc<Api>> {
+pub fn routes(api: &Arc<Api>) -> Router<Arc<Api>> {
+    let context = &api.context_path;
     let under_context = |table: Table| {
         let add = |router: Router<_>, (path, handlers)| router.route(&context.join(path), handlers);
-        table.into_iter().fold(Router::new(), add)
+        table
+            .into_iter()
+            .fold(Router::new(), add)
+            .layer(map_response_with_state(api.clone(), backlog::count))
     };
     let speaking = |dialect: Dialect, table| {
         let reword = move |response| async move { refusal::reword(response, dialect) };
@@ -100,6 +104,9 @@ fn v3() -> Table {
         ("/v3/admin/core/state", get(cluster::server_state)),
         ("/v3/admin/core/state/liveness", get(cluster::alive)),
         ("/v3/admin/core/state/readiness", get(cluster::ready)),
+        // Where the maintainer client 3.1 looks for them.
+        ("/v3/admin/core/ops/liveness", get(cluster::alive)),
+        ("/v3/admin/core/ops/readiness", get(cluster::ready)),
         ("/v3/auth/user/login", post(login::login)),
     ]
 }

@@ -9,7 +9,7 @@ use super::dialect::Dialect;
 use super::shapes::{Paging, array, merged, names, summary};
 use crate::model::{ConfigKey, Filter, Invalid, Pattern};
 use crate::runtime::sized;
-use crate::service::Found;
+use crate::service::{Error, Found};
 
 pub async fn search(mut call: Call) -> Answer {
     let (dialect, tenant, params) = (call.dialect, call.tenant()?, &mut call.params);
@@ -42,7 +42,12 @@ pub async fn whole_namespace(mut call: Call) -> Answer {
     let (dialect, tenant) = (call.dialect, call.tenant()?);
     let namespace = Pattern::Exact(ConfigKey::namespace_spelled(&tenant).into());
     let filter = Filter { namespace, ..Filter::default() };
-    let all = call.api.service.search(filter, 0..usize::MAX, false).await?.items;
+    let all = match call.api.service.search(filter, 0..usize::MAX, false).await {
+        Err(Error::Invalid(_)) => {
+            Err(Invalid::new("tenant", "it has too many configs for one answer; search by pages"))?
+        }
+        page => page?.items,
+    };
     Ok(block_in_place(|| {
         dialect.bare(array(all.iter().map(|found| item(dialect, &tenant, found))))
     }))

@@ -53,7 +53,7 @@ async fn export(mut call: Call, layout: Layout) -> Answer {
 }
 
 pub async fn import(mut call: Call) -> Answer {
-    // Nacos reads only the first. With the second, an import would land in the default namespace.
+    // Here alone, this is the name that Nacos reads.
     let namespace = call.params.take_filled("namespace")?.map_or_else(|| call.tenant(), Ok)?;
     let (on_conflict, caller) = (policy(&mut call)?, call.caller()?);
     let Some(file) = call.params.take_bytes("file") else {
@@ -95,7 +95,8 @@ enum Id {
 }
 
 pub async fn clone(mut call: Call) -> Answer {
-    let (namespace, on_conflict, caller) = (call.tenant()?, policy(&mut call)?, call.caller()?);
+    let namespace = call.namespace()?.ok_or(Invalid::missing("tenant"))?;
+    let (on_conflict, caller) = (policy(&mut call)?, call.caller()?);
     let invalid = |problem: String| Invalid::new("request body", problem);
     // Ample for each item's id and two names.
     let body = call.params.take_body();

@@ -21,6 +21,8 @@ pub async fn status(api: State) -> Json<Value> {
         "leader": raft.leader.map(|leader| leader.to_string()),
         "term": raft.term,
         "applied_index": raft.applied_index,
+        "last_log_term": raft.last_log.0,
+        "last_log_index": raft.last_log.1,
         "first_log_index": raft.first_log_index,
         "members": raft.members.iter().map(member).collect::<Value>(),
         "serving": raft.unavailable.is_none(),

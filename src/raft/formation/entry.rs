@@ -7,9 +7,9 @@ use rand::seq::IndexedRandom;
 
 use super::plan::{self, Entrance};
 use crate::model::{ClusterId, NodeId};
-use crate::raft::Replica;
 use crate::raft::peer::Order;
 use crate::raft::types::{Member, Membership};
+use crate::raft::{Replica, Unavailable};
 
 impl Replica {
     /// Makes this node a cluster of one, or checks that it is one already.
@@ -32,9 +32,9 @@ impl Replica {
     }
 
     /// One try at founding a cluster or being let into one.
-    pub(super) async fn enter(&self, may_vote: bool) -> anyhow::Result<()> {
+    pub(super) async fn enter(&self, may_vote: bool, may_found: bool) -> anyhow::Result<()> {
         match plan::entrance(self.identity.node, &self.peers.directory()) {
-            Entrance::Found(members) if !self.raft.is_initialized().await? => {
+            Entrance::Found(members) if may_found && !self.raft.is_initialized().await? => {
                 self.found(members).await?;
             }
             Entrance::Apply(insiders) => {
@@ -90,6 +90,17 @@ impl Replica {
                  want an empty --data-dir"
             ),
         }
+    }
+
+    /// Fails for a member that is meant to vote and does not yet. Until it does, the cluster is a
+    /// voter short, and whoever waits to restart the next node must go on waiting.
+    pub fn check_seat(&self) -> Result<(), Unavailable> {
+        let (me, stored) = (self.identity.node, self.membership());
+        let is_seated = stored.get_joint_config().iter().all(|voters| voters.contains(&me));
+        if !is_seated && stored.get_node(&me).is_some_and(|member| member.may_vote) {
+            return Err(Unavailable::new("this node has joined, but does not vote yet"));
+        }
+        Ok(())
     }
 
     /// Why this node is not a working member, if it is not.

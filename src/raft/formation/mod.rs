@@ -28,38 +28,46 @@ const CHANGE_TIME_MAX: Duration = Duration::from_secs(5);
 /// How long a learner's vote is put off while it is unclear whether it replaces somebody.
 const PROMOTION_DELAY_MAX: Duration = Duration::from_secs(10);
 
-/// A learner this few entries behind is level with the leader, but for the writes in flight.
-const CAUGHT_UP_LAG: u64 = 1000;
+/// A learner that has what the leader had applied this long ago has caught up. Counting entries
+/// would not do: a few may take minutes to send.
+const CAUGHT_UP_LAG: Duration = Duration::from_secs(1);
+
+/// Long enough for the members of an existing cluster to ask after a node that has just started.
+const FOUNDING_DELAY: Duration = Duration::from_millis(1500);
 
 impl Replica {
     pub(super) async fn keep_members(
         self: Arc<Self>,
         may_vote: bool,
     ) -> anyhow::Result<Infallible> {
-        let mut nobody_waited_at = Instant::now();
+        let started_at = Instant::now();
+        let mut nobody_waited_at = started_at;
+        let mut goal = (started_at, *self.applied.borrow());
         loop {
+            if goal.0.elapsed() > CAUGHT_UP_LAG {
+                goal = (Instant::now(), *self.applied.borrow());
+            }
             self.check_cluster()?;
             let stored = self.membership();
             if plan::candidates(stored.membership()).next().is_none() {
                 nobody_waited_at = Instant::now();
             }
             if stored.log_id().is_none() {
-                self.enter(may_vote).await?;
+                self.enter(may_vote, started_at.elapsed() > FOUNDING_DELAY).await?;
             } else {
-                self.take_step(nobody_waited_at.elapsed() > PROMOTION_DELAY_MAX).await;
+                self.take_step(goal.1, nobody_waited_at.elapsed() > PROMOTION_DELAY_MAX).await;
             }
             self.peers.wait_for_news().await;
         }
     }
 
-    async fn take_step(&self, is_overdue: bool) {
+    async fn take_step(&self, goal: Option<u64>, is_overdue: bool) {
         let _alone = self.changing_members.lock().await;
         let metrics = self.raft.metrics().borrow_watched().clone();
         let Some(progress) = &metrics.replication else { return };
         let is_caught_up = |id| {
             let matched = progress.get(&id).copied().flatten();
-            let lag = metrics.last_applied.next_index().saturating_sub(matched.next_index());
-            matched.is_some() && lag <= CAUGHT_UP_LAG
+            matched.is_some() && matched.index() >= goal
         };
         let (membership, directory) =
             (metrics.membership_config.membership(), self.peers.directory());

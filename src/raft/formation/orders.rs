@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use futures::future::join_all;
 use openraft::ChangeMembers;
 
-use super::plan;
 use crate::model::{Address, NodeId};
 use crate::raft::peer::{Objection, Order, Request, Response};
 use crate::raft::types::Member;
@@ -102,6 +102,10 @@ impl Replica {
         };
         let (id, stored) = (profile.node, self.membership());
         let known = stored.get_node(&id);
+        // A learner that was given a vote comes back from a wipe with `--learner` still set.
+        let sat_there =
+            |voter| voter != id && self.peers.address_of(voter).as_ref() == Some(address);
+        let may_vote = may_vote || stored.voter_ids().any(sat_there);
         let level_in_use = stored.nodes().map(|(_, member)| member.feature_level).min();
 
         if profile.cluster.is_some() && profile.cluster != self.identity.cluster() {
@@ -140,9 +144,13 @@ impl Replica {
         if staying.is_empty() {
             return Err(Objection::Refused(format!("{name} is the last voter")));
         }
-        if !plan::has_quorum(&staying, &self.peers.directory()) {
-            let absent = staying.iter().filter(|&&voter| !self.peers.is_reachable(voter));
-            let absent: Vec<_> = absent.map(|&voter| self.peers.name_of(voter)).collect();
+        // Asked now: a node that froze a moment ago still looks well in the surveys.
+        let name_if_absent = async |&voter| {
+            (!self.peers.answers_now(voter).await).then(|| self.peers.name_of(voter))
+        };
+        let absent = join_all(staying.iter().map(name_if_absent)).await;
+        let absent: Vec<_> = absent.into_iter().flatten().collect();
+        if 2 * absent.len() >= staying.len() {
             return Err(Objection::Refused(format!(
                 "removing {name} would lose the quorum, because {} cannot be reached",
                 absent.join(", ")

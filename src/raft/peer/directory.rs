@@ -14,6 +14,9 @@ pub struct Directory {
     pub listed: Vec<Address>,
     /// Whom `--join` named.
     pub seed: Option<Address>,
+    /// Members of some cluster that have asked after this node's address while it had no log.
+    /// They may be on no list, and be all that is left of the cluster that it belongs to.
+    pub callers: BTreeSet<Address>,
     /// The last answer from each address that is surveyed, or why there was none.
     pub seen: BTreeMap<Address, Result<Profile, String>>,
     /// Where each node was last heard of.
@@ -26,7 +29,13 @@ impl Directory {
     /// The addresses worth surveying.
     pub fn wanted(&self) -> BTreeSet<Address> {
         let of_members = self.members.iter().filter_map(|id| self.addresses.get(id));
-        self.listed.iter().chain(&self.seed).chain(of_members).cloned().collect()
+        let given = self.listed.iter().chain(&self.seed).chain(&self.callers);
+        given.chain(of_members).cloned().collect()
+    }
+
+    /// Whether the operator has pointed this node at `address`.
+    pub fn is_given(&self, address: &Address) -> bool {
+        self.listed.contains(address) || self.seed.as_ref() == Some(address)
     }
 
     pub fn profiles(&self) -> impl Iterator<Item = (&Address, &Profile)> {
@@ -47,22 +56,37 @@ impl Directory {
         !self.is_reachable(node) && there.is_some_and(Result::is_ok)
     }
 
-    /// Which listed addresses have not answered, if any.
+    /// Which of the addresses that should answer have not, if any.
     pub fn silence(&self) -> Option<String> {
         let silent = |address| match self.seen.get(address) {
             Some(Ok(_)) => None,
             Some(Err(why)) => Some(format!("{address} ({why})")),
             None => Some(address.to_string()),
         };
-        let silent: Vec<_> = self.listed.iter().chain(&self.seed).filter_map(silent).collect();
+        // A seed has done its job once this node is in, and may since have left for good.
+        let seed = self.seed.iter().filter(|_| self.members.len() <= 1);
+        let expected = self.listed.iter().chain(seed).chain(&self.callers);
+        let silent: Vec<_> = expected.filter_map(silent).collect();
         (!silent.is_empty()).then(|| format!("waiting for {}", silent.join(", ")))
     }
 
     pub fn set_members(&mut self, membership: &StoredMembership) {
         self.membership_index = membership.log_id().map(|id| id.index);
         self.members = membership.nodes().map(|(&id, _)| id).collect();
+        if self.membership_index.is_some() {
+            self.callers.clear();
+        }
         for (&id, member) in membership.nodes() {
             self.addresses.entry(id).or_insert_with(|| member.address.clone());
+        }
+    }
+
+    pub fn note_caller(&mut self, caller: &Profile) {
+        if self.membership_index.is_none()
+            && caller.members.len() > 1
+            && !self.is_given(&caller.address)
+        {
+            self.callers.insert(caller.address.clone());
         }
     }
 

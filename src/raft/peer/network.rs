@@ -17,8 +17,8 @@ use openraft::network::{
     Backoff, NetBackoff, NetSnapshot, NetStreamAppend, NetTransferLeader, NetVote, RPCOption,
 };
 use openraft::raft::{
-    AppendEntriesRequest, SnapshotResponse, StreamAppendResult, TransferLeaderRequest,
-    TransferLeaderResponse, VoteRequest, VoteResponse,
+    AppendEntriesRequest, SnapshotResponse, StreamAppendError, StreamAppendResult,
+    TransferLeaderRequest, TransferLeaderResponse, VoteRequest, VoteResponse,
 };
 use tokio::sync::mpsc;
 
@@ -27,7 +27,7 @@ use super::connection::Connection;
 use super::messages::{Append, Appended, Lane, Request, Response};
 use crate::model::NodeId;
 use crate::raft::state_machine::SnapshotData;
-use crate::raft::types::{Member, Snapshot, Types, Vote};
+use crate::raft::types::{LogId, Member, Snapshot, Types, Vote};
 
 /// Between tries to replicate to a node that is down. Constant, so that its return is not missed.
 const BACKOFF: Duration = Duration::from_millis(100);
@@ -42,13 +42,15 @@ pub struct Client {
     is_for_heartbeats: bool,
     /// The log connection, between one run of appends and the next.
     idle: Option<Connection>,
+    /// The last entry that the peer has confirmed. A client serves one leader in one term.
+    confirmed: Option<LogId>,
 }
 
 impl RaftNetworkFactory<Types> for Arc<Peers> {
     type Network = Client;
 
     async fn new_client(&mut self, to: NodeId, _: &Member) -> Client {
-        Client { peers: self.clone(), to, is_for_heartbeats: false, idle: None }
+        Client { peers: self.clone(), to, is_for_heartbeats: false, idle: None, confirmed: None }
     }
 
     async fn new_heartbeat_client(&mut self, to: NodeId, member: &Member) -> Client {
@@ -115,8 +117,26 @@ impl Client {
             io::Result::Ok(Some((Some(answer.into()), (reader, owed, writer, idle))))
         });
         let both = stream::select(answers, sending.into_stream());
-        Ok(both.try_filter_map(|answer| ready(Ok(answer))).map_err(unreachable).boxed())
+        let confirmed = &mut self.confirmed;
+        let check = move |answer: Option<_>| ready(answer.map(|it| vet(it, confirmed)).transpose());
+        Ok(both.try_filter_map(check).map_err(unreachable).boxed())
     }
+}
+
+/// openraft cannot cope with a peer that takes back what it has confirmed, so to openraft that
+/// peer is down. The next heartbeat makes it stop.
+fn vet(
+    answer: StreamAppendResult<Types>,
+    confirmed: &mut Option<LogId>,
+) -> io::Result<StreamAppendResult<Types>> {
+    match answer {
+        Ok(matched) => *confirmed = matched.max(*confirmed),
+        Err(StreamAppendError::Conflict(lacking)) if Some(lacking) <= *confirmed => {
+            return Err(io::Error::other("the peer has lost entries that it had confirmed"));
+        }
+        Err(_) => {}
+    }
+    Ok(answer)
 }
 
 impl NetStreamAppend<Types> for Client {

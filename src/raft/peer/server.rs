@@ -85,6 +85,12 @@ impl Replica {
                 let last = append.entries.last().map(|entry| entry.log_id).or(append.prev_log_id);
                 let previous = append.prev_log_id;
                 let response = self.raft.append_entries(append).await?;
+                // A heartbeat follows on from the last entry that this node has confirmed.
+                if response.is_conflict() {
+                    let cause = "it lacks entries that it has confirmed, so it is an older copy \
+                                 of itself, or its disk does not honour syncs";
+                    return Err(self.store.condemn(cause).into());
+                }
                 Response::Heartbeat(response.into_stream_result(previous, last).into())
             }
             Request::PreVote(ask) => Response::Vote(self.raft.pre_vote(ask.into()).await?.into()),

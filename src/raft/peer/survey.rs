@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Peers;
 use super::connection::Connection;
 use super::messages::{Hello, Profile};
-use crate::model::Address;
+use crate::model::{Address, NodeId};
 
 const INTERVAL: Duration = Duration::from_millis(200);
 const ANSWER_TIME_MAX: Duration = Duration::from_secs(2);
@@ -77,6 +77,12 @@ impl Peers {
         self.ask_on(address, &mut None).await
     }
 
+    pub async fn answers_now(&self, node: NodeId) -> bool {
+        let Some(address) = self.address_of(node) else { return false };
+        node == self.dialer.identity.node
+            || self.ask(&address).await.is_ok_and(|profile| profile.node == node)
+    }
+
     async fn ask_on(
         &self,
         address: &Address,
@@ -95,6 +101,7 @@ impl Peers {
     pub(super) async fn answer_survey(&self, mut connection: Connection) -> io::Result<()> {
         let answers = connection.reader.into_stream().map_ok(|asker: Profile| {
             self.learn_from(&asker);
+            self.dialer.directory.write().note_caller(&asker);
             self.profile()
         });
         connection.writer.send_all(answers).await

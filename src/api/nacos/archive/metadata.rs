@@ -1,12 +1,12 @@
 //! The file in a zip that says more about its configs than their names do.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Deserialize;
 
-use crate::model::{ConfigType, Details};
+use crate::model::{ConfigType, Details, limits};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub enum Layout {
@@ -44,7 +44,8 @@ impl Layout {
         match self {
             Self::V1 => {
                 let prefix = line_prefix(group, data_id);
-                for (name, value) in fields {
+                // Nacos cannot read a line that has no value.
+                for (name, value) in fields.filter(|(_, value)| !value.is_empty()) {
                     let is_plain = value == value.trim() && !value.contains(['=', '\r', '\n']);
                     let (name, value) = match name {
                         "appName" if is_plain => ("app", value.into()),
@@ -68,18 +69,22 @@ impl Layout {
 #[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
-    pub group: String,
-    pub data_id: String,
+    group: String,
+    #[serde(alias = "dataid")]
+    data_id: String,
     r#type: Option<String>,
+    #[serde(alias = "appname")]
     app_name: Option<String>,
     desc: Option<String>,
+    #[serde(alias = "configtags")]
     config_tags: Option<String>,
+    #[serde(alias = "encrypteddatakey")]
     encrypted_data_key: Option<String>,
 }
 
 pub enum Metadata {
     /// By [`line_prefix`]. Also the prefixes that have been asked for.
-    Lines(HashMap<String, Item>, HashSet<String>),
+    Lines(BTreeMap<String, Item>, HashSet<String>),
     /// By group and data id.
     Items(BTreeMap<(String, String), Item>),
 }
@@ -101,7 +106,9 @@ impl Metadata {
                 let prefix = line_prefix(group, data_id);
                 let item = items.get(&prefix).cloned();
                 if item.is_some() && !asked.insert(prefix.clone()) {
-                    return Err(format!("the lines for {prefix} fit two configs"));
+                    return Err(format!(
+                        "the lines for {prefix} fit two configs; export with exportV2"
+                    ));
                 }
                 Some(item.unwrap_or_default())
             }
@@ -118,18 +125,24 @@ impl Metadata {
         }))
     }
 
-    /// The items that no config has taken.
-    pub fn into_unused(self) -> Vec<Item> {
+    /// The names of the items that no config has taken.
+    pub fn into_unused(self) -> Vec<String> {
         match self {
-            Self::Lines(..) => Vec::new(),
-            Self::Items(items) => items.into_values().collect(),
+            Self::Lines(items, asked) => {
+                items.into_keys().filter(|it| !asked.contains(it)).collect()
+            }
+            Self::Items(items) => items.keys().map(|(group, id)| format!("{group}/{id}")).collect(),
         }
     }
 }
 
-fn parse_lines(text: &str) -> Result<HashMap<String, Item>, String> {
-    let mut items = HashMap::<_, Item>::new();
-    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+fn parse_lines(text: &str) -> Result<BTreeMap<String, Item>, String> {
+    let mut items = BTreeMap::<_, Item>::new();
+    let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim));
+    for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
+        if items.len() > limits::ARCHIVE_ENTRIES_MAX {
+            return Err(format!("it names more than {} configs", limits::ARCHIVE_ENTRIES_MAX));
+        }
         let parts = line
             .split_once('=')
             .and_then(|(name, value)| Some((name.trim().rsplit_once('.')?, value.trim())));

@@ -2,21 +2,41 @@
 
 use std::borrow::Cow;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
+use zip::System;
+use zip::read::ZipFileEntry;
+
 use super::Layout;
 
-/// Windows writes names in its code page, which where Nacos is at home is GBK.
-pub fn decode(raw: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(raw)
-        .map_or_else(|_| encoding_rs::GBK.decode_without_bom_handling(raw).0, Cow::from)
+/// The flag of an entry that says that its name is UTF-8.
+const UTF_8: u16 = 1 << 11;
+
+/// By what the entry says of itself. Its bytes cannot tell: some GBK is valid UTF-8.
+pub fn decode(entry: &ZipFileEntry) -> String {
+    let raw = entry.name_raw();
+    match entry.system() {
+        _ if entry.flags().as_u16() & UTF_8 != 0 => String::from_utf8_lossy(raw).into(),
+        // Windows uses its code page, which where Nacos is at home is GBK.
+        System::Dos | System::WindowsNTFS | System::VFAT => {
+            encoding_rs::GBK.decode_without_bom_handling(raw).0.into()
+        }
+        // macOS takes accented letters apart.
+        _ => ComposingNormalizerBorrowed::new_nfc().normalize(&String::from_utf8_lossy(raw)).into(),
+    }
 }
 
-pub fn segments(path: &str) -> Vec<&str> {
-    path.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")).collect()
+pub fn segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | "."))
 }
 
-/// What macOS and Windows leave in folders by themselves.
+/// Enough of a path to tell a config, even in a wrapping folder, from something deeper.
+pub fn first_segments(path: &str) -> Vec<&str> {
+    segments(path).take(4).collect()
+}
+
+/// What macOS, Windows and `jar` add by themselves.
 pub fn is_litter(segment: &str) -> bool {
-    let names = ["__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"];
+    let names = ["__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "MANIFEST.MF"];
     segment.starts_with("._") || names.iter().any(|name| name.eq_ignore_ascii_case(segment))
 }
 

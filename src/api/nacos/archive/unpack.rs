@@ -8,7 +8,7 @@ use zip::unstable::read::ZipIterable;
 
 use super::Layout;
 use super::metadata::Metadata;
-use super::names::{decode, is_litter, segments, unescape};
+use super::names::{decode, first_segments, is_litter, segments, unescape};
 use crate::model::{ConfigKey, Invalid, limits};
 use crate::service::{Draft, Error};
 
@@ -45,9 +45,9 @@ struct Zip<'a> {
 pub fn unpack(zip: &[u8], namespace: &str) -> Result<Unpacked, Unreadable> {
     let (mut zip, mut unpacked) = (Zip::open(zip)?, Unpacked::default());
     let files = zip.files(&mut unpacked)?;
-    let depth = usize::from(is_wrapped(&files));
+    let depth = usize::from(is_wrapped(&files)?);
 
-    let layouts = files.iter().filter_map(|file| match segments(&file.name)[depth..] {
+    let layouts = files.iter().filter_map(|file| match first_segments(&file.name)[depth..] {
         [name] => Some((Layout::of_file(name)?, file)),
         _ => None,
     });
@@ -72,7 +72,7 @@ pub fn unpack(zip: &[u8], namespace: &str) -> Result<Unpacked, Unreadable> {
     for file in
         files.iter().filter(|file| described_by.is_none_or(|(_, it)| it.index != file.index))
     {
-        let [group, data_id] = segments(&file.name)[depth..] else {
+        let [group, data_id] = first_segments(&file.name)[depth..] else {
             unpacked.skip(&file.name, "its path is not group/dataId");
             continue;
         };
@@ -88,20 +88,30 @@ pub fn unpack(zip: &[u8], namespace: &str) -> Result<Unpacked, Unreadable> {
         })?;
         unpacked.drafts.push(Draft::new(key, zip.read(file)?, details));
     }
-    for item in metadata.into_unused() {
-        let name = format!("{}/{}", item.group, item.data_id);
-        unpacked.skip(&name, "it is listed in .metadata.yml, but has no file");
+    for name in metadata.into_unused() {
+        unpacked.skip(&name, "it is in the metadata, but has no file");
     }
     Ok(unpacked)
 }
 
 /// Whether somebody has zipped a folder rather than what is in it. A file directly in that folder
 /// could be a config, with the folder as its group, so only a metadata file settles that.
-fn is_wrapped(files: &[File]) -> bool {
-    let paths: Vec<_> = files.iter().map(|file| segments(&file.name)).collect();
-    let is_metadata = |path: &Vec<&str>| path.len() == 2 && Layout::of_file(path[1]).is_some();
-    paths.iter().all(|path| path.len() > 1 && path[0] == paths[0][0])
-        && (paths.iter().any(is_metadata) || paths.iter().all(|path| path.len() > 2))
+fn is_wrapped(files: &[File]) -> Result<bool, Unreadable> {
+    let paths: Vec<_> = files.iter().map(|file| first_segments(&file.name)).collect();
+    if !paths.iter().all(|path| path.len() > 1 && path[0] == paths[0][0]) {
+        return Ok(false);
+    }
+    let at_depth = |depth| paths.iter().filter(move |path| path.len() == depth);
+    match (at_depth(2).next(), at_depth(3).next()) {
+        _ if at_depth(2).any(|path| Layout::of_file(path[1]).is_some()) => Ok(true),
+        (Some(shallow), Some(deep)) => Err(Unreadable::Zip(format!(
+            "{:?} may be a group or a folder of groups; remove either {:?} or {:?}, and their like",
+            shallow[0],
+            shallow.join("/"),
+            deep.join("/")
+        ))),
+        (shallow, _) => Ok(shallow.is_none()),
+    }
 }
 
 impl Unpacked {
@@ -136,19 +146,18 @@ impl<'a> Zip<'a> {
         for index in 0..self.archive.len() {
             let entry =
                 self.archive.by_index_data(index).map_err(|it| Unreadable::Zip(it.to_string()))?;
-            let name = decode(entry.name_raw());
-            let path = segments(&name);
+            let name = decode(&entry);
             // By the decoded name: in GBK, the second byte of a character can be a backslash.
             if name.ends_with(['/', '\\']) {
                 continue;
-            } else if path.iter().any(|segment| is_litter(segment)) {
-                unpacked.skip(&name, "macOS or Windows has left it there");
-            } else if path.contains(&"..") {
+            } else if segments(&name).any(is_litter) {
+                unpacked.skip(&name, "the system or the archiver has left it there");
+            } else if segments(&name).any(|segment| segment == "..") {
                 unpacked.skip(&name, "its path leads out of the zip");
             } else if entry.is_symlink() {
                 unpacked.skip(&name, "it is a symbolic link");
             } else {
-                files.push(File { index, name: name.into() });
+                files.push(File { index, name });
             }
         }
         Ok(files)

@@ -30,8 +30,9 @@ pub fn entrance(me: NodeId, directory: &Directory) -> Entrance {
     // A founder that crashed before writing its first entry is bound to its own cluster already.
     let is_taken = |it: &Profile| it.node != me && it.cluster.is_some_and(|id| id != ClusterId(me));
     let insiders = directory.profiles().filter(|(_, profile)| is_taken(profile));
-    let insiders: Vec<_> = insiders.map(|(address, _)| address.clone()).collect();
-    if !insiders.is_empty() {
+    let (given, callers): (Vec<_>, Vec<_>) =
+        insiders.map(|(address, _)| address.clone()).partition(|at| directory.is_given(at));
+    if let Some(insiders) = [given, callers].into_iter().find(|some| !some.is_empty()) {
         return Entrance::Apply(insiders);
     }
     if let Some(reason) = directory.silence() {
@@ -109,7 +110,7 @@ pub fn candidates(membership: &Membership) -> impl Iterator<Item = NodeId> {
     membership.learner_ids().filter(|id| membership.get_node(id).is_some_and(|it| it.may_vote))
 }
 
-pub fn has_quorum(voters: &BTreeSet<NodeId>, directory: &Directory) -> bool {
+fn has_quorum(voters: &BTreeSet<NodeId>, directory: &Directory) -> bool {
     2 * voters.iter().filter(|&&id| directory.is_reachable(id)).count() > voters.len()
 }
 
@@ -121,9 +122,7 @@ pub fn rival(
     directory: &Directory,
 ) -> Option<(Address, ClusterId)> {
     let others = || {
-        let listed = directory
-            .profiles()
-            .filter(|(at, _)| directory.listed.contains(at) || directory.seed.as_ref() == Some(at));
+        let listed = directory.profiles().filter(|(at, _)| directory.is_given(at));
         listed.filter_map(|(at, profile)| Some((at, profile.cluster.filter(|&id| id != ours)?)))
     };
     let has_majority = |theirs| {
