@@ -8,7 +8,7 @@ use openraft::impls::ProgressResponder;
 use tokio::sync::Semaphore;
 
 use super::outcomes::{Outcome, Outcomes};
-use super::types::{LeaderId, Proposal};
+use super::types::{LeaderId, Member, Proposal};
 use super::{PATIENCE, Replica, Unavailable};
 use crate::metrics::Limit;
 use crate::model::{Command, Reply, limits};
@@ -79,17 +79,19 @@ impl Replica {
             return Ok(());
         }
         let directory = self.peers.directory();
-        for (&id, member) in self.membership().nodes() {
+        let name_if_older = |(&id, member): (_, &Member)| {
             // The log's record lags a moment behind a restart with another version.
             let said = directory.profile_of(id).map(|profile| profile.feature_level);
-            if said.unwrap_or(member.feature_level) < needed {
-                let name = self.peers.name_of(id);
-                return Err(Unavailable::new(format!(
-                    "{name} does not know this command yet; upgrade it to feature level {needed}"
-                )));
-            }
+            (said.unwrap_or(member.feature_level) < needed).then(|| self.peers.name_of(id))
+        };
+        let older: Vec<_> = self.membership().nodes().filter_map(name_if_older).collect();
+        if older.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        Err(Unavailable::new(format!(
+            "not every member knows this command yet; upgrade {} to feature level {needed}",
+            older.join(", ")
+        )))
     }
 
     /// Offers `command` to leader after leader, but never while an earlier offer may yet commit.

@@ -49,8 +49,13 @@ async fn a_new_command_waits_until_every_member_knows_it() {
     restart(&mut cluster, 0, upgrade).await;
     restart(&mut cluster, 1, upgrade).await;
 
-    let reason = format!("{} does not know this command yet", cluster[2].address);
-    cluster[0].command(&["verify"]).await.failed(&reason);
+    let reason = format!("upgrade {} to feature level 2", cluster[2].address);
+    until("only the third node is named", || async {
+        let outcome = cluster[0].command(&["verify"]).await;
+        assert!(!outcome.succeeded);
+        outcome.errors.contains(&reason)
+    })
+    .await;
     // Its absence is no consent, even to a node that has restarted since it last heard from it.
     cluster[2].stop().await;
     cluster[0].stop().await;
