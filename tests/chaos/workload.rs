@@ -214,7 +214,12 @@ impl Shared {
         self.read_answers[node].fetch_add(result.is_ok().into(), Relaxed);
         let value = match result {
             Ok(answer) if answer.status == 200 => Some(answer.body.parse().unwrap()),
-            Ok(answer) if answer.status == 404 => None,
+            // The second is how a stale read says it.
+            Ok(answer)
+                if answer.status == 404 || answer.body.contains("not in this node's copy") =>
+            {
+                None
+            }
             failure => {
                 refused(failure).await;
                 return None;
