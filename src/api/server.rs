@@ -18,7 +18,7 @@ use tokio::time::timeout;
 
 use super::client_address::SocketPeer;
 use super::{Api, router};
-use crate::metrics::Limit;
+use crate::metrics::{Limit, METRICS};
 use crate::runtime::accept;
 use crate::service::Unavailable;
 
@@ -51,10 +51,11 @@ pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = (
         loop {
             let (socket, peer) = accept(&listener).await;
             let Ok(place) = room.clone().try_acquire_owned() else {
-                let reason = Unavailable::overloaded(Limit::Connections);
                 if let Ok(turn) = refusals.clone().try_acquire_owned() {
-                    let answer = answer_over_limit(socket, router.clone(), reason);
+                    let answer = answer_over_limit(socket, router.clone());
                     tokio::spawn(timeout(REFUSAL_TIME_MAX, answer).map(|_| drop(turn)));
+                } else {
+                    METRICS.refusals(Limit::Connections).inc();
                 }
                 continue;
             };
@@ -88,13 +89,12 @@ pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = (
 async fn answer_over_limit(
     socket: TcpStream,
     router: TowerToHyperService<Router>,
-    reason: Unavailable,
 ) -> io::Result<()> {
     let mut start = [0; 256];
     let length = socket.peek(&mut start).await?;
     let path = start[..length].split(|byte| b" ?".contains(byte)).nth(1).unwrap_or_default();
     if !ALWAYS_SERVED.iter().any(|end| path.ends_with(end.as_bytes())) {
-        return refuse(socket, reason).await;
+        return refuse(socket, Unavailable::overloaded(Limit::Connections)).await;
     }
     let once =
         http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), router);

@@ -75,10 +75,11 @@ pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {
 pub fn recover(data_dir: &Path, force: bool) -> anyhow::Result<()> {
     ensure!(store::is_data_dir(data_dir), "{data_dir:?} is not a data directory; check --data-dir");
     let store = Store::open(data_dir)?;
+    let is_unfit = store.note::<Option<String>>(Note::Unfit)?.flatten().is_some();
     ensure!(
-        force || store.note(Note::Diverged)? != Some(true),
-        "this replica was found to differ from the majority; use another survivor or a backup, \
-         or pass --force to keep its state as it is"
+        force || !(is_unfit || store.note(Note::Diverged)? == Some(true)),
+        "this replica is known to be incomplete or to differ from the majority; use another \
+         survivor or a backup, or pass --force to keep its state as it is"
     );
     let cluster =
         raft::refound(&store).with_context(|| format!("cannot recover from {data_dir:?}"))?;

@@ -67,7 +67,7 @@ enum Tool {
     Recover {
         #[command(flatten)]
         data: DataDir,
-        /// Even if this replica is known to differ from the lost majority
+        /// Even if this replica is known to be incomplete, or to differ from the lost majority
         #[arg(long)]
         force: bool,
     },

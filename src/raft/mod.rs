@@ -31,7 +31,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use futures::TryFutureExt;
 use openraft::SnapshotPolicy;
 use openraft::async_runtime::WatchReceiver;
@@ -120,10 +120,9 @@ impl Replica {
         cache: Arc<Cache>,
         tasks: &mut Tasks,
     ) -> anyhow::Result<Arc<Self>> {
-        ensure!(
-            store.note(Note::Restoring)? != Some(true),
-            "a restore into this data directory did not finish; empty it, and restore again"
-        );
+        if let Some(reason) = store.note::<Option<String>>(Note::Unfit)?.flatten() {
+            bail!("this data directory cannot be used: {reason}");
+        }
         let identity =
             Arc::new(Identity::load(store.clone(), options.address, options.feature_level)?);
         let peers = Arc::new(match &options.cluster {

@@ -16,7 +16,8 @@ use crate::store::{Note, Stage, Store, backup};
 
 /// Fills a new store from a backup file. Returns the number of configs.
 pub fn restore(store: &Arc<Store>, file: impl Read) -> io::Result<usize> {
-    store.set_note(Note::Restoring, &true)?;
+    let unfinished = "a restore into it did not finish; empty it, and restore again";
+    store.set_note(Note::Unfit, &Some(unfinished))?;
     store.sync()?;
     let mut stage = Stage::new(store.clone())?;
     let configs = backup::read(file, |chunk| stage.add(chunk))?;
@@ -59,7 +60,7 @@ pub fn refound(store: &Store) -> io::Result<ClusterId> {
     store.set_note(Note::Diverged, &false)?;
     store.set_note(Note::Vote, &records::Vote::from(Vote::new(term, node)))?;
     store.append_to_log([(entry.log_id.index, records::Entry::from(&entry))])?;
-    store.set_note(Note::Restoring, &false)?;
+    store.set_note(Note::Unfit, &None::<String>)?;
     store.sync()?;
     Ok(ClusterId(node))
 }

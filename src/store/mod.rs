@@ -66,8 +66,8 @@ pub enum Note {
     StateFamily,
     HadCompany,
     Diverged,
-    /// A restore has begun and not ended.
-    Restoring,
+    /// Why no node may run on this directory, if there is a reason.
+    Unfit,
     /// The last member list that could be used.
     Listed,
 }
@@ -82,7 +82,7 @@ impl Note {
             Self::StateFamily => "state-family",
             Self::HadCompany => "had-company",
             Self::Diverged => "diverged",
-            Self::Restoring => "restoring",
+            Self::Unfit => "unfit",
             Self::Listed => "listed",
         }
     }

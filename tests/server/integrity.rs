@@ -161,4 +161,9 @@ async fn a_node_that_is_put_back_to_an_older_copy_stops_and_the_leader_goes_on()
     assert_eq!(cluster[reverted].exit().await.code(), Some(1));
     assert!(cluster[reverted].log().contains("it is an older copy of itself"));
     load.finish().await;
+
+    cluster[leader].kill();
+    cluster[reverted].start();
+    assert_eq!(cluster[reverted].exit().await.code(), Some(1));
+    assert!(cluster[reverted].log().contains("this data directory cannot be used"));
 }

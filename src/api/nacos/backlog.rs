@@ -9,8 +9,9 @@ use hyper::body::Body as _;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Answer, JSON};
-use crate::api::{ANSWER_BYTES_AT_ONCE, State};
+use crate::api::{ANSWER_BYTES_AT_ONCE, Api, State};
 use crate::metrics::Limit;
+use crate::runtime::sized;
 use crate::service::{Error, Unavailable};
 
 /// An answer of this size goes straight into the socket's buffer.
@@ -28,6 +29,18 @@ impl AsRef<[u8]> for Counted {
     }
 }
 
+/// Makes an answer from `bytes` of content, unless too much is being made or is waiting already.
+pub fn build(api: &Api, bytes: usize, answer: impl FnOnce() -> Answer) -> Answer {
+    let _room = (bytes > UNCOUNTED_BYTES).then(|| take_room(api, bytes)).transpose()?;
+    sized(bytes, answer)
+}
+
+fn take_room(api: &Api, bytes: usize) -> Result<OwnedSemaphorePermit, Error> {
+    let room =
+        api.answer_bytes.clone().try_acquire_many_owned(bytes.min(ANSWER_BYTES_AT_ONCE) as u32);
+    room.map_err(|_| Unavailable::overloaded(Limit::Answers).into())
+}
+
 /// Only JSON is made anew for each client: a plain content is shared with the cache. And only a
 /// read can still be refused at this point.
 pub async fn count(api: State, method: Method, response: Response) -> Answer {
@@ -38,9 +51,7 @@ pub async fn count(api: State, method: Method, response: Response) -> Answer {
     {
         return Ok(response);
     }
-    let room =
-        api.answer_bytes.clone().try_acquire_many_owned(size.min(ANSWER_BYTES_AT_ONCE) as u32);
-    let _room = room.map_err(|_| Error::from(Unavailable::overloaded(Limit::Answers)))?;
+    let _room = take_room(&api, size)?;
     let (head, body) = response.into_parts();
     let bytes = body.collect().await.expect("a body of a known size is in memory").to_bytes();
     Ok(Response::from_parts(head, Bytes::from_owner(Counted { bytes, _room }).into()))

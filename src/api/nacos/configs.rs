@@ -13,11 +13,10 @@ use super::dialect::{Dialect, envelope};
 use super::params::items;
 use super::refusal::Refusal;
 use super::shapes::{merged, names, particulars, summary, text};
-use super::{Answer, TEXT, no_cache};
+use super::{Answer, TEXT, backlog, no_cache};
 use crate::model::{
     Audience, ClientMd5, Config, ConfigKey, ConfigType, Details, Invalid, Pick, Variant, Version,
 };
-use crate::runtime::sized;
 use crate::service::{Consistency, Draft};
 
 const CONFIG_TYPE: HeaderName = HeaderName::from_static("config-type");
@@ -107,8 +106,9 @@ async fn look_up(
     let (key, tenant) = call.key()?;
     let asked = Consistency::named(call.params.take_filled("consistency")?.as_deref())?;
     let (found, consistency) = call.api.service.get(&key, &pick, asked).await?;
-    let bytes = found.as_ref().map_or(0, |version| version.content.len());
-    let mut response = sized(bytes, || answer(&key, &tenant, found))?;
+    let is_plain = call.dialect == Dialect::V1 && matches!(pick, Pick::ServedTo(_));
+    let bytes = found.as_ref().filter(|_| !is_plain).map_or(0, |version| version.content.len());
+    let mut response = backlog::build(&call.api, bytes, || answer(&key, &tenant, found))?;
     if consistency == Consistency::Stale {
         response.headers_mut().insert(CONSISTENCY, HeaderValue::from_static("stale"));
     }

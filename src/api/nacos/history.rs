@@ -5,14 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::Answer;
 use super::call::Call;
 use super::configs::gray_rule;
 use super::dialect::Dialect;
 use super::refusal::Refusal;
 use super::shapes::{Paging, merged, names, text};
+use super::{Answer, backlog};
 use crate::model::{Change, ChangeId, Config, Invalid, Step, Variant, limits};
-use crate::runtime::sized;
 use crate::service::{Recollection, Row};
 
 pub async fn list(mut call: Call) -> Answer {
@@ -66,7 +65,7 @@ async fn recall(
         )));
     };
     let bytes = found.before.iter().chain(&found.after).map(Bytes::len).sum();
-    Ok(sized(bytes, || call.dialect.bare(shape(call.dialect, &tenant, &found))))
+    backlog::build(&call.api, bytes, || Ok(call.dialect.bare(shape(call.dialect, &tenant, &found))))
 }
 
 fn show_with_content(dialect: Dialect, tenant: &str, found: &Recollection) -> Value {

@@ -1,14 +1,12 @@
 //! Listings and searches.
 
 use serde_json::Value;
-use tokio::task::block_in_place;
 
-use super::Answer;
 use super::call::Call;
 use super::dialect::Dialect;
 use super::shapes::{Paging, array, merged, names, summary};
+use super::{Answer, backlog};
 use crate::model::{ConfigKey, Filter, Invalid, Pattern};
-use crate::runtime::sized;
 use crate::service::{Error, Found};
 
 pub async fn search(mut call: Call) -> Answer {
@@ -30,12 +28,11 @@ pub async fn search(mut call: Call) -> Answer {
     let paging = Paging::take(params, usize::MAX)?;
 
     let page = call.api.service.search(filter, paging.positions(), dialect != Dialect::V3).await?;
-    let weigh = |found: &Found| 1024 + found.content.as_ref().map_or(0, |content| content.len());
-    Ok(sized(page.items.iter().map(weigh).sum(), || {
+    backlog::build(&call.api, weight(&page.items), || {
         let page = paging.show(page, |found| item(dialect, &tenant, &found));
         // v2 forgot its envelope here.
-        if dialect == Dialect::V2 { Dialect::V1 } else { dialect }.bare(page)
-    }))
+        Ok(if dialect == Dialect::V2 { Dialect::V1 } else { dialect }.bare(page))
+    })
 }
 
 pub async fn whole_namespace(mut call: Call) -> Answer {
@@ -48,9 +45,14 @@ pub async fn whole_namespace(mut call: Call) -> Answer {
         }
         page => page?.items,
     };
-    Ok(block_in_place(|| {
-        dialect.bare(array(all.iter().map(|found| item(dialect, &tenant, found))))
-    }))
+    backlog::build(&call.api, weight(&all), || {
+        Ok(dialect.bare(array(all.iter().map(|found| item(dialect, &tenant, found)))))
+    })
+}
+
+/// About how many bytes the items take as JSON.
+fn weight(items: &[Found]) -> usize {
+    items.iter().map(|found| 512 + found.content.as_ref().map_or(0, |it| it.len())).sum()
 }
 
 fn item(dialect: Dialect, tenant: &str, Found { key, config, content }: &Found) -> Value {

@@ -52,8 +52,21 @@ impl Replica {
         }))
     }
 
+    /// A newcomer's own order.
+    pub(in crate::raft) async fn take_application(
+        &self,
+        mut order: Order,
+    ) -> Result<(), MemberError> {
+        // A learner that was given a vote comes back from a wipe with `--learner` still set.
+        if let Order::Add { address, may_vote } = &mut order {
+            let sat_there = |voter| self.peers.address_of(voter).as_ref() == Some(address);
+            *may_vote |= self.membership().voter_ids().any(sat_there);
+        }
+        self.order(order).await
+    }
+
     /// Carrying out an order twice changes nothing, so it is simply repeated until it is answered.
-    pub(in crate::raft) async fn order(&self, order: Order) -> Result<(), MemberError> {
+    async fn order(&self, order: Order) -> Result<(), MemberError> {
         let persist = async {
             loop {
                 let leader = self.elected_leader().await;
@@ -102,10 +115,6 @@ impl Replica {
         };
         let (id, stored) = (profile.node, self.membership());
         let known = stored.get_node(&id);
-        // A learner that was given a vote comes back from a wipe with `--learner` still set.
-        let sat_there =
-            |voter| voter != id && self.peers.address_of(voter).as_ref() == Some(address);
-        let may_vote = may_vote || stored.voter_ids().any(sat_there);
         let level_in_use = stored.nodes().map(|(_, member)| member.feature_level).min();
 
         if profile.cluster.is_some() && profile.cluster != self.identity.cluster() {

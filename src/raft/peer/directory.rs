@@ -65,7 +65,7 @@ impl Directory {
         };
         // A seed has done its job once this node is in, and may since have left for good.
         let seed = self.seed.iter().filter(|_| self.members.len() <= 1);
-        let expected = self.listed.iter().chain(seed).chain(&self.callers);
+        let expected = self.listed.iter().chain(seed);
         let silent: Vec<_> = expected.filter_map(silent).collect();
         (!silent.is_empty()).then(|| format!("waiting for {}", silent.join(", ")))
     }

@@ -15,6 +15,7 @@ use super::messages::{Append, Appended, Hello, Lane, Request, Response, Route, W
 use crate::raft::Replica;
 use crate::raft::proposals::Handover;
 use crate::runtime::accept;
+use crate::store::Note;
 
 /// Calls of one connection that are worked on at once. Further ones wait in the socket.
 const CALLS_AT_ONCE: usize = 4096;
@@ -44,7 +45,9 @@ impl Replica {
         let (welcome, lane) = match hello {
             Hello::Survey => (Ok(()), None),
             Hello::Member(route, lane) => (self.admit(&route)?, Some(lane)),
-            Hello::Apply(order) => (self.order(order).await.map_err(|why| why.to_string()), None),
+            Hello::Apply(order) => {
+                (self.take_application(order).await.map_err(|why| why.to_string()), None)
+            }
         };
         connection.writer.send(&welcome).await?;
         welcome.map_err(io::Error::other)?;
@@ -89,6 +92,10 @@ impl Replica {
                 if response.is_conflict() {
                     let cause = "it lacks entries that it has confirmed, so it is an older copy \
                                  of itself, or its disk does not honour syncs";
+                    // Noted for good, since another leader would not know better than to trust it.
+                    let advice = format!("{cause}; start this node with an empty --data-dir");
+                    self.store.set_note(Note::Unfit, &Some(advice))?;
+                    self.store.sync()?;
                     return Err(self.store.condemn(cause).into());
                 }
                 Response::Heartbeat(response.into_stream_result(previous, last).into())

@@ -32,11 +32,21 @@ pub fn entrance(me: NodeId, directory: &Directory) -> Entrance {
     let insiders = directory.profiles().filter(|(_, profile)| is_taken(profile));
     let (given, callers): (Vec<_>, Vec<_>) =
         insiders.map(|(address, _)| address.clone()).partition(|at| directory.is_given(at));
-    if let Some(insiders) = [given, callers].into_iter().find(|some| !some.is_empty()) {
-        return Entrance::Apply(insiders);
+    if !given.is_empty() {
+        return Entrance::Apply(given);
     }
-    if let Some(reason) = directory.silence() {
+    // A silent node of the list may be of another cluster than the callers. A seed may have left.
+    let silence = directory.silence();
+    if !callers.is_empty() && (silence.is_none() || directory.seed.is_some()) {
+        return Entrance::Apply(callers);
+    }
+    if let Some(reason) = silence {
         return Entrance::Wait(reason);
+    }
+    if let Some(caller) = directory.callers.first() {
+        return Entrance::Wait(format!(
+            "the cluster of {caller} had a member here; if it is gone for good, restart this node"
+        ));
     }
     if let Some(seed) = &directory.seed {
         return Entrance::Wait(format!("{seed} is not in one either"));

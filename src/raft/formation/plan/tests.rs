@@ -112,3 +112,15 @@ fn a_stray_gives_way() {
     assert_eq!(rival(stray, false, &one_of_theirs), None);
     assert!(rival(stray, false, &directory(&[1, 2, 3], &[2, 3])).is_some());
 }
+
+#[test]
+fn a_cluster_that_calls_is_joined_only_once_the_list_has_none() {
+    let called = |answering| {
+        let mut directory = directory(answering, &[3]);
+        directory.callers.extend(directory.listed.pop());
+        directory
+    };
+    assert_eq!(entrance(1.into(), &called(&[1, 2, 3])), Entrance::Apply(vec![address(2)]));
+    assert_eq!(waits(1, &called(&[1, SILENT, 3])), "waiting for n1:8848 (refused)");
+    assert!(waits(1, &called(&[1, 2, SILENT])).contains("n2:8848 had a member here"));
+}
