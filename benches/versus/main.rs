@@ -102,6 +102,7 @@ async fn measure<S: System>(
     let cluster = Cluster::start(system).await?;
     tokio::time::sleep(SETTLE).await;
     report.add("Idle memory, largest node (MiB)", S::NAME, cluster.largest_mib("VmRSS")?);
+    report.add("Of which not mapped files (MiB)", S::NAME, cluster.largest_mib("RssAnon")?);
 
     let mut keys = Keys::<S::Client>::connect(&cluster.ports, options.clients.into(), KEYS).await?;
     keys.publish_all().await?;

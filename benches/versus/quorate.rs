@@ -25,6 +25,8 @@ impl System for Quorate {
         let mut command = Command::new(env!("CARGO_BIN_EXE_quorate"));
         command
             .args(["serve", "--port", &ports[number].to_string(), "--members", &members.join(",")])
+            // The clients stay connected while the cluster comes to rest after a load.
+            .arg("--client-timeout=1h")
             .arg("--data-dir")
             .arg(data_dir)
             .env("QUORATE_CLUSTER_SECRET", "a secret for the benchmark");

@@ -40,11 +40,14 @@ pub async fn measure(
         let page = 1 + config / PAGE_SIZE;
         format!("configs?search=accurate&pageNo={page}&pageSize={PAGE_SIZE}")
     };
-    let cost = time_pages(&mut client, configs, listing, [PAGE_SIZE, configs + 1]).await?;
-    add("A page of a listing, p50 (µs)", cost);
     let history = |config| format!("history?search=accurate&group=G&dataId=key-{config}");
-    let cost = time_pages(&mut client, configs, history, [VERSIONS; 2]).await?;
-    add("A page of a history, p50 (µs)", cost);
+    // The first time, a page may have to come from the disk rather than the kernel's cache.
+    for time in ["first", "second"] {
+        let cost = time_pages(&mut client, configs, listing, [PAGE_SIZE, configs + 1]).await?;
+        add(&format!("A page of a listing, the {time} time, p50 (µs)"), cost);
+        let cost = time_pages(&mut client, configs, history, [VERSIONS; 2]).await?;
+        add(&format!("A page of a history, the {time} time, p50 (µs)"), cost);
+    }
 
     let length = Duration::from_secs(options.seconds);
     for (name, work) in [("Reads", Work::Read), ("Publishes", Work::Publish)] {

@@ -129,7 +129,7 @@ pub struct Settings {
     pub feature_level: u32,
 
     /// How much config content to keep in memory. The rest is read from the disk cache
-    #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "64MiB")]
+    #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "32MiB")]
     pub cache_memory: ByteSize,
 
     /// How much of the Raft log to keep. A node that is further behind is sent a snapshot

@@ -42,18 +42,22 @@ impl Tuning {
     }
 
     pub fn family_options(&self, name: &str) -> Options {
+        let is_log = name == super::LOG;
         let mut table = BlockBasedOptions::default();
         table.set_block_cache(&self.blocks);
+        // A page of a listing looks up a hundred contents, each of which is in one file of many.
+        if !is_log {
+            table.set_bloom_filter(10.0, false);
+        }
 
         let mut options = Options::default();
         options.set_block_based_table_factory(&table);
-        options.set_write_buffer_size(16 << 20);
+        options.set_write_buffer_size(if is_log { 8 << 20 } else { 16 << 20 });
         // A stalled write stops heartbeats, so a burst may run far ahead of the background work.
         options.set_max_write_buffer_number(8);
         options.set_level_zero_slowdown_writes_trigger(48);
         options.set_level_zero_stop_writes_trigger(64);
         // Log entries are purged too soon to be worth compressing.
-        let is_log = name == super::LOG;
         options.set_compression_type(if is_log {
             DBCompressionType::None
         } else {
