@@ -52,7 +52,7 @@ impl Tuning {
 
         let mut options = Options::default();
         options.set_block_based_table_factory(&table);
-        options.set_write_buffer_size(if is_log { 8 << 20 } else { 16 << 20 });
+        options.set_write_buffer_size(8 << 20);
         // A stalled write stops heartbeats, so a burst may run far ahead of the background work.
         options.set_max_write_buffer_number(8);
         options.set_level_zero_slowdown_writes_trigger(48);
