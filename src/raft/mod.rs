@@ -211,7 +211,8 @@ impl Replica {
 
     /// Why Raft has stopped, if it has. The tasks that depend on it then fail for vaguer reasons.
     pub fn failure(&self) -> Option<anyhow::Error> {
-        self.raft.metrics().borrow_watched().running_state.clone().err().map(Into::into)
+        // As a message, since its text already has that of its source.
+        self.raft.metrics().borrow_watched().running_state.clone().err().map(anyhow::Error::msg)
     }
 
     /// Stops Raft, and saves the next start from applying the last entries again.

@@ -29,8 +29,9 @@ pub enum OpenError {
     #[error("cannot use {0:?} as the data directory: {1}; fix that, or choose another --data-dir")]
     Io(PathBuf, io::Error),
     #[error(
-        "cannot open the database in {0:?}: {1}; if it is damaged and a majority of the cluster \
-         is well, start this node with an empty --data-dir, and it will be refilled"
+        "cannot open the database in {0:?}: {1}; if the disk is full, make room; if the database \
+         is damaged and a majority of the cluster is well, start this node with an empty \
+         --data-dir, and it will be refilled"
     )]
     Database(PathBuf, io::Error),
 }

@@ -21,6 +21,7 @@ mod snapshot;
 mod state;
 mod tuning;
 mod view;
+mod writes;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -37,6 +38,7 @@ use self::data_dir::{DataDir, OpenError};
 pub use self::snapshot::{Chunk, Digest, Export, Stage};
 use self::tuning::Tuning;
 pub use self::view::View;
+use self::writes::Writes;
 
 type Db = rocksdb::DBWithThreadMode<rocksdb::MultiThreaded>;
 type Column<'db> = Arc<BoundColumnFamily<'db>>;
@@ -50,6 +52,7 @@ pub struct Store {
     /// The column family that holds the state now. Installing a snapshot switches to another.
     state: RwLock<String>,
     tuning: Tuning,
+    writes: Writes,
     /// What went wrong in reading the database, if anything has.
     damage: watch::Sender<Option<String>>,
     /// Last, so that the directory stays locked until the database has closed.
@@ -112,8 +115,14 @@ impl Store {
         let db = Db::open_cf_descriptors(&tuning.database(), &path, families)
             .map_err(io::Error::other)?;
 
-        let store =
-            Self { db, state: RwLock::default(), tuning, damage: watch::Sender::default(), dir };
+        let store = Self {
+            db,
+            state: RwLock::default(),
+            tuning,
+            writes: Writes::default(),
+            damage: watch::Sender::default(),
+            dir,
+        };
         let current = decode_found(store.db.get_pinned(Note::StateFamily.key()))?;
         let current = current.unwrap_or_else(|| FIRST_STATE.to_owned());
         // Any other state is a snapshot that was half received, or replaced but not yet dropped.
@@ -132,7 +141,7 @@ impl Store {
 
     /// Returns once every write made before the call is on the disk.
     pub fn sync(&self) -> io::Result<()> {
-        self.db.flush_wal(true).map_err(io::Error::other)
+        self.writes.run(|| self.db.flush_wal(true))
     }
 
     pub fn note<T: DeserializeOwned>(&self, note: Note) -> io::Result<Option<T>> {
@@ -140,7 +149,7 @@ impl Store {
     }
 
     pub fn set_note(&self, note: Note, value: &impl Serialize) -> io::Result<()> {
-        self.db.put(note.key(), codec::encode(value)).map_err(io::Error::other)
+        self.writes.run(|| self.db.put(note.key(), codec::encode(value)))
     }
 
     /// Returns when some reader has found the database unreadable. The node must then stop.
@@ -174,7 +183,7 @@ impl Store {
     }
 
     fn write(&self, batch: WriteBatch) -> io::Result<()> {
-        self.db.write(batch).map_err(io::Error::other)
+        self.writes.run(|| self.db.write(batch))
     }
 }
 

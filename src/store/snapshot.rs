@@ -120,7 +120,7 @@ impl Stage {
     pub fn new(store: Arc<Store>) -> io::Result<Self> {
         let family = format!("{STATE_PREFIX}{:016x}", rand::random::<u64>());
         let options = store.tuning.family_options(&family);
-        store.db.create_cf(&family, &options).map_err(io::Error::other)?;
+        store.writes.run(|| store.db.create_cf(&family, &options))?;
         Ok(Self { store, family, checksum: Checksum::new(), complete: false })
     }
 
