@@ -54,6 +54,7 @@ impl Packer {
         if !metadata.is_empty() {
             self.add(self.layout.file_name(), metadata.as_bytes())?;
         }
+        drop(metadata);
         self.zip.finish()?;
         Ok((self.outbox.take(), None))
     }
