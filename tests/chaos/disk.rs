@@ -67,6 +67,8 @@ impl Disk {
 
     pub fn make_room(&self) {
         fs::remove_file(self.ballast()).unwrap();
+        // Or a power loss would bring it back.
+        File::open(&self.mount_point).unwrap().sync_all().unwrap();
     }
 
     fn ballast(&self) -> PathBuf {

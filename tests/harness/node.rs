@@ -153,6 +153,8 @@ impl Node {
         for path in fs::read_dir(self.data_dir()).unwrap().map(|entry| entry.unwrap().path()) {
             if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
         }
+        // Or a power loss would bring it all back.
+        File::open(self.data_dir()).unwrap().sync_all().unwrap();
     }
 
     /// For changing the database of a stopped node behind its back. Also names its families.
