@@ -166,8 +166,16 @@ async fn fill_disk(world: &mut World, victim: usize, other: usize) {
 
 async fn break_snapshot(world: &mut World, victim: usize, rest: &[usize], random: &mut StdRng) {
     world.kill(victim);
-    for number in 0..8 {
+    let index =
+        async |node: usize, name| world.cluster[node].status().await[name].as_u64().unwrap();
+    publish_bulk(world, rest[0], 0).await;
+    let missed = index(rest[0], "applied_index").await;
+    for number in 1..8 {
         publish_bulk(world, rest[0], number).await;
+    }
+    for &node in rest {
+        until("the log is compacted", || async { index(node, "first_log_index").await > missed })
+            .await;
     }
     // The state has over 3 MiB, so the transfer cannot end.
     world.network().block(rest, &[victim], "quota over 2 mbytes");
