@@ -74,6 +74,12 @@ impl Replica {
         let Some(step) = plan::next_step(membership, &directory, is_caught_up, is_overdue) else {
             return;
         };
+        // After a quick restart, the last survey may still show the learner's former self.
+        if let Step::Forget(id) = step
+            && self.peers.answers_now(id).await
+        {
+            return;
+        }
         let change = match step.clone() {
             Step::Update(id, member) => ChangeMembers::SetNodes([(id, member)].into()),
             Step::Forget(id) => ChangeMembers::RemoveNodes([id].into()),
