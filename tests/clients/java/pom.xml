@@ -8,13 +8,47 @@
   <properties>
     <maven.compiler.release>11</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <driver>java</driver>
+    <driver.exclude>FuzzyWatch.java</driver.exclude>
   </properties>
+
+  <!-- One profile for each driver; scripts/clients selects it and sets "driver" to its name. -->
+  <profiles>
+    <profile>
+      <id>java</id>
+      <activation>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <properties>
+        <nacos.version>1.4.8</nacos.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>java-2.0</id>
+      <properties>
+        <nacos.version>2.0.4</nacos.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>java-2</id>
+      <properties>
+        <nacos.version>2.5.2</nacos.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>java-3</id>
+      <properties>
+        <nacos.version>3.2.1</nacos.version>
+        <driver.exclude>nothing</driver.exclude>
+      </properties>
+    </profile>
+  </profiles>
 
   <dependencies>
     <dependency>
       <groupId>com.alibaba.nacos</groupId>
       <artifactId>nacos-client</artifactId>
-      <version>1.4.8</version>
+      <version>${nacos.version}</version>
     </dependency>
     <!-- The client logs through SLF4J and leaves the choice of a backend to the application. -->
     <dependency>
@@ -25,7 +59,7 @@
   </dependencies>
 
   <build>
-    <directory>${project.basedir}/../../../target/clients/java</directory>
+    <directory>${project.basedir}/../../../target/clients/${driver}</directory>
     <plugins>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
@@ -35,6 +69,9 @@
             <arg>-Xlint:all</arg>
             <arg>-Werror</arg>
           </compilerArgs>
+          <excludes>
+            <exclude>${driver.exclude}</exclude>
+          </excludes>
         </configuration>
       </plugin>
       <plugin>
