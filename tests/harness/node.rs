@@ -1,3 +1,4 @@
+use std::env::consts::ARCH;
 use std::fs::{self, File};
 use std::net::TcpStream;
 use std::ops::Deref;
@@ -70,9 +71,12 @@ impl Node {
 
     /// From the next start, its clock is as `faketime` spells it: `+1h` or `+0 x1.5`.
     pub fn set_clock(&mut self, clock: &str) {
-        let found = Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]).output();
-        let library = found.expect("scripts/test installs faketime").stdout;
-        self.set("LD_PRELOAD", str::from_utf8(&library).unwrap().trim());
+        // Not by asking the `faketime` command, which fails if a killed process had its id before.
+        let library = [&format!("lib/{ARCH}-linux-gnu"), "lib64", "lib"]
+            .map(|folder| format!("/usr/{folder}/faketime/libfaketimeMT.so.1"))
+            .into_iter()
+            .find(|path| fs::exists(path).unwrap());
+        self.set("LD_PRELOAD", &library.expect("scripts/test installs faketime"));
         self.set("FAKETIME", clock);
         // A clock that is set wrongly still ticks at the right rate.
         self.set("FAKETIME_DONT_FAKE_MONOTONIC", if clock.contains('x') { "0" } else { "1" });
@@ -108,6 +112,10 @@ impl Node {
         self.process.as_mut().is_some_and(|process| process.try_wait().unwrap().is_some())
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(self.process.as_ref().unwrap()), signal).unwrap();
     }
@@ -118,6 +126,7 @@ impl Node {
         let mut process = self.process.take().unwrap();
         process.kill().unwrap();
         process.wait().unwrap();
+        clear_up_after(&process);
         // Pooled connections to the dead process would fail requests to its successor.
         self.client = Client::new(self.address.clone());
     }
@@ -139,7 +148,7 @@ impl Node {
             }
         };
         let status = in_time("the process exits", exited).await;
-        self.process = None;
+        clear_up_after(&self.process.take().unwrap());
         self.client = Client::new(self.address.clone());
         status
     }
@@ -187,6 +196,7 @@ impl Drop for Node {
         if let Some(mut process) = self.process.take() {
             process.kill().ok();
             process.wait().ok();
+            clear_up_after(&process);
         }
         if std::thread::panicking() {
             self.dir.disable_cleanup(true);
@@ -198,7 +208,14 @@ impl Drop for Node {
     }
 }
 
-/// Port 0 will not do: a node needs a second port at a fixed distance, and both again after a
+/// Removes what libfaketime leaves behind. The semaphore goes last, since it guards the other.
+fn clear_up_after(process: &Child) {
+    for name in ["faketime_shm", "sem.faketime_sem"] {
+        fs::remove_file(format!("/dev/shm/{name}_{}", process.id())).ok();
+    }
+}
+
+/// Port 0 will not do: a node needs two more ports at fixed distances, and all again after a
 /// restart. These lie below the range that the kernel hands out, and a file lock keeps other
 /// tests off them. Each is taken in turn, since a cluster keeps calling a member that has gone.
 fn reserve_port() -> (u16, File) {
@@ -211,7 +228,7 @@ fn reserve_port() -> (u16, File) {
         lock.try_lock().ok()?;
         // By connecting, since a listening socket would live on in any child being spawned.
         let is_free = |port| TcpStream::connect(("127.0.0.1", port)).is_err();
-        (is_free(port) && is_free(port - 1000)).then_some((port, lock))
+        [port - 1000, port, port + 1000].into_iter().all(is_free).then_some((port, lock))
     };
     (0..1000)
         .find_map(|_| reserve(21_000 + TRIED.fetch_add(1, Relaxed) % 1000))
