@@ -18,6 +18,12 @@ pub struct Metrics {
     pub registry: Registry,
     /// By method, route and status.
     pub requests: HistogramVec,
+    /// Those over gRPC, by type and error code.
+    pub calls: HistogramVec,
+    pub pushes: IntCounter,
+    pub pushes_unconfirmed: IntCounter,
+    pub pushes_dropped: IntCounter,
+    pub connect_resets: IntCounter,
     pub log_sync: Histogram,
     pub notify_delay: Histogram,
     pub leader_changes: IntCounter,
@@ -46,13 +52,25 @@ impl Metrics {
 
         let requests =
             seconds("http_server_requests_seconds", "Time to answer, as Nacos names it.");
+        let calls = seconds("grpc_server_requests_seconds", "Time to answer, as Nacos names it.");
         let refusals = Opts::new("quorate_overload_refusals_total", "Refusals, by the limit met.");
         let metrics = Self {
             requests: add(&registry, HistogramVec::new(requests, &["method", "uri", "status"])?)?,
+            calls: add(&registry, HistogramVec::new(calls, &["requestClass", "errorCode"])?)?,
+            pushes: counter("quorate_grpc_pushes_total", "Pushes sent, repeats included.")?,
+            pushes_unconfirmed: counter(
+                "quorate_grpc_pushes_repeated_total",
+                "Pushes that had no ack in time.",
+            )?,
+            pushes_dropped: counter(
+                "quorate_grpc_pushes_dropped_total",
+                "Pushes that never had an ack.",
+            )?,
+            connect_resets: counter("quorate_grpc_resets_total", "Clients asked to change nodes.")?,
             log_sync: histogram("quorate_log_sync_seconds", "Time of one sync of the log.")?,
             notify_delay: histogram(
                 "quorate_notify_delay_seconds",
-                "From starting to apply a committed change to answering a poll about it.",
+                "From starting to apply a committed change to telling a listener of it.",
             )?,
             leader_changes: counter("quorate_leader_changes_total", "Elections that were seen.")?,
             rebuilds: counter("quorate_rebuilds_total", "Times that the state was rebuilt.")?,

@@ -63,6 +63,8 @@ fn states(api: &Api) -> prometheus::Result<Registry> {
     let open = connections_max - api.connections.available_permits();
     gauge("quorate_connections", "Open client connections.", open as u64)?;
     gauge("quorate_connections_max", "The limit on those.", connections_max as u64)?;
+    let keys = listeners.standing_keys as u64;
+    gauge("quorate_grpc_listened_keys", "Keys that gRPC clients listen to.", keys)?;
     gauge("quorate_diverged", "1 while this replica is being rebuilt.", raft.is_diverged.into())?;
     gauge("quorate_verify_alarm", "1 if no majority agrees.", raft.findings.alarm.into())?;
     let seconds = verified_at.unwrap_or_default().as_secs();
@@ -85,9 +87,10 @@ fn states(api: &Api) -> prometheus::Result<Registry> {
         served.with_label_values(&[source]).inc_by(count);
     }
 
-    let nacos = Opts::new("nacos_monitor", "Held polls and stored configs, as Nacos names them.");
+    let nacos = Opts::new("nacos_monitor", "Polls, gRPC clients and configs, as Nacos names them.");
     let nacos = add(&registry, GaugeVec::new(nacos, &["module", "name"])?)?;
-    nacos.with_label_values(&["config", "longPolling"]).set(listeners as f64);
+    nacos.with_label_values(&["config", "longPolling"]).set(listeners.polls as f64);
+    nacos.with_label_values(&["core", "longConnection"]).set(api.clients.count() as f64);
     nacos.with_label_values(&["config", "configCount"]).set(configs as f64);
     Ok(registry)
 }

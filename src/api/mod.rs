@@ -1,13 +1,16 @@
-//! The HTTP port. Handlers translate between a protocol and the service, and do nothing else.
+//! The ports that clients use. Handlers translate between a protocol and the service, and do nothing else.
 //!
 //! `/nacos`, or another [`ContextPath`], is Nacos's API, as its clients expect it. `/quorate/v1` is
-//! our own.
+//! our own. [`grpc`] has a port to itself, and shares the limits.
 
+mod body;
 mod client_address;
 mod context_path;
+mod grpc;
 mod metrics;
 mod nacos;
 mod quorate;
+mod room;
 mod server;
 
 use std::sync::Arc;
@@ -21,7 +24,8 @@ use ipnet::IpNet;
 use tokio::sync::Semaphore;
 
 pub use self::context_path::ContextPath;
-pub use self::server::{REFUSALS_AT_ONCE, serve};
+pub use self::grpc::serve as serve_grpc;
+pub use self::server::{REFUSALS_AT_ONCE, serve as serve_http};
 use crate::model::limits;
 use crate::service::Service;
 
@@ -40,6 +44,9 @@ pub struct Api {
     /// Whose word is taken for a client's address.
     trusted_proxies: Vec<IpNet>,
     limits: Limits,
+    /// Those that speak gRPC.
+    clients: grpc::Connections,
+    /// Of both ports together.
     connections: Arc<Semaphore>,
     body_bytes: Arc<Semaphore>,
     answer_bytes: Arc<Semaphore>,
@@ -49,6 +56,8 @@ pub struct Limits {
     pub connections_max: usize,
     /// For a client to send a request's head, to send its body, and to resume reading an answer.
     pub client_timeout: Duration,
+    /// Between rounds of moving gRPC clients to nodes that have fewer. Zero for never.
+    pub rebalance_interval: Duration,
 }
 
 impl Api {
@@ -62,6 +71,7 @@ impl Api {
         let body_bytes = Semaphore::new(BODY_BYTES_AT_ONCE).into();
         let answer_bytes = Semaphore::new(ANSWER_BYTES_AT_ONCE).into();
         Self {
+            clients: grpc::Connections::new(service.clone()),
             service,
             context_path,
             trusted_proxies,
@@ -75,8 +85,7 @@ impl Api {
 
 type State = axum::extract::State<Arc<Api>>;
 
-fn router(api: Api) -> Router {
-    let api = Arc::new(api);
+fn router(api: Arc<Api>) -> Router {
     Router::new()
         .merge(nacos::routes(&api))
         .merge(quorate::routes())

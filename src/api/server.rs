@@ -36,7 +36,7 @@ const ALWAYS_SERVED: [&str; 3] = ["/liveness", "/metrics", "/actuator/prometheus
 const HEAD_BYTES_MAX: usize = 128 << 10;
 
 /// Serves until `stop`, then returns once the requests under way have been answered.
-pub async fn serve(listener: TcpListener, api: Api, stop: impl Future<Output = ()>) {
+pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Output = ()>) {
     let (room, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
     let router = TowerToHyperService::new(router(api));

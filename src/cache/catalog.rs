@@ -5,7 +5,7 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crate::model::{ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page};
+use crate::model::{ChangeId, Config, ConfigKey, Family, KeyPattern, Namespace, Namespaces, Page};
 use crate::store::View;
 
 #[derive(Default)]
@@ -54,11 +54,22 @@ impl Catalog {
 
     /// The `wanted` positions among the keys that begin with `prefix`, which ends in a slash.
     pub fn list(&self, prefix: &str, wanted: &Range<usize>) -> Page<(ConfigKey, Arc<Config>)> {
-        let first = self.ordered.rank(prefix);
-        let total = self.ordered.rank(format!("{prefix}{}", char::MAX).as_str()) - first;
+        let all = self.positions(prefix);
+        let (first, total) = (all.start, all.len());
         let keys =
             self.ordered.range_idx(first + wanted.start.min(total)..first + wanted.end.min(total));
         Page { items: keys.filter_map(|key| self.entry(key)).collect(), total }
+    }
+
+    /// The keys with a main variant that match, in order.
+    pub fn matching(&self, pattern: &KeyPattern) -> impl Iterator<Item = &ConfigKey> {
+        let prefix = pattern.prefix();
+        let keys = self.ordered.range_idx(self.positions(&prefix));
+        keys.filter(|key| pattern.matches(key))
+    }
+
+    fn positions(&self, prefix: &str) -> Range<usize> {
+        self.ordered.rank(prefix)..self.ordered.rank(format!("{prefix}{}", char::MAX).as_str())
     }
 
     pub fn count_in(&self, namespace: &str) -> usize {

@@ -74,8 +74,9 @@ impl Memory {
             catalog.set_namespace(id, namespace.clone());
         }
         let apply = |(key, family): (&ConfigKey, &Family)| {
+            let came_or_went = catalog.main(key).is_some() != family.main().is_some();
             catalog.set_family(key, family.clone());
-            LocalDataChangeEvent { key: key.clone(), family: family.clone() }
+            LocalDataChangeEvent { key: key.clone(), family: family.clone(), came_or_went }
         };
         batch.families.iter().map(apply).collect()
     }
@@ -89,6 +90,7 @@ impl Memory {
             let event = |key: &ConfigKey| LocalDataChangeEvent {
                 key: key.clone(),
                 family: new.family(key).cloned().unwrap_or_default(),
+                came_or_went: old.main(key).is_some() != new.main(key).is_some(),
             };
             went.chain(changed).map(event).collect()
         };

@@ -23,12 +23,12 @@ use bytes::Bytes;
 
 pub use self::catalog::Catalog;
 use self::disk::Disk;
-use self::listeners::Listeners;
-pub use self::listeners::{LocalDataChangeEvent, Subscription};
+pub use self::listeners::{Bell, ListenerCounts, LocalDataChangeEvent, Place, Subscription, Watch};
+use self::listeners::{Listeners, Patterns};
 use self::memory::Memory;
 use crate::model::{
-    Audience, Batch, Config, ConfigKey, Family, Interest, ListenerQuery, Namespaces, Pick,
-    Sightings, Stored, Variant, Version,
+    Audience, Batch, Config, ConfigKey, Family, Interest, KeyPattern, ListenerQuery, Namespaces,
+    Pick, Sightings, Stored, Variant, Version,
 };
 use crate::runtime::on_disk;
 use crate::store::Store;
@@ -38,6 +38,7 @@ pub struct Cache {
     disk: Disk,
     store: Arc<Store>,
     listeners: Listeners,
+    patterns: Patterns,
     reads: [AtomicU64; 3],
 }
 
@@ -63,6 +64,7 @@ impl Cache {
             disk: Disk::new(store.cache_dir()),
             store,
             listeners: Listeners::default(),
+            patterns: Patterns::default(),
             reads: Default::default(),
         }))
     }
@@ -131,6 +133,7 @@ impl Cache {
     fn announce(&self, events: &[LocalDataChangeEvent], committed_at: Instant) {
         self.disk.queue(events.iter().map(|event| event.key.clone()));
         self.listeners.raise(events, committed_at);
+        self.patterns.raise(events, committed_at);
     }
 
     /// Registers a listener. It compares only afterwards, so no change can fall in between.
@@ -138,12 +141,27 @@ impl Cache {
         Subscription::new(&self.listeners, &self.memory, audience, interests)
     }
 
+    /// Registers a listener that stays, and says whether it is out of date already.
+    pub fn follow(
+        &self,
+        audience: Audience,
+        interest: Interest,
+        bell: Arc<dyn Bell>,
+    ) -> (Place, bool) {
+        self.listeners.follow(&self.memory, audience, interest, bell)
+    }
+
+    /// Rings `bell` for each key of `pattern` that comes or goes. `None` if too many are watched.
+    pub fn watch(&self, pattern: &KeyPattern, bell: Arc<dyn Bell>) -> Option<Watch> {
+        self.patterns.watch(pattern, bell)
+    }
+
     pub fn sightings(&self, query: &ListenerQuery) -> Sightings {
         self.listeners.answer(query)
     }
 
-    pub fn listener_count(&self) -> usize {
-        self.listeners.count()
+    pub fn listener_counts(&self) -> ListenerCounts {
+        self.listeners.counts()
     }
 
     pub fn config_count(&self) -> usize {

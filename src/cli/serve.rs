@@ -2,12 +2,12 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use futures::TryFutureExt;
+use futures::future::try_join;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +18,7 @@ use super::placement::{Placement, place};
 use super::settings::Settings;
 use crate::api::{self, Api, Limits};
 use crate::cache::Cache;
-use crate::model::Retention;
+use crate::model::{Address, Retention};
 use crate::raft::{ClusterOptions, Options, Replica, Tasks};
 use crate::runtime;
 use crate::service::{Policy, Service};
@@ -36,7 +36,7 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
 
 async fn serve(settings: &Settings) -> anyhow::Result<()> {
     // Before anything is written, so that a wrong flag or a port in use leaves no trace.
-    let (listener, options, list) = open_ports(settings, place(settings).await?)?;
+    let ([http, grpc], options, list) = open_ports(settings, place(settings).await?)?;
     let stop_signal = stop_signal()?;
     let connections_max = open_files::make_room_for(settings.max_connections.get() as usize);
 
@@ -71,22 +71,24 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
     let retention =
         Retention { age: settings.history_age, changes: settings.history_changes as usize };
     tasks.spawn(service.clone().forget_regularly(retention, settings.history_interval));
-    let api = Api::new(
-        service,
-        settings.context_path.clone(),
-        settings.trusted_proxies.clone(),
-        Limits { connections_max, client_timeout: settings.client_timeout },
-    );
+    let limits = Limits {
+        connections_max,
+        client_timeout: settings.client_timeout,
+        rebalance_interval: settings.rebalance_interval,
+    };
+    let (context_path, proxies) = (settings.context_path.clone(), settings.trusted_proxies.clone());
+    let api = Arc::new(Api::new(service, context_path, proxies, limits));
+    let grpc = tokio::spawn(api::serve_grpc(grpc, api.clone(), stopping.clone().cancelled_owned()));
     let resigning = replica.clone();
-    let mut serving = pin!(tokio::spawn(api::serve(listener, api, async move {
+    let http = tokio::spawn(api::serve_http(http, api, async move {
         stop_signal.await;
         tracing::info!("stopping");
         stopping.cancel();
         resigning.resign().await;
-    })));
+    }));
 
     tokio::select! {
-        drained = &mut serving => drained?,
+        drained = try_join(http, grpc) => drained.map(drop)?,
         Some(ended) = tasks.join_next() => {
             let Err(failure) = ended?;
             return Err(replica.failure().unwrap_or(failure).context("this node cannot go on"));
@@ -101,16 +103,20 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
 fn open_ports(
     settings: &Settings,
     placement: Option<Placement>,
-) -> anyhow::Result<(TcpListener, Options, Option<MemberList>)> {
-    let listener = listen(settings, settings.port, "the HTTP port")?;
+) -> anyhow::Result<([TcpListener; 2], Options, Option<MemberList>)> {
+    let http = listen(settings, settings.port, "the HTTP port")?;
+    let bound = http.local_addr()?;
+    let grpc_port = Address::grpc_port(bound.port())
+        .context("--port must be at most 64535, since gRPC clients use that port plus 1000")?;
+    let listeners = [http, listen(settings, grpc_port, "the gRPC port (--port plus 1000)")?];
     let mut options = Options {
-        address: settings.advertise.clone().unwrap_or(listener.local_addr()?.into()),
+        address: settings.advertise.clone().unwrap_or(bound.into()),
         cluster: None,
         log_bytes_kept: settings.raft_log_size.as_u64(),
         verify_interval: settings.verify_interval,
         feature_level: settings.feature_level,
     };
-    let Some(placed) = placement else { return Ok((listener, options, None)) };
+    let Some(placed) = placement else { return Ok((listeners, options, None)) };
     options.address = placed.address;
     options.cluster = Some(ClusterOptions {
         listed: placed.members,
@@ -119,7 +125,7 @@ fn open_ports(
         secrets: placed.secrets,
         listener: listen(settings, placed.peer_port, "the peer port (--port minus 1000)")?,
     });
-    Ok((listener, options, placed.list))
+    Ok((listeners, options, placed.list))
 }
 
 fn listen(settings: &Settings, port: u16, purpose: &str) -> anyhow::Result<TcpListener> {

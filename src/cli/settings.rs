@@ -22,7 +22,7 @@ pub struct Settings {
     #[arg(long, env = "QUORATE_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// The HTTP port. Nodes talk to each other on this port minus 1000
+    /// The HTTP port. gRPC clients use this port plus 1000, and other nodes this port minus 1000
     #[arg(long, env = "QUORATE_PORT", default_value_t = Address::DEFAULT_PORT)]
     pub port: u16,
 
@@ -103,6 +103,11 @@ pub struct Settings {
     #[arg(value_parser = period)]
     pub client_timeout: Duration,
 
+    /// How often a node that has more than its share of gRPC clients moves some. 0s for never
+    #[arg(long, env = "QUORATE_REBALANCE_INTERVAL", value_name = "TIME", default_value = "10s")]
+    #[arg(value_parser = period_or_never)]
+    pub rebalance_interval: Duration,
+
     /// How often the replicas compare their states
     #[arg(long, env = "QUORATE_VERIFY_INTERVAL", value_name = "TIME", default_value = "10m")]
     #[arg(value_parser = period)]
@@ -173,6 +178,13 @@ fn period(text: &str) -> Result<Duration, String> {
         Ok(period) if (Duration::from_millis(100)..=7 * DAY).contains(&period) => Ok(period),
         Ok(_) => Err("it must be between 100ms and 7d".into()),
         Err(error) => Err(error.to_string()),
+    }
+}
+
+fn period_or_never(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text.trim()) {
+        Ok(Duration::ZERO) => Ok(Duration::ZERO),
+        _ => period(text),
     }
 }
 

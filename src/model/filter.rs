@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Config, ConfigKey};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Pattern {
     #[default]
     Any,
@@ -38,6 +38,29 @@ impl Pattern {
             Self::Exact(exact) => text == exact,
             Self::Wild(pattern) => follow(pattern).is_some(),
         }
+    }
+}
+
+/// Some of the keys of one namespace.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct KeyPattern {
+    pub namespace: String,
+    pub group: Pattern,
+    pub data_id: Pattern,
+}
+
+impl KeyPattern {
+    /// What all matching keys begin with.
+    pub fn prefix(&self) -> String {
+        match &self.group {
+            Pattern::Exact(group) => format!("{}/{group}/", self.namespace),
+            Pattern::Any | Pattern::Wild(_) => format!("{}/", self.namespace),
+        }
+    }
+
+    pub fn matches(&self, key: &ConfigKey) -> bool {
+        let [namespace, group, data_id] = key.parts();
+        namespace == self.namespace && self.group.matches(group) && self.data_id.matches(data_id)
     }
 }
 

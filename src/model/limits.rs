@@ -49,8 +49,12 @@ const _: () = assert!(BODY_BYTES_MAX >= 3 * (CONTENT_BYTES_MAX + (256 << 10)));
 /// Parameters in one request. No client sends more than about twenty.
 pub const PARAMETERS_MAX: usize = 100;
 
-/// Keys in one poll. The official clients send up to 3,000.
+/// Keys in one poll, on one gRPC connection, or under one watched pattern. The official clients send up to 3,000.
 pub const POLL_KEYS_MAX: usize = 10_000;
 pub const POLL_HOLD_MIN: Duration = Duration::from_secs(10);
 /// Nacos has no ceiling. Ours ends the polls of clients that vanished without closing a socket.
 pub const POLL_HOLD_MAX: Duration = Duration::from_secs(300);
+
+/// Different patterns on one node. Each config that comes or goes is compared with all of them.
+pub const WATCHED_PATTERNS_MAX: usize = 200;
+pub const WATCHES_PER_CONNECTION_MAX: usize = 20;

@@ -48,7 +48,13 @@ impl ClientMd5 {
     }
 
     pub fn matches(self, actual: Option<Md5>) -> bool {
-        self == actual.map_or(Self::Absent, Self::Is)
+        self == actual.into()
+    }
+}
+
+impl From<Option<Md5>> for ClientMd5 {
+    fn from(actual: Option<Md5>) -> Self {
+        actual.map_or(Self::Absent, Self::Is)
     }
 }
 

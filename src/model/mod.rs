@@ -21,13 +21,13 @@ mod variant;
 pub use self::batch::{Batch, Namespaces, Stored};
 pub use self::command::{Command, Declined, FEATURE_LEVEL, OnConflict, Publish, Reply};
 pub use self::config::{Author, Config, ConfigType, Details, Timestamp, Version};
-pub use self::filter::{Filter, Page, Pattern};
+pub use self::filter::{Filter, KeyPattern, Page, Pattern};
 pub use self::history::{Change, ChangeId, Expired, Retention, Step};
 pub use self::key::ConfigKey;
 pub use self::listener::{Interest, ListenerQuery, Sightings};
 pub use self::md5::{ClientMd5, Md5};
 pub use self::namespace::Namespace;
-pub use self::node::{Address, ClusterId, NodeId};
+pub use self::node::{Address, ClusterId, Load, NodeId};
 pub use self::variant::{Audience, Family, Pick, Tag, Variant};
 
 /// A value from a client that cannot be accepted, under the name that the client knows it by.

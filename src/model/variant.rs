@@ -16,6 +16,25 @@ pub enum Variant {
     Tag(Tag),
 }
 
+impl Variant {
+    /// Reads the addresses of a beta, which are separated by commas.
+    pub fn beta_addresses(list: &str) -> Result<Vec<IpAddr>, Invalid> {
+        let parse = |item: &str| {
+            let invalid = |_| {
+                Invalid::new("betaIps", format!("{:?} is not an IP address", format!("{item:.64}")))
+            };
+            item.parse().map(|address: IpAddr| address.to_canonical()).map_err(invalid)
+        };
+        let addresses = list
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .map(parse)
+            .collect::<Result<Vec<_>, _>>()?;
+        if addresses.is_empty() { Err(Invalid::missing("betaIps")) } else { Ok(addresses) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Tag(Arc<str>);
 

@@ -32,7 +32,7 @@ impl Unavailable {
         METRICS.refusals(limit).inc();
         let what = match limit {
             Limit::Connections => "has --max-connections open",
-            Limit::Listeners => "holds as many polls or polled keys as it may",
+            Limit::Listeners => "has as many polls or listened keys as it may",
             Limit::Bodies => "is receiving too many large requests",
             Limit::Answers => "is sending too many large answers",
             Limit::Proposals => "has too many changes in flight",

@@ -17,6 +17,7 @@ mod health;
 mod identity;
 mod integrity;
 mod leadership;
+mod load;
 mod log_store;
 mod outcomes;
 mod peer;
@@ -47,6 +48,7 @@ pub use self::health::Unavailable;
 use self::identity::Identity;
 use self::integrity::Integrity;
 pub use self::integrity::Report;
+pub use self::load::LoadBoard;
 use self::log_store::LogStore;
 use self::peer::Peers;
 pub use self::peer::Secret;
@@ -102,6 +104,7 @@ pub struct Replica {
     barrier: Barrier,
     proposals: Proposals,
     integrity: Integrity,
+    pub load: LoadBoard,
     /// The last leader that this node knows to have been elected. It may be dead by now.
     leader: watch::Sender<Option<LeaderId>>,
     /// The index of the last entry whose changes are in the cache.
@@ -158,6 +161,7 @@ impl Replica {
             barrier,
             proposals,
             integrity,
+            load: LoadBoard::default(),
             leader: watch::Sender::new(None),
             applied,
             health: watch::Sender::new(Health { is_current: None, is_diverged }),

@@ -38,7 +38,7 @@ impl Service {
         tokio::select! {
             biased;
             outdated = subscription.changed() => Ok(outdated),
-            () = self.stopping.cancelled() => Err(stopping()),
+            () = self.stopping.cancelled() => Err(stopping().into()),
             error = self.lasting_outage() => Err(error),
             () = sleep_until(deadline) => self.replica.outage().map_or(Ok(Vec::new()), |why| Err(why.into())),
         }

@@ -3,6 +3,8 @@
 //! Nothing here knows a protocol. Every way into the server is a translation onto these methods.
 
 mod configs;
+mod connections;
+mod follow;
 mod history;
 mod listen;
 mod namespaces;
@@ -20,16 +22,18 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use self::configs::{Caller, Consistency, Draft};
+pub use self::follow::{Following, WatchError, Watching};
 pub use self::history::{Recollection, Row};
 pub use self::search::Found;
 pub use self::status::{MemberStatus, NodeStatus, Role};
 pub use self::transfer::{Duplicate, Extract, Imported, Selection};
 use self::turns::Turns;
+pub use crate::cache::Bell;
 use crate::cache::Cache;
 use crate::metrics::Limit;
 use crate::model::{Command, Declined, Invalid, Reply, limits};
 use crate::raft::Replica;
-pub use crate::raft::{Census, Unavailable, WriteError};
+pub use crate::raft::{Census, LoadBoard, Unavailable, WriteError};
 use crate::store::Store;
 
 pub struct Service {
@@ -39,7 +43,7 @@ pub struct Service {
     stopping: CancellationToken,
     policy: Policy,
     listener_places: Semaphore,
-    listened_keys: Semaphore,
+    listened_keys: Arc<Semaphore>,
     backups: Turns,
     /// For what reads a page's worth of the store, which never waits behind a search.
     lookups: Turns,
@@ -95,7 +99,8 @@ impl Service {
             listener_places: Semaphore::new(policy.listeners_max),
             listened_keys: Semaphore::new(
                 policy.listeners_max * listen::KEYS_PER_LISTENER + limits::POLL_KEYS_MAX,
-            ),
+            )
+            .into(),
             // Each backup and export pins a view of the database, and a chunk or two of memory.
             backups: Turns::new(4, Limit::Backups),
             exports: Turns::new(4, Limit::Queries),
@@ -117,6 +122,6 @@ impl Service {
     }
 }
 
-fn stopping() -> Error {
-    Unavailable::new("this node is shutting down").into()
+fn stopping() -> Unavailable {
+    Unavailable::new("this node is shutting down")
 }

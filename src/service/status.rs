@@ -1,12 +1,12 @@
 use super::{Error, Service, stopping};
-use crate::cache::Reads;
+use crate::cache::{ListenerCounts, Reads};
 use crate::raft::Status;
 pub use crate::raft::{MemberStatus, Role};
 
 pub struct NodeStatus {
     pub raft: Status,
     pub configs: usize,
-    pub listeners: usize,
+    pub listeners: ListenerCounts,
     pub reads: Reads,
 }
 
@@ -14,7 +14,7 @@ impl Service {
     /// Succeeds if a read would, right now, and the node has the vote that it is meant to have.
     pub async fn ready(&self) -> Result<(), Error> {
         if self.stopping.is_cancelled() {
-            return Err(stopping());
+            return Err(stopping().into());
         }
         self.replica.catch_up().await?;
         Ok(self.replica.check_seat()?)
@@ -24,7 +24,7 @@ impl Service {
         NodeStatus {
             raft: self.replica.status(),
             configs: self.cache.config_count(),
-            listeners: self.cache.listener_count(),
+            listeners: self.cache.listener_counts(),
             reads: self.cache.reads(),
         }
     }

@@ -13,6 +13,16 @@ impl Cluster {
         Self::of((0..3).map(|_| Node::new(flags)).collect())
     }
 
+    /// Likewise, but each on a loopback address of its own, as clients expect of separate machines.
+    pub fn spread(flags: &[&str]) -> Self {
+        let on = |host| {
+            let mut node = Node::on(host, flags);
+            node.set("QUORATE_BIND", host);
+            node
+        };
+        Self::of(["127.0.0.11", "127.0.0.12", "127.0.0.13"].map(on).into())
+    }
+
     pub fn of(mut nodes: Vec<Node>) -> Self {
         let members = nodes.iter().map(|node| node.address.clone()).collect::<Vec<_>>().join(",");
         for node in &mut nodes {

@@ -6,6 +6,9 @@ mod cluster;
 mod command;
 mod load;
 mod node;
+mod sdk;
+mod switchboard;
+pub mod wire;
 
 use std::time::Duration;
 
@@ -17,6 +20,8 @@ pub use self::cluster::{Cluster, SECRET};
 pub use self::command::{Outcome, quorate};
 pub use self::load::Load;
 pub use self::node::Node;
+pub use self::sdk::{Sdk, named};
+pub use self::switchboard::Switchboard;
 
 /// Only a failing test waits this long. It is shorter than a poll's hold, so that a lost wake-up
 /// cannot hide behind the next poll.

@@ -11,6 +11,7 @@ mod disk_cache;
 mod formation;
 mod generations;
 mod gray;
+mod grpc;
 mod history;
 mod integrity;
 mod listener_queries;

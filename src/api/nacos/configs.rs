@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::dialect::{Dialect, envelope};
-use super::params::items;
 use super::refusal::Refusal;
 use super::shapes::{merged, names, particulars, summary, text};
 use super::{Answer, TEXT, backlog, no_cache};
@@ -118,7 +117,7 @@ async fn look_up(
 pub async fn publish(mut call: Call) -> Answer {
     let (key, tag) = (call.key()?.0, call.tag()?);
     let (variant, beta_addresses) = match call.header_or_param("betaIps")? {
-        Some(list) => (Variant::Beta, addresses(&list)?),
+        Some(list) => (Variant::Beta, Variant::beta_addresses(&list)?),
         None => (tag.map_or(Variant::Main, Variant::Tag), Vec::new()),
     };
     let if_md5 = call.header_or_param("casMd5")?.map(|md5| ClientMd5::parse(&md5));
@@ -138,17 +137,6 @@ pub async fn publish(mut call: Call) -> Answer {
     let caller = call.caller()?;
     call.api.service.publish(draft, caller).await?;
     Ok(call.dialect.bare(true))
-}
-
-fn addresses(list: &str) -> Result<Vec<IpAddr>, Invalid> {
-    let parse = |item: &str| {
-        let invalid = |_| {
-            Invalid::new("betaIps", format!("{:?} is not an IP address", format!("{item:.64}")))
-        };
-        item.parse().map(|address: IpAddr| address.to_canonical()).map_err(invalid)
-    };
-    let addresses = items(list).map(parse).collect::<Result<Vec<_>, _>>()?;
-    if addresses.is_empty() { Err(Invalid::missing("betaIps")) } else { Ok(addresses) }
 }
 
 pub async fn delete(mut call: Call) -> Answer {

@@ -6,13 +6,13 @@
 
 mod archive;
 mod backlog;
-mod body;
 mod call;
 mod cluster;
 mod configs;
 mod dialect;
 mod history;
 mod listeners;
+mod loader;
 mod login;
 mod namespaces;
 mod params;

@@ -11,10 +11,9 @@ use bytes::Bytes;
 use hyper::body::Body as _;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::body;
 use super::dialect::Dialect;
 use super::refusal::Refusal;
-use crate::api::Api;
+use crate::api::{Api, body};
 use crate::model::{ChangeId, Invalid, Pattern, limits};
 use crate::runtime::sized;
 

@@ -8,16 +8,17 @@ use axum::response::{IntoResponse, Response};
 
 use super::dialect::{Dialect, envelope};
 use super::{JSON, TEXT};
-use crate::model::{Declined, Invalid, limits};
+use crate::api::body::Unread;
+use crate::model::{Declined, Invalid};
 use crate::service::{Error, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
     Service(#[from] Error),
-    #[error("the request body is over {} bytes long", limits::BODY_BYTES_MAX)]
+    #[error("{}", Unread::TooLarge)]
     BodyTooLarge,
-    #[error("the request body did not arrive within --client-timeout")]
+    #[error("{}", Unread::TooSlow)]
     BodyTooSlow,
     #[error("{0}")]
     NotFound(String),
@@ -26,6 +27,16 @@ pub enum Refusal {
 impl From<Invalid> for Refusal {
     fn from(invalid: Invalid) -> Self {
         Self::Service(invalid.into())
+    }
+}
+
+impl From<Unread> for Refusal {
+    fn from(unread: Unread) -> Self {
+        match unread {
+            Unread::TooLarge => Self::BodyTooLarge,
+            Unread::TooSlow => Self::BodyTooSlow,
+            Unread::Service(error) => Self::Service(error),
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use axum::{Extension, Router};
 use super::call::Call;
 use super::dialect::Dialect;
 use super::{
-    Answer, backlog, cluster, configs, history, listeners, login, namespaces, poll, refusal,
-    search, transfer,
+    Answer, backlog, cluster, configs, history, listeners, loader, login, namespaces, poll,
+    refusal, search, transfer,
 };
 use crate::api::Api;
 
@@ -76,6 +76,11 @@ fn v2() -> Table {
         ("/v2/cs/history/configs", get(search::whole_namespace)),
         ("/v2/console/namespace", one_namespace()),
         ("/v2/console/namespace/list", get(namespaces::list)),
+        ("/v2/core/loader/current", get(loader::current)),
+        ("/v2/core/loader/cluster", get(loader::cluster)),
+        ("/v2/core/loader/reloadClient", get(loader::reload_client)),
+        ("/v2/core/loader/reloadCurrent", get(loader::reload_current)),
+        ("/v2/core/loader/smartReloadCluster", get(loader::reload_cluster)),
         ("/v2/console/health/liveness", get(cluster::alive)),
         ("/v2/console/health/readiness", get(cluster::ready)),
     ]
@@ -101,6 +106,11 @@ fn v3() -> Table {
         ("/v3/admin/core/namespace", one_namespace()),
         ("/v3/admin/core/namespace/list", get(namespaces::list)),
         ("/v3/admin/core/namespace/check", get(namespaces::exists)),
+        ("/v3/admin/core/loader/current", get(loader::current)),
+        ("/v3/admin/core/loader/cluster", get(loader::cluster)),
+        ("/v3/admin/core/loader/reloadClient", post(loader::reload_client)),
+        ("/v3/admin/core/loader/reloadCurrent", post(loader::reload_current)),
+        ("/v3/admin/core/loader/smartReloadCluster", post(loader::reload_cluster)),
         ("/v3/admin/core/state", get(cluster::server_state)),
         ("/v3/admin/core/state/liveness", get(cluster::alive)),
         ("/v3/admin/core/state/readiness", get(cluster::ready)),

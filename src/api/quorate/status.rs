@@ -30,7 +30,8 @@ pub async fn status(api: State) -> Json<Value> {
         "verified_at": raft.findings.verified_at.map(Timestamp::from),
         "alarm": raft.findings.alarm,
         "configs": configs,
-        "listeners": listeners,
+        "listeners": listeners.polls,
+        "grpc": { "connections": api.clients.count(), "listened_keys": listeners.standing_keys },
         "reads": { "memory": reads.memory, "disk": reads.disk, "database": reads.store },
     }))
 }

@@ -39,7 +39,7 @@ impl Replica {
             }
             Entrance::Apply(insiders) => {
                 let Some(insider) = insiders.choose(&mut rand::rng()) else { return Ok(()) };
-                let order = Order::Add { address: self.identity.address.clone(), may_vote };
+                let order = Order::Admit { address: self.identity.address.clone(), may_vote };
                 let objection = self.peers.apply_to(insider, order).await.err();
                 *self.last_objection.lock() = objection.map(|why| format!("{insider} says: {why}"));
             }

@@ -7,7 +7,7 @@ use futures::future::join_all;
 use openraft::ChangeMembers;
 
 use crate::model::{Address, NodeId};
-use crate::raft::peer::{Objection, Order, Request, Response};
+use crate::raft::peer::{Objection, Order, Profile, Request, Response};
 use crate::raft::types::Member;
 use crate::raft::{Replica, Unavailable};
 
@@ -58,7 +58,7 @@ impl Replica {
         mut order: Order,
     ) -> Result<(), MemberError> {
         // A learner that was given a vote comes back from a wipe with `--learner` still set.
-        if let Order::Add { address, may_vote } = &mut order {
+        if let Order::Admit { address, may_vote } = &mut order {
             let sat_there = |voter| self.peers.address_of(voter).as_ref() == Some(address);
             *may_vote |= self.membership().voter_ids().any(sat_there);
         }
@@ -101,18 +101,36 @@ impl Replica {
             return Err(Objection::AskAgain);
         }
         match order {
-            Order::Add { address, may_vote } => self.add(&address, may_vote).await,
+            Order::Add { address, may_vote } => {
+                self.add(&address, &self.profile_at(&address).await?, may_vote).await
+            }
+            Order::Admit { address, may_vote } => match self.profile_at(&address).await? {
+                // It has got in since it asked. Its request must not undo a later removal.
+                Profile { membership_index: Some(_), cluster, .. }
+                    if cluster == self.identity.cluster() =>
+                {
+                    Ok(())
+                }
+                profile => self.add(&address, &profile, may_vote).await,
+            },
             Order::Remove(id) => self.remove(id).await,
             Order::Lead(id) => self.favour(id).await,
         }
     }
 
-    async fn add(&self, address: &Address, may_vote: bool) -> Result<(), Objection> {
+    async fn profile_at(&self, address: &Address) -> Result<Profile, Objection> {
+        self.peers.ask(address).await.map_err(|error| {
+            Objection::Refused(format!("{address} does not answer on its peer port: {error}"))
+        })
+    }
+
+    async fn add(
+        &self,
+        address: &Address,
+        profile: &Profile,
+        may_vote: bool,
+    ) -> Result<(), Objection> {
         let refuse = |problem: String| Err(Objection::Refused(format!("{address} {problem}")));
-        let profile = match self.peers.ask(address).await {
-            Ok(profile) => profile,
-            Err(error) => return refuse(format!("does not answer on its peer port: {error}")),
-        };
         let (id, stored) = (profile.node, self.membership());
         let known = stored.get_node(&id);
         let level_in_use = stored.nodes().map(|(_, member)| member.feature_level).min();
@@ -138,7 +156,7 @@ impl Replica {
         self.check_cluster().map_err(|error| Objection::Refused(error.to_string()))?;
 
         self.peers.hear_of(id, address);
-        let member = Member::at(address, &profile, may_vote);
+        let member = Member::at(address, profile, may_vote);
         self.change(ChangeMembers::SetNodes([(id, member)].into())).await?;
         tracing::info!(node = %address, %id, may_vote, "added a learner");
         Ok(())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use openraft::raft::{self, StreamAppendError, StreamAppendResult};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Address, ClusterId, ListenerQuery, NodeId, Sightings};
+use crate::model::{Address, ClusterId, ListenerQuery, Load, NodeId, Sightings};
 use crate::raft::records::{Entry, Leader, LogId, Vote};
 use crate::raft::types::{Proposal, Types};
 use crate::store::Digest;
@@ -59,9 +59,17 @@ pub struct Profile {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Order {
-    Add { address: Address, may_vote: bool },
+    Add {
+        address: Address,
+        may_vote: bool,
+    },
     Remove(NodeId),
     Lead(NodeId),
+    /// Like `Add`, but at the wish of that node itself.
+    Admit {
+        address: Address,
+        may_vote: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,13 +91,27 @@ pub enum Request {
     Heartbeat(Append),
     PreVote(Candidacy),
     Vote(Candidacy),
-    TransferLeader { from: Vote, to: NodeId, last: Option<LogId> },
+    TransferLeader {
+        from: Vote,
+        to: NodeId,
+        last: Option<LogId>,
+    },
     ReadIndex,
-    Propose { leader: Leader, proposal: Arc<Proposal> },
+    Propose {
+        leader: Leader,
+        proposal: Arc<Proposal>,
+    },
     Order(Order),
-    Digest { index: u64 },
+    Digest {
+        index: u64,
+    },
     Verdict(Verdict),
     Listeners(ListenerQuery),
+    Load,
+    /// Even out the connections now, unless all nodes are within this many percent of the mean.
+    Rebalance {
+        tolerance: u32,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,6 +132,8 @@ pub enum Response {
     Verdict,
     /// `None` if there are too many for one message.
     Listeners(Option<Sightings>),
+    Load(Load),
+    Rebalance,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -253,8 +277,9 @@ mod tests {
         let (cluster, address) = (ClusterId(7.into()), || "n:80".parse().unwrap());
         let route = || Route { cluster, to: 8.into(), from: 9.into(), from_address: address() };
         assert_golden(&Hello::Survey, "01 00");
-        let add = Order::Add { address: address(), may_vote: true };
-        assert_golden(&Hello::Apply(add), "01 02 00 016e50 01");
+        let admit = Order::Admit { address: address(), may_vote: true };
+        assert_golden(&Hello::Apply(admit), "01 02 03 016e50 01");
+        assert_golden(&Order::Add { address: address(), may_vote: true }, "01 00 016e50 01");
         assert_golden(&Hello::Member(route(), Lane::Calls), "01 01 070809 016e50 00");
         assert_golden(&[Lane::Log, Lane::Snapshot, Lane::Fetch], "01 01 02 03");
         assert_golden::<[Welcome; 2]>(&[Ok(()), Err("n".into())], "01 00 01016e");
@@ -289,6 +314,8 @@ mod tests {
             (Request::Verdict(Verdict { index: 4, agreed: None }), "08 04 00"),
             (Request::Listeners(ListenerQuery::To(key)), "09 00 076465762f472f61"),
             (Request::Listeners(ListenerQuery::From(address)), "09 01 007f000001"),
+            (Request::Load, "0a"),
+            (Request::Rebalance { tolerance: 10 }, "0b 0a"),
             (
                 Request::Propose { leader: leader(), proposal: proposal(Command::Verify) },
                 "05 0203 0506 02",
@@ -309,6 +336,8 @@ mod tests {
             (Response::Digest(None), "06 00"),
             (Response::Verdict, "07"),
             (Response::Listeners(Some(vec![sighting])), "08 0101 007f000001 076465762f472f61 00"),
+            (Response::Load(Load { connections: 5, takes_more: true }), "09 05 01"),
+            (Response::Rebalance, "0a"),
         ] {
             assert_golden(&(9_u64, response), &format!("01 09 {hex}"));
         }

@@ -116,6 +116,11 @@ impl Replica {
             Request::Digest { index } => Response::Digest(self.own_digest(index).await),
             Request::Verdict(verdict) => self.heed(verdict).map(|()| Response::Verdict)?,
             Request::Listeners(query) => Response::Listeners(self.own_sightings(query).await),
+            Request::Load => Response::Load(self.own_load()),
+            Request::Rebalance { tolerance } => {
+                self.load.ask_to_rebalance(tolerance);
+                Response::Rebalance
+            }
         })
     }
 

@@ -10,8 +10,7 @@ use hyper::body::Body as _;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use super::refusal::Refusal;
-use crate::api::Api;
+use super::Api;
 use crate::metrics::Limit;
 use crate::model::{Invalid, limits};
 use crate::service::{Error, Unavailable, WriteError};
@@ -23,13 +22,23 @@ const LINGER: Duration = Duration::from_secs(5);
 /// The limit on connections bounds it.
 const UNCOUNTED_BYTES: usize = 4 << 10;
 
+#[derive(Debug, thiserror::Error)]
+pub enum Unread {
+    #[error("the request body is over {} bytes long", limits::BODY_BYTES_MAX)]
+    TooLarge,
+    #[error("the request body did not arrive within --client-timeout")]
+    TooSlow,
+    #[error(transparent)]
+    Service(#[from] Error),
+}
+
 pub async fn read(
     api: &Api,
     head: &Parts,
     mut body: Body,
-) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refusal> {
+) -> Result<(Vec<u8>, OwnedSemaphorePermit), Unread> {
     let result = timeout(api.limits.client_timeout, gather(api, &mut body)).await;
-    let result = result.map_err(|_| Refusal::BodyTooSlow)?;
+    let result = result.map_err(|_| Unread::TooSlow)?;
     // Most clients send the whole body before they read, and closing on them would hide the
     // answer. One that waits for permission to send will not be sending.
     if result.is_err() && !head.headers.contains_key(EXPECT) {
@@ -38,7 +47,7 @@ pub async fn read(
     result
 }
 
-async fn gather(api: &Api, body: &mut Body) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refusal> {
+async fn gather(api: &Api, body: &mut Body) -> Result<(Vec<u8>, OwnedSemaphorePermit), Unread> {
     let take_room = |bytes: usize| {
         api.body_bytes.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
             Error::from(WriteError::NotApplied(Unavailable::overloaded(Limit::Bodies)))
@@ -49,10 +58,11 @@ async fn gather(api: &Api, body: &mut Body) -> Result<(Vec<u8>, OwnedSemaphorePe
         if body.size_hint().lower().saturating_add(bytes.len() as u64)
             > limits::BODY_BYTES_MAX as u64
         {
-            return Err(Refusal::BodyTooLarge);
+            return Err(Unread::TooLarge);
         }
         let Some(frame) = body.frame().await else { return Ok((bytes, room)) };
-        let frame = frame.map_err(|_| Invalid::new("request body", "it did not arrive whole"))?;
+        let frame = frame
+            .map_err(|_| Error::from(Invalid::new("request body", "it did not arrive whole")))?;
         bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
         // By what has arrived, not by what was announced, which costs a client nothing.
         room.merge(take_room(bytes.len().saturating_sub(UNCOUNTED_BYTES) - room.num_permits())?);

@@ -1,90 +1,9 @@
-//! Nacos's own clients, unmodified. `tests/clients/README.md` describes their drivers.
-
-use std::collections::VecDeque;
-use std::process::Stdio;
-use std::sync::Once;
+//! The clients that speak HTTP.
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout, Command};
 
+use super::Driver;
 use crate::harness::{Answer, Cluster, Node, assert_has, column, entry, in_time, md5, until_some};
-
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/clients");
-
-struct Driver {
-    process: Child,
-    output: Lines<BufReader<ChildStdout>>,
-    /// Callbacks that came while a reply was awaited.
-    changes: VecDeque<Value>,
-    _scratch: tempfile::TempDir,
-}
-
-impl Driver {
-    fn start(language: &str, cluster: &Cluster, namespace: &str, credentials: &[&str]) -> Self {
-        static BUILD: Once = Once::new();
-        BUILD.call_once(|| {
-            assert!(std::process::Command::new(SCRIPT).arg("build").status().unwrap().success());
-        });
-        let servers: Vec<_> = cluster.iter().map(|node| node.address.as_str()).collect();
-        let scratch = tempfile::tempdir().unwrap();
-        let mut process = Command::new(SCRIPT)
-            .args(["run", language, &servers.join(","), namespace])
-            .arg(scratch.path())
-            .args(credentials)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(std::fs::File::create(cluster[0].dir.path().join("client-log")).unwrap())
-            .kill_on_drop(true)
-            .spawn()
-            .unwrap();
-        let output = BufReader::new(process.stdout.take().unwrap()).lines();
-        Self { process, output, changes: VecDeque::new(), _scratch: scratch }
-    }
-
-    async fn read(&mut self) -> Value {
-        let line = in_time("a line from the client", self.output.next_line()).await;
-        serde_json::from_str(&line.unwrap().expect("the client has exited")).unwrap()
-    }
-
-    async fn call(&mut self, op: &str, data_id: &str, content: Option<&str>) -> Value {
-        self.succeed(json!({"op": op, "dataId": data_id, "group": "G", "content": content})).await
-    }
-
-    /// A method of the maintainer client.
-    async fn invoke(&mut self, method: &str, arguments: Value) -> Value {
-        self.succeed(json!({"op": method, "args": arguments})).await
-    }
-
-    async fn succeed(&mut self, command: Value) -> Value {
-        let reply = self.send(&command).await;
-        reply.get("ok").unwrap_or_else(|| panic!("{command}: {reply}")).clone()
-    }
-
-    async fn send(&mut self, command: &Value) -> Value {
-        let input = self.process.stdin.as_mut().unwrap();
-        input.write_all(format!("{command}\n").as_bytes()).await.unwrap();
-        loop {
-            let line = self.read().await;
-            match line.get("changed") {
-                Some(change) => self.changes.push_back(change["content"].clone()),
-                None => return line,
-            }
-        }
-    }
-
-    async fn next_change(&mut self) -> Value {
-        match self.changes.pop_front() {
-            Some(content) => content,
-            None => self.read().await.get("changed").expect("a callback")["content"].clone(),
-        }
-    }
-
-    async fn finish(mut self) {
-        drop(self.process.stdin.take());
-        assert!(in_time("the client exits", self.process.wait()).await.unwrap().success());
-    }
-}
 
 async fn works_through_a_killed_node(language: &str, namespace: &str, credentials: &[&str]) {
     let mut cluster = Cluster::start(&[]).await;

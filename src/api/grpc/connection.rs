@@ -1,0 +1,189 @@
+//! One client's TCP connection, and the list of all of them.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::SetOnce;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::client::Client;
+use super::envelope::Push;
+use super::outbox::Outbox;
+use crate::api::room::Share;
+use crate::metrics::METRICS;
+use crate::model::{Address, Timestamp};
+use crate::service::Service;
+
+/// Some clients do not wait for their setup to arrive before they make a call.
+const SETUP_TIME_MAX: Duration = Duration::from_secs(1);
+
+pub struct Connection {
+    pub id: String,
+    pub peer: SocketAddr,
+    pub opened_at: Timestamp,
+    pub(super) outbox: Outbox,
+    pub(super) answers: Arc<Share>,
+    pub(super) closing: CancellationToken,
+    has_stream: AtomicBool,
+    born: Instant,
+    heard_at: Mutex<Instant>,
+    client: SetOnce<Client>,
+    probe: Mutex<Option<Arc<Push>>>,
+    reset: Mutex<Option<Arc<Push>>>,
+}
+
+impl Connection {
+    fn new(peer: SocketAddr) -> Self {
+        let (opened_at, born) = (Timestamp::from(SystemTime::now()), Instant::now());
+        Self {
+            id: format!("{}_{}_{}", opened_at.0, peer.ip(), peer.port()),
+            peer,
+            opened_at,
+            outbox: Outbox::new(),
+            answers: Arc::default(),
+            has_stream: false.into(),
+            closing: CancellationToken::new(),
+            born,
+            heard_at: born.into(),
+            client: SetOnce::new(),
+            probe: None.into(),
+            reset: None.into(),
+        }
+    }
+
+    /// `None` until it has been set up.
+    pub fn client(&self) -> Option<&Client> {
+        self.client.get()
+    }
+
+    /// `None` if it is not set up in time, or has lost its stream.
+    pub(super) async fn registered(&self) -> Option<&Client> {
+        let client = match self.client() {
+            Some(client) => client,
+            None => timeout(SETUP_TIME_MAX, self.client.wait()).await.ok()?,
+        };
+        (!self.closing.is_cancelled()).then_some(client)
+    }
+
+    /// Whether the caller is the first to open a stream on it.
+    pub(super) fn claim_stream(&self) -> bool {
+        !self.has_stream.swap(true, Relaxed)
+    }
+
+    pub(super) fn age(&self) -> Duration {
+        self.born.elapsed()
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.heard_at.lock().elapsed()
+    }
+
+    pub(super) fn note_sign_of_life(&self) {
+        *self.heard_at.lock() = Instant::now();
+        *self.probe.lock() = None;
+    }
+
+    /// Asks whether the client is still there, unless that has been asked since it was last heard.
+    pub(super) fn probe(&self) {
+        let mut probe = self.probe.lock();
+        if probe.is_none() {
+            let push =
+                Push { kind: "ClientDetectionRequest", module: "internal", fields: json!({}) };
+            self.outbox.post(probe.insert(push.into()), None);
+        }
+    }
+
+    /// Asks the client to connect to `target`, or to any other node. It closes this connection
+    /// itself once it has another.
+    pub fn ask_to_move(&self, target: Option<&Address>) {
+        let mut fields = json!({ "connectionId": self.id });
+        if let Some(Address { host, port }) = target {
+            fields["serverIp"] = host.as_str().into();
+            fields["serverPort"] = port.to_string().into();
+        }
+        let push = Push { kind: "ConnectResetRequest", module: "internal", fields };
+        self.outbox.post(self.reset.lock().insert(push.into()), None);
+        METRICS.connect_resets.inc();
+    }
+
+    /// Whether it is worth asking. One that was asked before, and is still here, is not.
+    pub fn would_move(&self) -> bool {
+        self.client().is_some_and(Client::moves_well) && self.reset.lock().is_none()
+    }
+
+    /// Ends the stream with an error, which every client takes as a reason to try another node.
+    /// Calls that are under way may finish.
+    pub(super) fn close(&self, reason: &str) {
+        self.outbox.close(reason);
+        self.closing.cancel();
+    }
+}
+
+pub struct Connections {
+    service: Arc<Service>,
+    list: Mutex<List>,
+}
+
+#[derive(Default)]
+struct List {
+    by_id: HashMap<String, Arc<Connection>>,
+    set_up: usize,
+}
+
+impl Connections {
+    pub fn new(service: Arc<Service>) -> Self {
+        Self { service, list: Mutex::default() }
+    }
+
+    pub(super) fn add(&self, peer: SocketAddr) -> Arc<Connection> {
+        let mut list = self.list.lock();
+        let mut connection = Connection::new(peer);
+        // One port of a client can reach two addresses of this node in the same millisecond.
+        while list.by_id.contains_key(&connection.id) {
+            connection.id.push('_');
+        }
+        let connection = Arc::new(connection);
+        list.by_id.insert(connection.id.clone(), connection.clone());
+        connection
+    }
+
+    pub(super) fn set_up(&self, connection: &Connection, client: Client) {
+        let mut list = self.list.lock();
+        if list.by_id.contains_key(&connection.id) && connection.client.set(client).is_ok() {
+            list.set_up += 1;
+            self.service.load_board().set_connections(list.set_up);
+        }
+    }
+
+    pub(super) fn remove(&self, connection: &Connection) {
+        let mut list = self.list.lock();
+        if list.by_id.remove(&connection.id).is_some() && connection.client().is_some() {
+            list.set_up -= 1;
+            self.service.load_board().set_connections(list.set_up);
+        }
+    }
+
+    /// Of those that have been set up.
+    pub fn count(&self) -> usize {
+        self.list.lock().set_up
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Connection>> {
+        self.list.lock().by_id.get(id).cloned()
+    }
+
+    /// In no particular order.
+    pub fn all(&self) -> Vec<Arc<Connection>> {
+        self.list.lock().by_id.values().cloned().collect()
+    }
+
+    pub fn movable(&self) -> impl Iterator<Item = Arc<Connection>> + use<> {
+        self.all().into_iter().filter(|connection| connection.would_move())
+    }
+}

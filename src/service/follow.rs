@@ -1,0 +1,93 @@
+//! Listening that lasts as long as a connection: to keys, and to which keys there are.
+
+use std::sync::Arc;
+
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::{Bell, Error, Service, Unavailable};
+use crate::cache::{Place, Watch};
+use crate::metrics::Limit;
+use crate::model::{Audience, ConfigKey, Interest, KeyPattern, limits};
+
+/// One key of one client, until it is dropped.
+pub struct Following {
+    _place: Place,
+    _room: OwnedSemaphorePermit,
+}
+
+/// One pattern of one client, until it is dropped.
+pub struct Watching {
+    _watch: Watch,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WatchError {
+    #[error(
+        "at most {} patterns can be watched on a connection, and {} on a node",
+        limits::WATCHES_PER_CONNECTION_MAX,
+        limits::WATCHED_PATTERNS_MAX
+    )]
+    TooManyPatterns,
+    #[error("more than {} configs match the pattern", limits::POLL_KEYS_MAX)]
+    TooManyKeys,
+    #[error(transparent)]
+    Service(#[from] Error),
+}
+
+/// The right to register listeners, which comes from having passed the read barrier.
+pub struct Registrar<'service>(&'service Service);
+
+impl Service {
+    /// The client may have seen a newer value on another node, so this one catches up first.
+    pub async fn registrar(&self) -> Result<Registrar<'_>, Error> {
+        self.replica.catch_up().await?;
+        Ok(Registrar(self))
+    }
+
+    /// Rings `bell` for each key that comes or goes from now on, and returns those that exist.
+    pub async fn watch(
+        &self,
+        pattern: KeyPattern,
+        bell: Arc<dyn Bell>,
+    ) -> Result<(Watching, Vec<ConfigKey>), WatchError> {
+        self.replica.catch_up().await.map_err(Error::from)?;
+        let _watch = self.cache.watch(&pattern, bell).ok_or(WatchError::TooManyPatterns)?;
+        let cache = self.cache.clone();
+        let list = move || -> Vec<_> {
+            cache.catalog().matching(&pattern).take(limits::POLL_KEYS_MAX + 1).cloned().collect()
+        };
+        match self.lookups.run(list).await? {
+            keys if keys.len() > limits::POLL_KEYS_MAX => Err(WatchError::TooManyKeys),
+            keys => Ok((Watching { _watch }, keys)),
+        }
+    }
+
+    /// For whoever has a [`Watching`]: this node's copy is no older than what it has been told.
+    pub fn has(&self, key: &ConfigKey) -> bool {
+        self.cache.catalog().main(key).is_some()
+    }
+}
+
+impl Registrar<'_> {
+    /// Rings `bell` whenever `audience` would get another content for the key, once a read on this
+    /// node returns it. Also says whether the interest is out of date already.
+    ///
+    /// It takes over from `former`, with no moment in which neither is registered.
+    pub fn follow(
+        &self,
+        audience: Audience,
+        interest: Interest,
+        bell: Arc<dyn Bell>,
+        former: Option<Following>,
+    ) -> Result<(Following, bool), Error> {
+        let (_former_place, _room) = match former {
+            Some(Following { _place, _room }) => (Some(_place), _room),
+            None => {
+                let room = self.0.listened_keys.clone().try_acquire_owned();
+                (None, room.map_err(|_| Unavailable::overloaded(Limit::Listeners))?)
+            }
+        };
+        let (_place, is_outdated) = self.0.cache.follow(audience, interest, bell);
+        Ok((Following { _place, _room }, is_outdated))
+    }
+}

@@ -1,0 +1,119 @@
+//! Nacos's own clients, unmodified. `tests/clients/README.md` describes their drivers.
+
+mod grpc;
+mod http;
+mod spring;
+
+use std::collections::VecDeque;
+use std::process::Stdio;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
+use tokio::time::timeout;
+
+use crate::harness::{Cluster, GIVE_UP, in_time};
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/clients");
+
+/// Does nothing if it is built already.
+fn build(name: &str) {
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock();
+    assert!(std::process::Command::new(SCRIPT).args(["build", name]).status().unwrap().success());
+}
+
+struct Driver {
+    process: Child,
+    output: Lines<BufReader<ChildStdout>>,
+    /// Callbacks that came while a reply was awaited.
+    changes: VecDeque<Value>,
+    patience: Duration,
+    scratch: tempfile::TempDir,
+}
+
+impl Driver {
+    fn start(language: &str, cluster: &Cluster, namespace: &str, credentials: &[&str]) -> Self {
+        Self::start_with(&[], language, cluster, namespace, credentials)
+    }
+
+    fn start_with(
+        variables: &[(&str, &str)],
+        language: &str,
+        cluster: &Cluster,
+        namespace: &str,
+        credentials: &[&str],
+    ) -> Self {
+        build(language);
+        let servers: Vec<_> = cluster.iter().map(|node| node.address.as_str()).collect();
+        let scratch = tempfile::tempdir().unwrap();
+        let mut process = Command::new(SCRIPT)
+            .args(["run", language, &servers.join(","), namespace])
+            .arg(scratch.path())
+            .args(credentials)
+            .envs(variables.iter().copied())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(std::fs::File::create(cluster[0].dir.path().join("client-log")).unwrap())
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap();
+        let output = BufReader::new(process.stdout.take().unwrap()).lines();
+        Self { process, output, changes: VecDeque::new(), patience: GIVE_UP, scratch }
+    }
+
+    async fn read(&mut self) -> Value {
+        let line = timeout(self.patience, self.output.next_line()).await;
+        let line = line.expect("gave up waiting for a line from the client");
+        serde_json::from_str(&line.unwrap().expect("the client has exited")).unwrap()
+    }
+
+    async fn call(&mut self, op: &str, data_id: &str, content: Option<&str>) -> Value {
+        self.succeed(json!({"op": op, "dataId": data_id, "group": "G", "content": content})).await
+    }
+
+    /// A method of the maintainer client.
+    async fn invoke(&mut self, method: &str, arguments: Value) -> Value {
+        self.succeed(json!({"op": method, "args": arguments})).await
+    }
+
+    async fn succeed(&mut self, command: Value) -> Value {
+        let reply = self.send(&command).await;
+        reply.get("ok").unwrap_or_else(|| panic!("{command}: {reply}")).clone()
+    }
+
+    async fn send(&mut self, command: &Value) -> Value {
+        let input = self.process.stdin.as_mut().unwrap();
+        input.write_all(format!("{command}\n").as_bytes()).await.unwrap();
+        loop {
+            let line = self.read().await;
+            match line.get("changed") {
+                Some(change) => self.changes.push_back(change["content"].clone()),
+                None => return line,
+            }
+        }
+    }
+
+    async fn next_change(&mut self) -> Value {
+        match self.changes.pop_front() {
+            Some(content) => content,
+            None => self.read().await.get("changed").expect("a callback")["content"].clone(),
+        }
+    }
+
+    async fn finish(mut self) {
+        drop(self.process.stdin.take());
+        assert!(in_time("the client exits", self.process.wait()).await.unwrap().success());
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.scratch.disable_cleanup(true);
+            println!("--- the client's logs are in {}", self.scratch.path().display());
+        }
+    }
+}
