@@ -28,7 +28,8 @@ USER 10001:10001
 ENV QUORATE_BIND=0.0.0.0 \
     QUORATE_DATA_DIR=/var/lib/quorate
 VOLUME /var/lib/quorate
-EXPOSE 8848 7848
+# HTTP, gRPC and the other nodes.
+EXPOSE 8848 9848 7848
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
     CMD quorate status --server "127.0.0.1:${QUORATE_PORT:-8848}" || exit 1
 ENTRYPOINT ["quorate"]

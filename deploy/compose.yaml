@@ -20,18 +20,19 @@ x-node: &node
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# A gRPC client adds 1000 to the HTTP port that it is given.
 services:
   node-1:
     <<: *node
-    ports: ["127.0.0.1:8848:8848"]
+    ports: ["127.0.0.1:8848:8848", "127.0.0.1:9848:9848"]
     volumes: ["node-1:/var/lib/quorate"]
   node-2:
     <<: *node
-    ports: ["127.0.0.1:8849:8848"]
+    ports: ["127.0.0.1:8849:8848", "127.0.0.1:9849:9848"]
     volumes: ["node-2:/var/lib/quorate"]
   node-3:
     <<: *node
-    ports: ["127.0.0.1:8850:8848"]
+    ports: ["127.0.0.1:8850:8848", "127.0.0.1:9850:9848"]
     volumes: ["node-3:/var/lib/quorate"]
 
 volumes:

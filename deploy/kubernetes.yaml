@@ -10,6 +10,8 @@ spec:
     app.kubernetes.io/name: quorate
   ports:
     - { name: http, port: 8848, targetPort: http }
+    # Must be the HTTP port plus 1000. As TCP, so that no mesh spreads one client's calls over nodes.
+    - { name: grpc, port: 9848, targetPort: grpc, appProtocol: tcp }
 ---
 # For the nodes: a name for each, ready or not, since none is ready before it has found the others.
 apiVersion: v1
@@ -23,6 +25,7 @@ spec:
     app.kubernetes.io/name: quorate
   ports:
     - { name: http, port: 8848, targetPort: http }
+    - { name: grpc, port: 9848, targetPort: grpc, appProtocol: tcp }
     - { name: peer, port: 7848, targetPort: peer }
 ---
 apiVersion: policy/v1
@@ -86,6 +89,7 @@ spec:
           image: example.invalid/quorate:0.1.0
           ports:
             - { name: http, containerPort: 8848 }
+            - { name: grpc, containerPort: 9848 }
             - { name: peer, containerPort: 7848 }
           env:
             - name: POD_NAME
@@ -122,7 +126,7 @@ spec:
             timeoutSeconds: 3
             failureThreshold: 2
           lifecycle:
-            # Keeps the port open until the Service has stopped sending clients to it.
+            # Keeps the ports open until the Service has stopped sending clients to them.
             preStop:
               exec:
                 command: [sleep, "5"]
