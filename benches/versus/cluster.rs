@@ -24,7 +24,7 @@ impl Cluster {
     pub async fn start<S: System>(system: &S) -> anyhow::Result<Self> {
         let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
         let ports: Vec<_> = (24_000..25_000)
-            .filter(|&port| is_free(port) && is_free(port - 1000))
+            .filter(|&port| [port - 1000, port, port + 1000].into_iter().all(is_free))
             .take(3)
             .collect();
         // Beside the build rather than in /tmp, where a sync may never touch a disk.
@@ -83,13 +83,21 @@ impl Cluster {
 
     /// The largest of the nodes' values for a line of `/proc/PID/status`, such as `VmRSS`.
     pub fn largest_mib(&self, name: &str) -> anyhow::Result<f64> {
+        Ok(self.mib(name)?.into_iter().fold(0.0, f64::max))
+    }
+
+    pub fn total_mib(&self, name: &str) -> anyhow::Result<f64> {
+        Ok(self.mib(name)?.into_iter().sum())
+    }
+
+    fn mib(&self, name: &str) -> anyhow::Result<Vec<f64>> {
         let kib = |node| {
             let status = proc_file(node, "status")?;
             let line = status.lines().find_map(|line| line.strip_prefix(name));
             let value = line.and_then(|line| line.split_whitespace().nth(1));
             anyhow::Ok(value.with_context(|| format!("no {name}"))?.parse::<f64>()?)
         };
-        self.nodes.iter().try_fold(0.0, |most: f64, node| Ok(most.max(kib(node)? / 1024.0)))
+        self.nodes.iter().map(|node| Ok(kib(node)? / 1024.0)).collect()
     }
 
     /// Of all nodes together, in the kernel and outside it.

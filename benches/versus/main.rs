@@ -1,18 +1,24 @@
 //! Runs the same work on three nodes of quorate and three of etcd, and prints the ratios. Then
-//! does the same for quorate with many configs and with few.
+//! does the same for listeners against r-nacos, and for quorate with many configs and with few.
 
 mod cluster;
 mod etcd;
+mod listeners;
 mod load;
 mod quorate;
 mod report;
+mod rnacos;
 mod scale;
+#[path = "../../tests/harness/wire.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
+mod wire;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
 use clap::{Parser, ValueEnum};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::process::Command;
 
 use self::cluster::Cluster;
@@ -36,6 +42,8 @@ struct Options {
     clients: u16,
     #[arg(long, hide = true)]
     etcd: PathBuf,
+    #[arg(long, hide = true)]
+    rnacos: PathBuf,
     /// Passed by cargo.
     #[arg(long, hide = true)]
     bench: bool,
@@ -45,6 +53,8 @@ struct Options {
 enum Part {
     /// Publishes and reads, against etcd
     Speed,
+    /// 10,000 gRPC connections that listen, against r-nacos
+    Listeners,
     /// 100,000 configs against 10,000, with ten versions each
     Scale,
 }
@@ -55,7 +65,7 @@ trait System {
     const NAME: &str;
 
     /// How to start node `number` of those with the client ports `ports`. Each also has its port
-    /// minus 1000, for its peers.
+    /// minus 1000 and plus 1000.
     fn node(&self, number: usize, ports: &[u16], data_dir: &std::path::Path) -> Command;
 }
 
@@ -73,7 +83,12 @@ trait Client: Sized + Send + 'static {
 async fn main() -> anyhow::Result<()> {
     let options = Options::parse();
     let rounds = || (1..=options.rounds).inspect(|round| eprintln!("round {round}"));
-    if options.only != Some(Part::Scale) {
+    let is_wanted = |part| options.only.is_none_or(|only| only == part);
+    // The nodes inherit this.
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
+
+    if is_wanted(Part::Speed) {
         let mut report = Report::default();
         for _ in rounds() {
             measure(&quorate::Quorate, &options, &mut report).await?;
@@ -81,7 +96,15 @@ async fn main() -> anyhow::Result<()> {
         }
         report.print(quorate::Quorate::NAME, etcd::Etcd::NAME);
     }
-    if options.only != Some(Part::Speed) {
+    if is_wanted(Part::Listeners) {
+        let mut report = Report::default();
+        for _ in rounds() {
+            listeners::measure(&quorate::Quorate, &mut report).await?;
+            listeners::measure(&rnacos::RNacos(options.rnacos.clone()), &mut report).await?;
+        }
+        report.print(quorate::Quorate::NAME, rnacos::RNacos::NAME);
+    }
+    if is_wanted(Part::Scale) {
         let mut report = Report::default();
         for _ in rounds() {
             scale::measure(scale::MANY, &options, &mut report).await?;

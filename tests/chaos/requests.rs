@@ -6,7 +6,7 @@ use crate::harness::{Client, md5};
 use crate::model::{Value, Write};
 
 /// The one address of every beta.
-const TESTER: &str = "198.51.100.7";
+pub const TESTER: &str = "198.51.100.7";
 
 pub fn name(key: usize) -> String {
     format!("key{key}")

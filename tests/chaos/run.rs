@@ -30,6 +30,7 @@ pub struct Tally {
     faults: BTreeMap<Fault, usize>,
     mixed_rounds: usize,
     operations: usize,
+    over_grpc: usize,
     lone_publishes: usize,
     races: usize,
 }
@@ -73,11 +74,13 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
     let record = workload.finish(world.listed()).await;
     assert_nothing_is_lost(&mut world, &record.acknowledged, plan.powers).await;
     assert_replicas_agree(&world.cluster).await;
+    assert!(record.over_grpc > 0, "no gRPC client got an answer");
     let verdict = model::check(&record.history);
     assert_eq!(verdict, expected, "VIOLATION: the checker's verdict on the history");
     Tally {
         operations: record.history.len(),
         lone_publishes: record.acknowledged.len(),
+        over_grpc: record.over_grpc,
         races: record.races,
         ..tally
     }
@@ -140,16 +143,18 @@ impl Tally {
         self.mixed_rounds += other.mixed_rounds;
         self.operations += other.operations;
         self.lone_publishes += other.lone_publishes;
+        self.over_grpc += other.over_grpc;
         self.races += other.races;
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { faults, mixed_rounds, operations, lone_publishes, races } = self;
+        let Self { faults, mixed_rounds, operations, over_grpc, lone_publishes, races } = self;
         let count: usize = faults.values().sum();
         writeln!(f, "{count} faults, with {mixed_rounds} mixed rounds: {faults:?}")?;
-        write!(f, "{operations} operations in the histories, {lone_publishes} more publishes ")?;
+        write!(f, "{operations} operations in the histories, {over_grpc} of them over gRPC, ")?;
+        write!(f, "{lone_publishes} more publishes ")?;
         write!(f, "read back, {races} polls raced against a publish")
     }
 }

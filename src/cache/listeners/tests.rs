@@ -1,4 +1,3 @@
-
 use std::pin::pin;
 use std::task::{Context, Poll, Wake, Waker};
 

@@ -1,5 +1,7 @@
 //! The clients of a chaos run, and their record of what they were told.
 
+mod grpc;
+
 use std::mem::replace;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,10 +24,12 @@ use crate::requests::{last_author, name, recalling, sent_by, writing};
 
 const KEYS: usize = 8;
 
-/// Each key has two, and the second is a tester.
-const LISTENERS: usize = 2 * KEYS;
+/// Each key has three. Two poll, of which the second is a tester, and the third uses gRPC.
+const POLLERS: usize = 2 * KEYS;
+const LISTENERS: usize = POLLERS + KEYS;
 
-/// Workers stay with their node, so that those of a stuck node do not stop the rest.
+/// Workers stay with their node, so that those of a stuck node do not stop the rest. Each node
+/// has one more, which uses gRPC.
 const WORKERS_PER_NODE: usize = 2;
 
 /// After a failure, so that clients do not starve the nodes that are starting.
@@ -38,6 +42,8 @@ pub struct Record {
     /// Keys that were published once, each with its own name as its content.
     pub acknowledged: Vec<String>,
     pub races: usize,
+    /// How many of the operations that were answered used gRPC.
+    pub over_grpc: usize,
     violations: Vec<String>,
 }
 
@@ -81,7 +87,11 @@ impl Workload {
             .map(|worker| shared.clone().work(worker % nodes.len(), random()))
             .collect();
         workers.spawn(shared.clone().run_races(random()));
-        let listeners = (0..LISTENERS).map(|n| shared.clone().listen(n, random())).collect();
+        workers.extend((0..nodes.len()).map(|node| shared.clone().work_over_grpc(node, random())));
+        let mut listeners: JoinSet<_> =
+            (0..POLLERS).map(|n| shared.clone().listen(n, random())).collect();
+        listeners
+            .extend((POLLERS..LISTENERS).map(|n| shared.clone().listen_over_grpc(n, random())));
         Self { shared, workers, listeners, history_file }
     }
 
@@ -139,7 +149,7 @@ impl Drop for Workload {
 
 /// A listener's key, and whether it is a tester.
 fn role(listener: usize) -> (usize, bool) {
-    (listener % KEYS, listener >= KEYS)
+    (listener % KEYS, if listener < POLLERS { listener >= KEYS } else { listener % 2 == 1 })
 }
 
 impl Shared {
@@ -193,15 +203,20 @@ impl Shared {
                 Ok(answer) if answer.status == 200 && answer.body.is_empty() => {}
                 Ok(answer) if answer.status == 200 => {
                     let Some(value) = self.read(node, key, is_tester).await else { continue };
-                    // Absence can return, and so can what a tester had before a beta.
-                    let could_return = value.is_none() || is_tester || self.consistency == "stale";
-                    if value == held && !could_return {
-                        self.violation(format!("a listener was woken for {held:?}, which it had"));
-                    }
-                    self.held.lock()[listener] = value;
+                    self.take_in(listener, value, true);
                 }
                 failure => refused(failure).await,
             }
+        }
+    }
+
+    /// `was_told_it_differs`: a node has compared the MD5 of what the listener held.
+    fn take_in(&self, listener: usize, value: Value, was_told_it_differs: bool) {
+        let held = replace(&mut self.held.lock()[listener], value);
+        // Absence can return, and so can what a tester had before a beta.
+        let could_return = value.is_none() || role(listener).1 || self.consistency == "stale";
+        if was_told_it_differs && value == held && !could_return {
+            self.violation(format!("a listener was woken for {held:?}, which it had"));
         }
     }
 
