@@ -46,7 +46,7 @@ pub fn for_answer(
     let room = api.answer_bytes.clone().try_acquire_many_owned(bytes as u32).map_err(|_| full())?;
     if let Some(mut share) = share.map(|share| share.0.lock()) {
         let (held, since) = share.unwrap_or((0, Instant::now()));
-        if held + bytes > SHARE_BYTES_MAX {
+        if held > 0 && held + bytes > SHARE_BYTES_MAX {
             return Err(full().into());
         }
         *share = Some((held + bytes, since));

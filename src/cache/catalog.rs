@@ -5,7 +5,7 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crate::model::{ChangeId, Config, ConfigKey, Family, KeyPattern, Namespace, Namespaces, Page};
+use crate::model::{ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page};
 use crate::store::View;
 
 #[derive(Default)]
@@ -61,11 +61,17 @@ impl Catalog {
         Page { items: keys.filter_map(|key| self.entry(key)).collect(), total }
     }
 
-    /// The keys with a main variant that match, in order.
-    pub fn matching(&self, pattern: &KeyPattern) -> impl Iterator<Item = &ConfigKey> {
-        let prefix = pattern.prefix();
-        let keys = self.ordered.range_idx(self.positions(&prefix));
-        keys.filter(|key| pattern.matches(key))
+    /// In order, the keys with a main variant that begin with `prefix` and come after `after`.
+    pub fn keys_after(
+        &self,
+        prefix: &str,
+        after: Option<&ConfigKey>,
+    ) -> impl Iterator<Item = &ConfigKey> {
+        let all = self.positions(prefix);
+        let first = after.map_or(all.start, |key| {
+            self.ordered.rank(key) + usize::from(self.ordered.contains(key))
+        });
+        self.ordered.range_idx(first..all.end)
     }
 
     fn positions(&self, prefix: &str) -> Range<usize> {
@@ -146,7 +152,16 @@ mod tests {
                 let start = random.random_range(0..all.len() + 5);
                 let page = catalog.list(&format!("{namespace}/"), &(start..start + 50));
                 assert_eq!(page.total, all.len());
-                assert!(page.items.iter().map(|it| &it.0).eq(all.into_iter().skip(start).take(50)));
+                assert!(
+                    page.items.iter().map(|it| &it.0).eq(all.iter().copied().skip(start).take(50))
+                );
+                let after = ConfigKey::new(namespace, "配", &start.to_string()).unwrap();
+                let prefix = format!("{namespace}/");
+                assert!(
+                    catalog
+                        .keys_after(&prefix, Some(&after))
+                        .eq(all.into_iter().filter(|key| **key > after))
+                );
             }
         }
     }

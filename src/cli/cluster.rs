@@ -53,9 +53,15 @@ struct Status {
     applied_index: u64,
     configs: u64,
     listeners: u64,
+    grpc: Grpc,
     reason: Option<String>,
     alarm: bool,
     members: Vec<Member>,
+}
+
+#[derive(Deserialize)]
+struct Grpc {
+    connections: u64,
 }
 
 #[derive(Deserialize)]
@@ -78,24 +84,25 @@ pub async fn status(remote: &Remote) -> anyhow::Result<()> {
         let status = status_of(&Remote { server: server.unwrap_or(remote.server.clone()) }).await;
         match status.ok().filter(|status| status.id == member.id) {
             Some(status) => describe(&status),
-            None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
+            None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
         }
     };
     let mut rows = join_all(asked.members.iter().map(row)).await;
     if asked.members.iter().all(|member| member.id != asked.id) {
         rows.push(describe(&asked));
     }
-    print_table("NODE\tID\tROLE\tTERM\tLOG\tAPPLIED\tCONFIGS\tLISTENERS\tVERSION\tSTATE", rows)?;
+    print_table("NODE\tID\tROLE\tTERM\tLOG\tAPPLIED\tCONFIGS\tPOLLS\tGRPC\tVERSION\tSTATE", rows)?;
     asked.reason.map_or(Ok(()), |reason| bail!("{} is not serving: {reason}", asked.node))
 }
 
 fn describe(status: &Status) -> String {
     let Status { node, id, role, term, applied_index, configs, listeners, version, .. } = status;
     let log = format!("{}:{}", status.last_log_term, status.last_log_index);
+    let grpc = status.grpc.connections;
     let state = status.reason.as_deref().unwrap_or("serving");
     let alarm = if status.alarm { "; ALARM: the replicas differ" } else { "" };
     format!(
-        "{node}\t{id}\t{role}\t{term}\t{log}\t{applied_index}\t{configs}\t{listeners}\t{version}\t{state}{alarm}"
+        "{node}\t{id}\t{role}\t{term}\t{log}\t{applied_index}\t{configs}\t{listeners}\t{grpc}\t{version}\t{state}{alarm}"
     )
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Bell, Error, Service, Unavailable};
-use crate::cache::{Place, Watch};
+use crate::cache::{Cache, Place, Watch};
 use crate::metrics::Limit;
 use crate::model::{Audience, ConfigKey, Interest, KeyPattern, limits};
 
@@ -53,10 +53,7 @@ impl Service {
         self.replica.catch_up().await.map_err(Error::from)?;
         let _watch = self.cache.watch(&pattern, bell).ok_or(WatchError::TooManyPatterns)?;
         let cache = self.cache.clone();
-        let list = move || -> Vec<_> {
-            cache.catalog().matching(&pattern).take(limits::POLL_KEYS_MAX + 1).cloned().collect()
-        };
-        match self.lookups.run(list).await? {
+        match self.lookups.run(move || matching(&cache, &pattern)).await? {
             keys if keys.len() > limits::POLL_KEYS_MAX => Err(WatchError::TooManyKeys),
             keys => Ok((Watching { _watch }, keys)),
         }
@@ -66,6 +63,20 @@ impl Service {
     pub fn has(&self, key: &ConfigKey) -> bool {
         self.cache.catalog().main(key).is_some()
     }
+}
+
+/// A stretch at a time, so that no change waits long for the catalog. Stops once there are too many.
+fn matching(cache: &Cache, pattern: &KeyPattern) -> Vec<ConfigKey> {
+    const STRETCH: usize = 1000;
+    let (prefix, mut found, mut last) = (pattern.prefix(), Vec::new(), None);
+    while found.len() <= limits::POLL_KEYS_MAX {
+        let keys: Vec<_> =
+            cache.catalog().keys_after(&prefix, last.as_ref()).take(STRETCH).cloned().collect();
+        let Some(end) = keys.last() else { break };
+        last = Some(end.clone());
+        found.extend(keys.into_iter().filter(|key| pattern.matches(key)));
+    }
+    found
 }
 
 impl Registrar<'_> {

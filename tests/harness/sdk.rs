@@ -64,6 +64,11 @@ impl Sdk {
         let wire = node.try_wire().await?;
         let checked = wire.call(Payload::new("ServerCheckRequest", &json!({}))).await?.ok();
         setup["abilityTable"] = json!({});
+        setup
+            .as_object_mut()
+            .unwrap()
+            .entry("clientVersion")
+            .or_insert("Nacos-Java-Client:v3.2.1".into());
         let mut setup = Payload::new("ConnectionSetupRequest", &setup);
         setup.metadata.client_ip = address.into();
         let mut pushes = wire.open_stream(setup).await?;

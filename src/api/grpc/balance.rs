@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::client::Client;
 use crate::api::Api;
 use crate::model::Address;
 
@@ -40,9 +41,11 @@ pub async fn run(api: &Api) -> Infallible {
             () = sleep(interval), if !interval.is_zero() => None,
             _ = orders.changed() => Some(*orders.borrow_and_update()),
         };
-        let loads = service.loads().await.into_iter();
-        let counts: Vec<_> = loads
-            .filter_map(|(node, load)| Some((node, load.filter(|it| it.takes_more)?.connections)))
+        let loads = service.loads().await;
+        let counts: Vec<_> = (loads.iter())
+            .filter_map(|(node, load)| {
+                Some((node.clone(), load.filter(|it| it.takes_more)?.connections))
+            })
             .collect();
         let most = match ordered {
             Some(_) => usize::MAX,
@@ -54,11 +57,13 @@ pub async fn run(api: &Api) -> Infallible {
 
         let targets = plan(&counts, service.address(), ordered.unwrap_or(TOLERANCE), most);
         let mut moved = 0;
-        for (target, connection) in targets.into_iter().zip(api.clients.movable()) {
-            // Java goes by the host alone, and would take the first node of its list that has it.
-            let is_plain = counts.iter().filter(|(node, _)| node.host == target.host).count() == 1;
-            let is_java = connection.client().is_some_and(|client| client.is_java());
-            connection.ask_to_move((is_plain || !is_java).then_some(target));
+        let idle = api.clients.movable().filter(|connection| !connection.is_writing());
+        for (target, connection) in targets.into_iter().zip(idle) {
+            // Java goes by the host alone, and takes the first node of its list that has it. Go would
+            // try that one for ever, even if it had just died, so it is left to take the next.
+            let is_plain = loads.iter().filter(|(node, _)| node.host == target.host).count() == 1;
+            let is_java = connection.client().is_some_and(Client::is_java);
+            connection.ask_to_move((is_plain && is_java).then_some(target));
             moved += 1;
             sleep(PAUSE_BETWEEN_MOVES).await;
         }

@@ -14,8 +14,9 @@ use super::listen::{self, Listens};
 use super::refusal::{Purpose, Refusal};
 use super::{Answer, configs};
 use crate::api::Api;
-use crate::api::room::AnswerRoom;
+use crate::api::room::{self, AnswerRoom};
 use crate::metrics::METRICS;
+use crate::service::Unavailable;
 
 /// A connection, and what its calls have registered. That goes when the socket does.
 pub struct Session {
@@ -76,22 +77,27 @@ impl Session {
             Ok(letter) => match KINDS.into_iter().find(|it| it.1 == letter.metadata.kind) {
                 None => ("UNKNOWN", "", Purpose::Check, Err(unknown(letter.metadata.kind))),
                 Some((kind, request, response, purpose)) => {
+                    if purpose == Purpose::Write {
+                        self.connection.note_write();
+                    }
                     (request, response, purpose, self.handle(kind, letter).await)
                 }
             },
         };
-        let is_turned_away = request == "ServerCheckRequest" && answer.is_err();
-        let cause = answer.as_ref().err().filter(|_| is_turned_away).map(Refusal::to_string);
-        let (mut reply, response) = match answer {
-            Ok(reply) => (reply, response),
-            Err(refusal) => refusal.reply(&self.api.service, purpose, response),
+        let counted = answer.and_then(|reply| {
+            Ok((room::for_answer(&self.api, reply.size(), Some(&self.connection.answers))?, reply))
+        });
+        let (room, (reply, response)) = match counted {
+            Ok((room, reply)) => (room, (reply, response)),
+            // After any answer in a payload, the Go client would connect anyway.
+            Err(refusal) if request == "ServerCheckRequest" => {
+                return Err(Status::unavailable(refusal.to_string()));
+            }
+            Err(refusal) => (None, refusal.reply(&self.api.service, purpose, response)),
         };
         let series = METRICS.calls.with_label_values(&[request, &reply.error_code.to_string()]);
         series.observe(start.elapsed().as_secs_f64());
-
-        let room = reply.room.take();
-        // After any answer in a payload, the Go client would connect anyway.
-        cause.map_or_else(|| Ok((reply.seal(response), room)), |why| Err(Status::unavailable(why)))
+        Ok((reply.seal(response), room))
     }
 
     async fn handle(&self, kind: Kind, letter: Letter) -> Answer {
@@ -121,6 +127,12 @@ impl Session {
     async fn check_health(&self, letter: Letter) -> Answer {
         if let Some(reason) = self.api.service.reason_to_leave() {
             return Err(reason.into());
+        }
+        // Without an address to go to, the Go client moves only if this check fails.
+        if self.connection.was_asked_to_move() {
+            return Err(
+                Unavailable::new("this client has been asked to move to another node").into()
+            );
         }
         self.call(letter).await.map(|_| Reply::success(()))
     }

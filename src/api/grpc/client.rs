@@ -55,6 +55,12 @@ impl Client {
         self.version.starts_with("Nacos-Rust-Client")
     }
 
+    /// Whether a push that it has acked is sure to reach its listener. Go and Python forget one that
+    /// comes while they are listening or reading, and of others nothing is known.
+    pub fn heeds_every_push(&self) -> bool {
+        self.is_java() || self.is_rust()
+    }
+
     /// Whether it changes nodes when it is asked to, and misses nothing by that. Python and Rust
     /// ignore the request. Go before 2.3 takes up to five minutes to listen again.
     pub fn moves_well(&self) -> bool {

@@ -103,7 +103,8 @@ pub async fn query(call: Call<'_>) -> Answer {
         api.service.get(&key, &Pick::ServedTo(audience), Consistency::Linearizable).await?;
     let Version { config, content } = found.ok_or(Refusal::NotFound)?;
 
-    let room = room::for_answer(api, content.len(), Some(&call.session.connection.answers))?;
+    // For the time that it takes to make. Once it is made, its real size is counted.
+    let _room = room::for_answer(api, content.len(), Some(&call.session.connection.answers))?;
     let reply = sized(content.len(), || {
         Reply::success(Found {
             content: String::from_utf8_lossy(&content),
@@ -114,7 +115,7 @@ pub async fn query(call: Call<'_>) -> Answer {
             beta: config.variant == Variant::Beta,
         })
     });
-    Ok(reply.holding(room).marked(consistency))
+    Ok(reply.marked(consistency))
 }
 
 pub async fn publish(call: Call<'_>) -> Answer {

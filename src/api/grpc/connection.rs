@@ -23,6 +23,8 @@ use crate::service::Service;
 /// Some clients do not wait for their setup to arrive before they make a call.
 const SETUP_TIME_MAX: Duration = Duration::from_secs(1);
 
+const WRITING_PAUSE_MAX: Duration = Duration::from_secs(10);
+
 pub struct Connection {
     pub id: String,
     pub peer: SocketAddr,
@@ -33,6 +35,7 @@ pub struct Connection {
     has_stream: AtomicBool,
     born: Instant,
     heard_at: Mutex<Instant>,
+    wrote_at: Mutex<Option<Instant>>,
     client: SetOnce<Client>,
     probe: Mutex<Option<Arc<Push>>>,
     reset: Mutex<Option<Arc<Push>>>,
@@ -51,6 +54,7 @@ impl Connection {
             closing: CancellationToken::new(),
             born,
             heard_at: born.into(),
+            wrote_at: None.into(),
             client: SetOnce::new(),
             probe: None.into(),
             reset: None.into(),
@@ -112,9 +116,18 @@ impl Connection {
         METRICS.connect_resets.inc();
     }
 
-    /// Whether it is worth asking. One that was asked before, and is still here, is not.
-    pub fn would_move(&self) -> bool {
-        self.client().is_some_and(Client::moves_well) && self.reset.lock().is_none()
+    pub(super) fn was_asked_to_move(&self) -> bool {
+        self.reset.lock().is_some()
+    }
+
+    pub(super) fn note_write(&self) {
+        *self.wrote_at.lock() = Some(Instant::now());
+    }
+
+    /// Java repeats the calls that a move cuts short, so a compare-and-set that has won would be
+    /// reported as lost.
+    pub(super) fn is_writing(&self) -> bool {
+        self.wrote_at.lock().is_some_and(|at| at.elapsed() < WRITING_PAUSE_MAX)
     }
 
     /// Ends the stream with an error, which every client takes as a reason to try another node.
@@ -183,7 +196,10 @@ impl Connections {
         self.list.lock().by_id.values().cloned().collect()
     }
 
+    /// Those that are worth asking to move, and have not been asked.
     pub fn movable(&self) -> impl Iterator<Item = Arc<Connection>> + use<> {
-        self.all().into_iter().filter(|connection| connection.would_move())
+        self.all().into_iter().filter(|connection| {
+            connection.client().is_some_and(Client::moves_well) && !connection.was_asked_to_move()
+        })
     }
 }

@@ -6,13 +6,12 @@ use std::marker::PhantomData;
 
 use bytes::Bytes;
 use prost::Message;
-use serde::de::{self, DeserializeOwned, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use tonic::codec::{BufferSettings, Codec};
 use tonic_prost::{ProstDecoder, ProstEncoder};
 
-use crate::api::room::AnswerRoom;
 use crate::model::limits;
 use crate::runtime::sized;
 use crate::service::Consistency;
@@ -119,7 +118,7 @@ impl Text {
     }
 }
 
-/// A list in a client's JSON, refused as soon as it has too many items.
+/// A list in a client's JSON. Of one that is too long, it keeps only one item too many.
 pub struct Keys<T>(pub Vec<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Keys<T> {
@@ -130,17 +129,16 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Keys<T> {
             type Value = Keys<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "a list of at most {} keys", limits::POLL_KEYS_MAX)
+                f.write_str("a list")
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Keys<T>, A::Error> {
                 let mut items = Vec::new();
-                while let Some(item) = list.next_element()? {
-                    if items.len() == limits::POLL_KEYS_MAX {
-                        return Err(de::Error::invalid_length(items.len() + 1, &self));
-                    }
+                while items.len() <= limits::POLL_KEYS_MAX {
+                    let Some(item) = list.next_element()? else { return Ok(Keys(items)) };
                     items.push(item);
                 }
+                while list.next_element::<IgnoredAny>()?.is_some() {}
                 Ok(Keys(items))
             }
         }
@@ -154,7 +152,6 @@ pub struct Reply {
     /// 0 for a success.
     pub error_code: u32,
     is_stale: bool,
-    pub room: Option<AnswerRoom>,
 }
 
 impl Reply {
@@ -182,11 +179,11 @@ impl Reply {
         let success = error_code == 0;
         let result_code = if success { 200 } else { 500 };
         let json = to_json(Base { result_code, error_code, success, message, fields });
-        Self { json, error_code, is_stale: false, room: None }
+        Self { json, error_code, is_stale: false }
     }
 
-    pub fn holding(self, room: Option<AnswerRoom>) -> Self {
-        Self { room, ..self }
+    pub fn size(&self) -> usize {
+        self.json.len()
     }
 
     pub fn marked(self, consistency: Consistency) -> Self {

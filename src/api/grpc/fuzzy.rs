@@ -15,7 +15,7 @@ use super::Answer;
 use super::calls::Call;
 use super::connection::Connection;
 use super::envelope::{Keys, Push, Reply, Text};
-use super::outbox::Topic;
+use super::outbox::{Next, Topic};
 use super::refusal::Refusal;
 use crate::model::{ConfigKey, Invalid, KeyPattern, Pattern, limits};
 use crate::service::{Bell, Service, WatchError, Watching};
@@ -77,9 +77,12 @@ pub async fn watch(call: Call<'_>) -> Answer {
         _ => return Err(Invalid::new("watchType", "it must be WATCH or CANCEL_WATCH").into()),
     }
     let pattern = parse_pattern(&text)?;
-    let received = request.received_group_keys.into_iter().flat_map(|keys| keys.0);
+    let received = request.received_group_keys.map(|keys| keys.0).unwrap_or_default();
+    if received.len() > limits::POLL_KEYS_MAX {
+        return Err(Refusal::Watch(WatchError::TooManyKeys));
+    }
     let received: BTreeSet<_> =
-        received.map(|key| parse_key(key.as_str())).collect::<Result<_, _>>()?;
+        received.iter().map(|key| parse_key(key.as_str())).collect::<Result<_, _>>()?;
 
     let (service, connection) = (session.api.service.clone(), session.connection.clone());
     let topic = Arc::new(Watched {
@@ -197,18 +200,24 @@ impl Topic for Watched {
         }
     }
 
-    fn confirm(&self) -> bool {
+    fn confirm(&self) -> Next {
         let mut progress = self.progress.lock();
         progress.unconfirmed = Vec::new();
         progress.confirmed_batches += 1;
         match progress.stage {
-            Stage::Starting => return false,
-            Stage::Initializing => return true,
+            Stage::Starting => return Next::Nothing,
+            Stage::Initializing => return Next::More,
             Stage::Finishing | Stage::Following => progress.stage = Stage::Following,
         }
         if progress.untold.is_empty() {
             progress.confirmed_batches = 0;
+            return Next::Nothing;
         }
-        !progress.untold.is_empty()
+        Next::More
+    }
+
+    /// The rest would wait for the next change. On a new connection it starts from what it has.
+    fn abandon(&self) {
+        self.connection.close("this client does not ack the pushes of a fuzzy watch");
     }
 }

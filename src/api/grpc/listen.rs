@@ -3,18 +3,20 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use super::Answer;
 use super::calls::Call;
+use super::client::Client;
 use super::configs::key;
 use super::connection::Connection;
 use super::envelope::{Keys, Push, Reply, Text};
-use super::outbox::Topic;
+use super::outbox::{Next, Topic};
 use crate::model::{ClientMd5, ConfigKey, Interest, Invalid, limits};
 use crate::runtime::sized;
 use crate::service::{Bell, Error, Following};
@@ -35,6 +37,9 @@ struct Spelling {
 struct Listened {
     spelling: Spelling,
     connection: Arc<Connection>,
+    /// How often it has changed, and how often it had when the client last showed that it is current.
+    changes: AtomicU64,
+    heeded: AtomicU64,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +63,7 @@ pub async fn listen(call: Call<'_>) -> Answer {
     let contexts = request.config_listen_contexts.map(|keys| keys.0).unwrap_or_default();
     let asked = contexts.into_iter().map(Context::parse).collect::<Result<Vec<_>, _>>()?;
     let changed = if request.listen == Some(false) {
-        let mut listens = call.session.listens.0.lock();
+        let mut listens = call.session.listens.0.lock().await;
         asked.iter().for_each(|(spelling, _)| drop(listens.remove(spelling)));
         Vec::new()
     } else {
@@ -71,9 +76,9 @@ pub async fn listen(call: Call<'_>) -> Answer {
 async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<Vec<Value>, Error> {
     let (session, audience) = (call.session, call.audience());
     let registrar = session.api.service.registrar().await?;
-    let mut listens = session.listens.0.lock();
+    let mut listens = session.listens.0.lock().await;
     let new = asked.iter().filter(|(spelling, _)| !listens.contains_key(spelling)).count();
-    if listens.len() + new > limits::POLL_KEYS_MAX {
+    if asked.len().max(listens.len() + new) > limits::POLL_KEYS_MAX {
         let problem = format!("a connection listens to at most {} keys", limits::POLL_KEYS_MAX);
         return Err(Error::TooLarge(Invalid::new("configListenContexts", problem)));
     }
@@ -83,10 +88,9 @@ async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<
         for (spelling, md5) in asked {
             let (topic, former) = listens.remove(&spelling).unzip();
             let is_new = topic.is_none();
-            let topic = topic.unwrap_or_else(|| {
-                Listened { spelling: spelling.clone(), connection: session.connection.clone() }
-                    .into()
-            });
+            let topic =
+                topic.unwrap_or_else(|| Listened::new(spelling.clone(), &session.connection));
+            let changes = topic.changes.load(SeqCst);
             let interest = Interest { key: spelling.key.clone(), md5 };
             let (following, is_outdated) =
                 registrar.follow(audience.clone(), interest, topic.clone(), former)?;
@@ -94,8 +98,11 @@ async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<
                 changed.push(spelling.to_json());
                 // It throws away the answer to its first listen.
                 if is_new && call.client.is_rust() {
+                    topic.changes.fetch_add(1, SeqCst);
                     session.connection.outbox.post(&topic, None);
                 }
+            } else {
+                topic.heeded.store(changes, SeqCst);
             }
             listens.insert(spelling, (topic, following));
         }
@@ -119,15 +126,36 @@ impl Spelling {
     }
 }
 
+impl Listened {
+    fn new(spelling: Spelling, connection: &Arc<Connection>) -> Arc<Self> {
+        Arc::new(Self {
+            spelling,
+            connection: connection.clone(),
+            changes: 0.into(),
+            heeded: 0.into(),
+        })
+    }
+
+    fn is_heeded(&self) -> bool {
+        self.heeded.load(SeqCst) == self.changes.load(SeqCst)
+    }
+}
+
 impl Bell for Listened {
     fn ring(self: Arc<Self>, _: &ConfigKey, committed_at: Instant) {
+        self.changes.fetch_add(1, SeqCst);
         self.connection.outbox.post(&self, Some(committed_at));
     }
 }
 
 impl Topic for Listened {
     fn push(&self) -> Option<Push> {
-        let fields = self.spelling.to_json();
+        let fields = (!self.is_heeded()).then(|| self.spelling.to_json())?;
         Some(Push { kind: "ConfigChangeNotifyRequest", module: "config", fields })
+    }
+
+    fn confirm(&self) -> Next {
+        let is_trusted = self.connection.client().is_some_and(Client::heeds_every_push);
+        if is_trusted || self.is_heeded() { Next::Nothing } else { Next::Reminder }
     }
 }

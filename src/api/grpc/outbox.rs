@@ -15,19 +15,34 @@ use crate::metrics::METRICS;
 
 const ACK_TIME_MAX: Duration = Duration::from_secs(3);
 
+/// Before the first reminder. Each further one waits twice as long.
+const REMINDER_DELAY: Duration = Duration::from_millis(500);
+
 /// Then the push is dropped, and the connection kept: the Go client never acks for a key that it
 /// has stopped listening to.
-const ATTEMPTS_MAX: u8 = 5;
+const ATTEMPTS_MAX: u8 = 8;
 
 /// Something that a client is kept informed of. Dropping it withdraws its pushes.
 pub trait Topic: Send + Sync {
     /// What the client should be told now, if anything. Asked again for each attempt.
     fn push(&self) -> Option<Push>;
 
-    /// The client has acked the last push. Returns whether there is more to tell.
-    fn confirm(&self) -> bool {
-        false
+    /// The client has acked the last push, or there was nothing to tell.
+    fn confirm(&self) -> Next {
+        Next::Nothing
     }
+
+    /// The last attempt has gone without an ack.
+    fn abandon(&self) {}
+}
+
+#[derive(PartialEq)]
+pub enum Next {
+    Nothing,
+    /// There is more to tell.
+    More,
+    /// The client has yet to act on it, and may have forgotten.
+    Reminder,
 }
 
 impl Topic for Push {
@@ -44,7 +59,7 @@ type TopicId = usize;
 #[derive(Default)]
 struct State {
     entries: HashMap<TopicId, Entry>,
-    /// An entry is either here or, with one push at a time, among the `unconfirmed`.
+    /// An entry is here, or among the `unconfirmed` with one push at a time, or awaits a reminder.
     due: VecDeque<TopicId>,
     /// Oldest first.
     unconfirmed: VecDeque<Sent>,
@@ -59,6 +74,7 @@ struct Entry {
     has_news: bool,
     changed_at: Option<Instant>,
     attempts: u8,
+    remind_at: Option<Instant>,
 }
 
 struct Sent {
@@ -86,9 +102,15 @@ impl Outbox {
         if let Some(entry) = state.entries.get_mut(&id) {
             entry.has_news = true;
             entry.changed_at = entry.changed_at.or(changed_at);
+            if entry.remind_at.take().is_some() {
+                state.make_due(id);
+            }
         } else {
             let topic = Arc::downgrade(topic);
-            state.entries.insert(id, Entry { topic, has_news: true, changed_at, attempts: 0 });
+            state.entries.insert(
+                id,
+                Entry { topic, has_news: true, changed_at, attempts: 0, remind_at: None },
+            );
             state.make_due(id);
         }
     }
@@ -130,21 +152,35 @@ impl Outbox {
         let topic = state.entry(sent.topic).topic.clone();
         drop(state);
 
-        let has_more = topic.upgrade().is_some_and(|topic| topic.confirm());
+        let next = topic.upgrade().map_or(Next::Nothing, |topic| topic.confirm());
         let mut state = self.0.lock();
-        state.entry(sent.topic).attempts = 0;
-        state.go_on(sent.topic, has_more);
+        let entry = state.entry(sent.topic);
+        if next == Next::Reminder && !entry.has_news && entry.attempts < ATTEMPTS_MAX {
+            entry.remind_at = Some(sent.at + REMINDER_DELAY * (1 << (entry.attempts - 1)));
+        } else {
+            entry.attempts = 0;
+            state.go_on(sent.topic, next == Next::More);
+        }
     }
 
     pub fn repeat_overdue(&self, now: Instant) {
-        let mut state = self.0.lock();
+        let (mut state, mut abandoned) = (self.0.lock(), Vec::new());
         state.forget_withdrawn();
         while let Some(sent) = state.unconfirmed.pop_front_if(|sent| sent.at + ACK_TIME_MAX <= now)
         {
-            let may_repeat = state.entry(sent.topic).attempts < ATTEMPTS_MAX;
+            let entry = state.entry(sent.topic);
+            let may_repeat = entry.attempts < ATTEMPTS_MAX;
             if may_repeat { &METRICS.pushes_unconfirmed } else { &METRICS.pushes_dropped }.inc();
+            abandoned.extend((!may_repeat).then(|| entry.topic.clone()));
             state.go_on(sent.topic, may_repeat);
         }
+        let to_remind = state
+            .entries
+            .iter_mut()
+            .filter_map(|(id, entry)| entry.remind_at.take_if(|at| *at <= now).map(|_| *id));
+        to_remind.collect::<Vec<_>>().into_iter().for_each(|id| state.make_due(id));
+        drop(state);
+        abandoned.iter().filter_map(Weak::upgrade).for_each(|topic| topic.abandon());
     }
 
     /// Ends the stream. The first reason counts.
@@ -218,7 +254,7 @@ mod tests {
     }
 
     #[test]
-    fn an_unconfirmed_push_is_sent_five_times_and_later_news_again() {
+    fn an_unconfirmed_push_is_sent_eight_times_and_later_news_again() {
         let (outbox, a) = (Outbox::new(), topic("a"));
         for _ in 0..2 {
             outbox.post(&a, None);
@@ -230,9 +266,40 @@ mod tests {
                 outbox.repeat_overdue(Instant::now() + ACK_TIME_MAX);
             }
             ids.dedup();
-            assert_eq!(ids.len(), 5);
+            assert_eq!(ids.len(), 8);
             assert!(outbox.0.lock().entries.is_empty());
         }
+    }
+
+    #[test]
+    fn reminders_come_ever_more_rarely_and_end_and_never_hold_up_news() {
+        struct Unheeded;
+
+        impl Topic for Unheeded {
+            fn push(&self) -> Option<Push> {
+                topic("a").push()
+            }
+
+            fn confirm(&self) -> Next {
+                Next::Reminder
+            }
+        }
+        let (outbox, a) = (Outbox::new(), Arc::new(Unheeded));
+        let ack_all = || drain(&outbox).into_iter().map(|(_, id)| outbox.confirm(id)).count();
+        for _ in 0..2 {
+            outbox.post(&a, None);
+            assert_eq!(ack_all(), 1);
+        }
+        for doubling in 0..7 {
+            let sent_at = Instant::now();
+            let remind_at = outbox.0.lock().entries.values().next().unwrap().remind_at.unwrap();
+            assert!(remind_at <= sent_at + REMINDER_DELAY * (1 << doubling));
+            outbox.repeat_overdue(remind_at - Duration::from_millis(1));
+            assert_eq!(ack_all(), 0);
+            outbox.repeat_overdue(remind_at);
+            assert_eq!(ack_all(), 1);
+        }
+        assert!(outbox.0.lock().entries.is_empty());
     }
 
     #[test]

@@ -107,7 +107,6 @@ async fn a_wrong_message_gets_an_error_and_nobody_else_notices() {
     };
     let mut long_headers = empty("HealthCheckRequest");
     long_headers.metadata.headers.insert("x".into(), "x".repeat(20_000));
-    let many_keys = vec![("a", None); 10_001];
     for (payload, code, cause) in [
         (empty("InstanceRequest"), 302, "service discovery is not supported"),
         (empty("LockOperationRequest"), 302, "LockOperationRequest is not supported"),
@@ -116,7 +115,6 @@ async fn a_wrong_message_gets_an_error_and_nobody_else_notices() {
         (with_body(b"{\"content\": \"\xff\"}"), 502, "invalid unicode"),
         (with_body(&b"[".repeat(100_000)), 502, "malformed message"),
         (long_headers, 502, "its metadata is over"),
-        (Sdk::listening(&many_keys), 502, "at most 10000 keys"),
     ] {
         client.wire.call(payload).await.unwrap().assert_refused("ErrorResponse", code, cause);
     }
@@ -174,6 +172,8 @@ async fn connections_and_keys_count_against_the_nodes_limits() {
         assert!(first.listen(&keys).await.is_empty());
     }
     let refused = first.wire.call(Sdk::listening(&[("more", None)])).await.unwrap();
+    refused.assert_refused("ConfigChangeBatchListenResponse", 400, "at most 10000 keys");
+    let refused = second.wire.call(Sdk::listening(&[("a", None); 10_005])).await.unwrap();
     refused.assert_refused("ConfigChangeBatchListenResponse", 400, "at most 10000 keys");
     let refused = second.wire.call(Sdk::listening(&keys)).await.unwrap();
     refused.assert_refused("ConfigChangeBatchListenResponse", 503, "overloaded");

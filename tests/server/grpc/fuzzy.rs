@@ -117,6 +117,13 @@ async fn patterns_are_checked_and_limited() {
         "namespace>>group>>dataId",
     );
 
+    let many = ["a+G+n0"; 10_005];
+    watch(&client, "n0>>*>>0", &many, false).await.assert_refused(
+        RESPONSE,
+        50311,
+        "more than 10000",
+    );
+
     drop(clients);
     let is_let_in =
         || async { watch(&client, "new>>*>>*", &[], true).await.json["success"] == true };

@@ -101,6 +101,26 @@ async fn the_rust_client_is_pushed_what_the_answer_to_its_first_listen_says() {
 }
 
 #[tokio::test]
+async fn go_and_python_are_reminded_until_they_listen_with_the_new_md5() {
+    let node = Node::alone(&[]).await;
+    let setup = json!({"clientVersion": "Nacos-Go-Client:v2.3.5"});
+    let mut client = Sdk::connect(&node, "", setup).await.unwrap();
+    client.listen(&[("a", None), ("b", None)]).await;
+    node.publish("a", "1").await;
+    assert_eq!(client.change().await, "a");
+    assert_eq!(client.listen(&[("a", None)]).await, ["a"]);
+    let reminder = client.push().await;
+    assert_eq!(reminder.json["dataId"], "a");
+
+    assert!(client.listen(&[("a", Some("1"))]).await.is_empty());
+    client.pushes.ack(&reminder);
+    node.publish("b", "1").await;
+    for _ in 0..3 {
+        assert_eq!(client.change().await, "b");
+    }
+}
+
+#[tokio::test]
 async fn pushes_coalesce_until_they_are_acked_and_are_repeated_if_they_are_not() {
     let node = Node::alone(&[]).await;
     let mut client = node.sdk().await;

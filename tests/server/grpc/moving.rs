@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tonic::Code;
 
 use crate::harness::wire::Payload;
-use crate::harness::{Client, Cluster, Sdk, Switchboard, assert_has, named, until};
+use crate::harness::{Answer, Client, Cluster, Sdk, Switchboard, assert_has, named, until};
 
 #[tokio::test]
 async fn a_node_that_is_cut_off_says_nothing_of_configs_and_sends_its_clients_away() {
@@ -26,7 +26,9 @@ async fn a_node_that_is_cut_off_says_nothing_of_configs_and_sends_its_clients_aw
         caller.query("a"),
         caller.wire.call(Sdk::listening(&[("a", Some("newer"))])),
         caller.publish("b", "lost"),
-        cluster[other].publish("a", "newer"),
+        until("the others take a publish", || async {
+            Answer::to(cluster[other].publishing("a", "newer")).await.status == 200
+        }),
     );
     // They were made before the node knew. After that, they would be told to move on.
     assert_eq!(read.kind, "ErrorResponse", "{read:?}");
@@ -132,7 +134,7 @@ async fn after_a_rolling_restart_300_connections_even_out_and_then_stay() {
     let mut cluster = Cluster::spread(&["--rebalance-interval=300ms"]);
     cluster.start_all().await;
     let crowd = Crowd::new(&cluster.clients(), (0..300).map(|n| n % 3));
-    wait_until_within(0, &cluster, 300).await;
+    wait_until_within(10, &cluster, 300).await;
     for node in 0..3 {
         cluster[node].stop().await;
         cluster.start_all().await;

@@ -107,9 +107,41 @@ async fn leaves_a_node_that_is_cut_off(name: &str) {
     client.finish().await;
 }
 
+/// Pushes that come while the client is busy with an earlier one.
+async fn misses_nothing_in_a_burst(name: &str) {
+    let cluster = started(name, Cluster::new(&[])).await;
+    let mut client = Driver::start(name, &cluster, "", &[]);
+    let keys: Vec<_> = (0..10).map(|number| format!("key{number}")).collect();
+    for key in &keys {
+        cluster[0].publish(key, "first").await;
+        client.call("listen", key, None).await;
+    }
+    let in_use = node_in_use(&cluster).await;
+    until("it listens to all", || async { cluster[in_use].grpc_counts().await[1] == 10 }).await;
+
+    for round in 0..5 {
+        let last = |key| format!("{key} after round {round}");
+        for key in &keys {
+            cluster[0].publish(key, &format!("in round {round}")).await;
+            cluster[0].publish(key, &last(key)).await;
+        }
+        let mut awaited: Vec<_> = keys.iter().map(last).collect();
+        while !awaited.is_empty() {
+            let content = client.next_change().await;
+            awaited.retain(|last| content != **last);
+        }
+    }
+    client.finish().await;
+}
+
 macro_rules! tests_of {
     ($($module:ident: $name:literal),*) => {$(
         mod $module {
+            #[tokio::test]
+            async fn misses_nothing_in_a_burst() {
+                super::misses_nothing_in_a_burst($name).await;
+            }
+
             #[tokio::test]
             async fn works_through_a_killed_node() {
                 super::works_through_a_killed_node($name).await;
@@ -140,8 +172,13 @@ async fn java_and_go_move_where_they_are_asked_to_and_off_a_node_that_stops() {
         })
         .await;
 
-        cluster[to].stop().await;
-        cluster[from].publish("app.yml", "after the stop").await;
+        cluster[to].ask(reload, &[]).await.ok();
+        until(&format!("{name} has left"), || async { cluster[to].grpc_counts().await == [0, 0] })
+            .await;
+
+        let in_use = node_in_use(&cluster).await;
+        cluster[in_use].stop().await;
+        cluster[to].publish("app.yml", "after the stop").await;
         assert_eq!(client.next_change().await, "after the stop");
         client.finish().await;
     }
