@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use prometheus::core::Collector;
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, Registry,
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
 };
 
 const SECONDS: [f64; 14] =
@@ -24,6 +24,9 @@ pub struct Metrics {
     pub pushes_unconfirmed: IntCounter,
     pub pushes_dropped: IntCounter,
     pub connect_resets: IntCounter,
+    pub password_checks: IntCounter,
+    pub failed_logins: IntCounter,
+    pub tls_reload_failing: IntGauge,
     pub log_sync: Histogram,
     pub notify_delay: Histogram,
     pub leader_changes: IntCounter,
@@ -39,6 +42,7 @@ pub enum Limit {
     Bodies,
     Answers,
     Proposals,
+    Logins,
     Backups,
     Queries,
 }
@@ -67,6 +71,15 @@ impl Metrics {
                 "Pushes that never had an ack.",
             )?,
             connect_resets: counter("quorate_grpc_resets_total", "Clients asked to change nodes.")?,
+            password_checks: counter(
+                "quorate_password_checks_total",
+                "Checks that needed a hash.",
+            )?,
+            failed_logins: counter("quorate_failed_logins_total", "Passwords wrong or throttled.")?,
+            tls_reload_failing: add(
+                &registry,
+                IntGauge::new("quorate_tls_reload_failing", "1 while the TLS files are unusable.")?,
+            )?,
             log_sync: histogram("quorate_log_sync_seconds", "Time of one sync of the log.")?,
             notify_delay: histogram(
                 "quorate_notify_delay_seconds",
@@ -84,6 +97,7 @@ impl Metrics {
             Limit::Bodies,
             Limit::Answers,
             Limit::Proposals,
+            Limit::Logins,
             Limit::Backups,
             Limit::Queries,
         ] {

@@ -2,9 +2,11 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 
 /// Work on fewer bytes than this ends in about a millisecond, sooner than a thread hand-off pays.
 const INLINE_BYTES_MAX: usize = 256 << 10;
@@ -47,4 +49,9 @@ pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
             }
         }
     }
+}
+
+#[expect(deprecated, reason = "the post-quantum provider would add a second large C build")]
+pub fn crypto() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
 }

@@ -53,6 +53,8 @@ struct Options {
 enum Part {
     /// Publishes and reads, against etcd
     Speed,
+    /// Publishes and reads with a token, against those with logins off
+    Logins,
     /// 10,000 gRPC connections that listen, against r-nacos
     Listeners,
     /// 100,000 configs against 10,000, with ten versions each
@@ -95,6 +97,14 @@ async fn main() -> anyhow::Result<()> {
             measure(&etcd::Etcd(options.etcd.clone()), &options, &mut report).await?;
         }
         report.print(quorate::Quorate::NAME, etcd::Etcd::NAME);
+    }
+    if is_wanted(Part::Logins) {
+        let mut report = Report::default();
+        for _ in rounds() {
+            measure(&quorate::WithLogins, &options, &mut report).await?;
+            measure(&quorate::Quorate, &options, &mut report).await?;
+        }
+        report.print(quorate::WithLogins::NAME, quorate::Quorate::NAME);
     }
     if is_wanted(Part::Listeners) {
         let mut report = Report::default();

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper::header::{CONTENT_TYPE, HOST};
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue};
 use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
@@ -34,15 +34,79 @@ impl System for Quorate {
     }
 }
 
-pub struct Http(SendRequest<Full<Bytes>>);
+const ADMIN: &str = "username=nacos&password=benchmark";
+
+/// With logins on. Its clients are a user whose grants name their keys.
+pub struct WithLogins;
+
+impl System for WithLogins {
+    type Client = LoggedIn;
+    const NAME: &str = "with a token";
+
+    fn node(&self, number: usize, ports: &[u16], data_dir: &Path) -> Command {
+        let mut command = Quorate.node(number, ports, data_dir);
+        command.env("QUORATE_AUTH", "true").env("QUORATE_ADMIN_PASSWORD", "benchmark");
+        command
+    }
+}
+
+pub struct LoggedIn(Http);
+
+impl Client for LoggedIn {
+    async fn connect(port: u16) -> anyhow::Result<Self> {
+        const USER: &str = "username=app&password=benchmark";
+        let mut http = Http::connect(port).await?;
+        if http.log_in(USER).await.is_err() {
+            http.log_in(ADMIN).await?;
+            http.post("auth/users", USER.into()).await?;
+            http.post("auth/roles", "username=app&role=app".into()).await?;
+            for name in ["ready", "other-*", "key-*"] {
+                let grant = format!("role=app&action=rw&resource=:G:config/{name}");
+                http.post("auth/permissions", grant.into()).await?;
+            }
+            http.log_in(USER).await?;
+        }
+        Ok(Self(http))
+    }
+
+    async fn put(&mut self, key: &str, value: Bytes) -> anyhow::Result<()> {
+        self.0.put(key, value).await
+    }
+
+    async fn get(&mut self, key: &str) -> anyhow::Result<Bytes> {
+        self.0.get(key).await
+    }
+}
+
+pub struct Http {
+    sender: SendRequest<Full<Bytes>>,
+    authorization: Option<HeaderValue>,
+}
 
 impl Http {
-    async fn send(&mut self, request: Request<Full<Bytes>>) -> anyhow::Result<Bytes> {
-        self.0.ready().await?;
-        let (head, body) = self.0.send_request(request).await?.into_parts();
+    async fn send(&mut self, mut request: Request<Full<Bytes>>) -> anyhow::Result<Bytes> {
+        request.headers_mut().extend(self.authorization.clone().map(|it| (AUTHORIZATION, it)));
+        self.sender.ready().await?;
+        let (head, body) = self.sender.send_request(request).await?.into_parts();
         let body = body.collect().await?.to_bytes();
         ensure!(head.status == StatusCode::OK, "{}: {body:?}", head.status);
         Ok(body)
+    }
+
+    /// `path` is under `/nacos/v1/`.
+    async fn post(&mut self, path: &str, form: Vec<u8>) -> anyhow::Result<Bytes> {
+        let request = Request::post(format!("/nacos/v1/{path}"))
+            .header(HOST, "localhost")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        self.send(request.body(form.into())?).await
+    }
+
+    async fn log_in(&mut self, form: &str) -> anyhow::Result<()> {
+        let login: serde_json::Value =
+            serde_json::from_slice(&self.post("auth/login", form.into()).await?)?;
+        let token = login["accessToken"].as_str().context("there is no token")?;
+        self.authorization = Some(format!("Bearer {token}").parse()?);
+        Ok(())
     }
 
     /// `path` is under `/nacos/v1/cs/`.
@@ -58,16 +122,13 @@ impl Client for Http {
         socket.set_nodelay(true)?;
         let (sender, connection) = http1::handshake(TokioIo::new(socket)).await?;
         tokio::spawn(connection);
-        Ok(Self(sender))
+        Ok(Self { sender, authorization: None })
     }
 
     async fn put(&mut self, key: &str, value: Bytes) -> anyhow::Result<()> {
         // Keys and values are letters and digits, which form encoding leaves as they are.
         let form = [b"group=G&dataId=", key.as_bytes(), b"&content=", &value].concat();
-        let request = Request::post("/nacos/v1/cs/configs")
-            .header(HOST, "localhost")
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let answer = self.send(request.body(form.into())?).await?;
+        let answer = self.post("cs/configs", form).await?;
         ensure!(answer == "true", "a publish was answered with {answer:?}");
         Ok(())
     }

@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use prometheus::{Gauge, GaugeVec, IntCounterVec, Opts, Registry, TextEncoder};
 
-use super::{Api, State};
+use super::Api;
 use crate::metrics::{METRICS, add};
 use crate::service::{NodeStatus, Role};
 
@@ -32,8 +32,8 @@ pub async fn time_request(request: Request, next: Next) -> Response {
     response
 }
 
-pub async fn scrape(api: State) -> Response {
-    let text = states(&api).and_then(|states| {
+pub fn scrape(api: &Api) -> Response {
+    let text = states(api).and_then(|states| {
         TextEncoder::new().encode_to_string(&[METRICS.registry.gather(), states.gather()].concat())
     });
     match text {

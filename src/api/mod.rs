@@ -1,33 +1,41 @@
-//! The ports that clients use. Handlers translate between a protocol and the service, and do nothing else.
+//! The ports that clients use. Handlers translate between a protocol and the service, and do nothing
+//! else.
 //!
 //! `/nacos`, or another [`ContextPath`], is Nacos's API, as its clients expect it. `/quorate/v1` is
-//! our own. [`grpc`] has a port to itself, and shares the limits.
+//! our own. [`grpc`] has a port to itself, and shares the limits. Every route goes through the
+//! [`gate`].
 
 mod body;
 mod client_address;
 mod context_path;
+mod gate;
 mod grpc;
 mod metrics;
 mod nacos;
+mod origins;
 mod quorate;
 mod room;
 mod server;
+mod tls;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{Method, StatusCode, Uri};
+use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use axum::{Router, middleware};
 use ipnet::IpNet;
 use tokio::sync::Semaphore;
 
 pub use self::context_path::ContextPath;
+use self::gate::Route;
 pub use self::grpc::serve as serve_grpc;
+pub use self::origins::{Origin, Origins};
 pub use self::server::{REFUSALS_AT_ONCE, serve as serve_http};
+pub use self::tls::{Tls, TlsFiles, read_pem};
 use crate::model::limits;
-use crate::service::Service;
+use crate::service::{Service, Who};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -41,8 +49,9 @@ const ANSWER_BYTES_AT_ONCE: usize = 128 << 20;
 pub struct Api {
     service: Arc<Service>,
     context_path: ContextPath,
-    /// Whose word is taken for a client's address.
     trusted_proxies: Vec<IpNet>,
+    origins: Origins,
+    tls: Option<Arc<Tls>>,
     limits: Limits,
     /// Those that speak gRPC.
     clients: grpc::Connections,
@@ -50,6 +59,15 @@ pub struct Api {
     connections: Arc<Semaphore>,
     body_bytes: Arc<Semaphore>,
     answer_bytes: Arc<Semaphore>,
+}
+
+pub struct Options {
+    pub context_path: ContextPath,
+    /// Whose word is taken for a client's address.
+    pub trusted_proxies: Vec<IpNet>,
+    pub origins: Origins,
+    pub tls: Option<Arc<Tls>>,
+    pub limits: Limits,
 }
 
 pub struct Limits {
@@ -61,50 +79,61 @@ pub struct Limits {
 }
 
 impl Api {
-    pub fn new(
-        service: Arc<Service>,
-        context_path: ContextPath,
-        trusted_proxies: Vec<IpNet>,
-        limits: Limits,
-    ) -> Self {
-        let connections = Semaphore::new(limits.connections_max).into();
-        let body_bytes = Semaphore::new(BODY_BYTES_AT_ONCE).into();
-        let answer_bytes = Semaphore::new(ANSWER_BYTES_AT_ONCE).into();
-        Self {
+    pub fn new(service: Arc<Service>, options: Options) -> Arc<Self> {
+        let Options { context_path, trusted_proxies, origins, tls, limits } = options;
+        Arc::new(Self {
             clients: grpc::Connections::new(service.clone()),
+            connections: Semaphore::new(limits.connections_max).into(),
+            body_bytes: Semaphore::new(BODY_BYTES_AT_ONCE).into(),
+            answer_bytes: Semaphore::new(ANSWER_BYTES_AT_ONCE).into(),
             service,
             context_path,
             trusted_proxies,
+            origins,
+            tls,
             limits,
-            connections,
-            body_bytes,
-            answer_bytes,
-        }
+        })
     }
 }
 
 type State = axum::extract::State<Arc<Api>>;
 
+fn routes(context_path: &ContextPath) -> Vec<Route> {
+    [nacos::routes(context_path), quorate::routes()].concat()
+}
+
+/// Every route, under the usual context path, and every type of gRPC request.
+pub fn who_may_call() -> Vec<(String, Who)> {
+    let routes = routes(&"/nacos".parse().expect("it is a path")).into_iter();
+    let calls = grpc::who_may_call().map(|(kind, who)| (format!("gRPC {kind}"), who));
+    routes
+        .map(|route| (format!("{} {}", route.method, route.path), route.who))
+        .chain(calls)
+        .collect()
+}
+
 fn router(api: Arc<Api>) -> Router {
-    Router::new()
-        .merge(nacos::routes(&api))
-        .merge(quorate::routes())
-        .route("/metrics", get(metrics::scrape))
-        .route(&api.context_path.join("/actuator/prometheus"), get(metrics::scrape))
+    let mut router = gate::router(routes(&api.context_path))
         .fallback(no_route)
-        .method_not_allowed_fallback(no_route)
+        .method_not_allowed_fallback(no_route);
+    if let Some(cors) = api.origins.cors() {
+        router = router.layer(cors);
+    }
+    router
+        .layer(middleware::from_fn_with_state(api.clone(), origins::guard))
         .layer(middleware::from_fn(metrics::time_request))
         .with_state(api)
 }
 
 /// Nacos clients take 404 for "no such config" and erase their snapshot of it, and the Node client
 /// reports a write that got 404 as a success. So it is kept for paths that none of them asks for.
-async fn no_route(method: Method, uri: Uri) -> Response {
-    let path = uri.path();
+async fn no_route(api: State, request: Request) -> Response {
+    let (method, path) = (request.method(), request.uri().path());
     let status = if path.starts_with("/quorate/") {
         StatusCode::NOT_FOUND
     } else {
         StatusCode::NOT_IMPLEMENTED
     };
-    (status, format!("quorate has no route {method} {path}\n")).into_response()
+    let answer = (status, format!("quorate has no route {method} {path}\n"));
+    quorate::Order::admit(api.0, Who::User, request).await.map(|_| answer).into_response()
 }

@@ -11,12 +11,13 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::client_address::SocketPeer;
+use super::tls::{self, Port, Socket};
 use super::{Api, router};
 use crate::metrics::{Limit, METRICS};
 use crate::runtime::accept;
@@ -39,7 +40,7 @@ const HEAD_BYTES_MAX: usize = 128 << 10;
 pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Output = ()>) {
     let (room, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
-    let router = TowerToHyperService::new(router(api));
+    let router = TowerToHyperService::new(router(api.clone()));
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
@@ -52,7 +53,7 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
             let (socket, peer) = accept(&listener).await;
             let Ok(place) = room.clone().try_acquire_owned() else {
                 if let Ok(turn) = refusals.clone().try_acquire_owned() {
-                    let answer = answer_over_limit(socket, router.clone());
+                    let answer = answer_over_limit(api.clone(), socket, router.clone());
                     tokio::spawn(timeout(REFUSAL_TIME_MAX, answer).map(|_| drop(turn)));
                 } else {
                     METRICS.refusals(Limit::Connections).inc();
@@ -68,10 +69,13 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
                 request.extensions_mut().insert(SocketPeer(peer.ip()));
                 router.call(request)
             });
-            // hyper drops a request's future when its socket closes, which frees a held poll.
-            let connection =
-                connections.watch(http.serve_connection(TokioIo::new(socket), service));
-            tokio::spawn(connection.map(|_| drop(place)));
+            let (api, http, watcher) = (api.clone(), http.clone(), connections.watcher());
+            tokio::spawn(async move {
+                let _place = place;
+                let socket = tls::secure(&api, socket, Port::Http).await?;
+                // hyper drops a request's future when its socket closes, which frees a held poll.
+                watcher.watch(http.serve_connection(TokioIo::new(socket), service)).await.ok()
+            });
         }
     };
     tokio::select! {
@@ -87,12 +91,14 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
 
 /// A node that is full must not be restarted as dead, nor go dark in its metrics.
 async fn answer_over_limit(
+    api: Arc<Api>,
     socket: TcpStream,
     router: TowerToHyperService<Router>,
 ) -> io::Result<()> {
-    let mut start = [0; 256];
-    let length = socket.peek(&mut start).await?;
-    let path = start[..length].split(|byte| b" ?".contains(byte)).nth(1).unwrap_or_default();
+    let Some(socket) = tls::secure(&api, socket, Port::Http).await else { return Ok(()) };
+    let mut socket = BufReader::new(socket);
+    let start = socket.fill_buf().await?;
+    let path = start.split(|byte| b" ?".contains(byte)).nth(1).unwrap_or_default();
     if !ALWAYS_SERVED.iter().any(|end| path.ends_with(end.as_bytes())) {
         return refuse(socket, Unavailable::overloaded(Limit::Connections)).await;
     }
@@ -102,11 +108,12 @@ async fn answer_over_limit(
 }
 
 /// Reads to the end, so that no reset overtakes the answer.
-async fn refuse(mut socket: TcpStream, reason: Unavailable) -> io::Result<()> {
+async fn refuse(mut socket: BufReader<Socket>, reason: Unavailable) -> io::Result<()> {
     let body = format!("caused: {reason};");
     let head = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nQuorate-Outcome: not-applied";
     let answer =
         format!("{head}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());
     socket.write_all(answer.as_bytes()).await?;
+    socket.flush().await?;
     tokio::io::copy(&mut socket, &mut tokio::io::sink()).await.map(drop)
 }

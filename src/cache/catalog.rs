@@ -1,11 +1,11 @@
-//! Every config's metadata and every namespace, indexed for each way that they are asked for.
+//! Every config's metadata, namespace and account, indexed for each way that they are asked for.
 
 use std::collections::HashMap;
 use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crate::model::{ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page};
+use crate::model::{Access, ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page};
 use crate::store::View;
 
 #[derive(Default)]
@@ -15,11 +15,16 @@ pub struct Catalog {
     ordered: indexset::BTreeSet<ConfigKey>,
     by_id: HashMap<ChangeId, ConfigKey>,
     namespaces: Arc<Namespaces>,
+    pub(super) access: Arc<Access>,
 }
 
 impl Catalog {
     pub fn load(view: &View) -> io::Result<Self> {
-        let mut catalog = Self { namespaces: view.namespaces()?.into(), ..Self::default() };
+        let mut catalog = Self {
+            namespaces: view.namespaces()?.into(),
+            access: view.access()?.into(),
+            ..Self::default()
+        };
         view.scan_configs("", None, |key, family| {
             catalog.set_family(&key, family);
             Ok(ControlFlow::Continue(()))

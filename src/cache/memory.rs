@@ -73,6 +73,9 @@ impl Memory {
         for (id, namespace) in &batch.namespaces {
             catalog.set_namespace(id, namespace.clone());
         }
+        if let Some(access) = &batch.access {
+            catalog.access = access.clone();
+        }
         let apply = |(key, family): (&ConfigKey, &Family)| {
             let came_or_went = catalog.main(key).is_some() != family.main().is_some();
             catalog.set_family(key, family.clone());

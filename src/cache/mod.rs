@@ -20,6 +20,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use bytes::Bytes;
+use tokio::sync::watch;
 
 pub use self::catalog::Catalog;
 use self::disk::Disk;
@@ -27,8 +28,8 @@ pub use self::listeners::{Bell, ListenerCounts, LocalDataChangeEvent, Place, Sub
 use self::listeners::{Listeners, Patterns};
 use self::memory::Memory;
 use crate::model::{
-    Audience, Batch, Config, ConfigKey, Family, Interest, KeyPattern, ListenerQuery, Namespaces,
-    Pick, Sightings, Stored, Variant, Version,
+    Access, Audience, Batch, Config, ConfigKey, Family, Interest, KeyPattern, ListenerQuery,
+    Namespaces, Pick, Sightings, Stored, Variant, Version,
 };
 use crate::runtime::on_disk;
 use crate::store::Store;
@@ -39,6 +40,7 @@ pub struct Cache {
     store: Arc<Store>,
     listeners: Listeners,
     patterns: Patterns,
+    access_changes: watch::Sender<()>,
     reads: [AtomicU64; 3],
 }
 
@@ -65,6 +67,7 @@ impl Cache {
             store,
             listeners: Listeners::default(),
             patterns: Patterns::default(),
+            access_changes: watch::Sender::default(),
             reads: Default::default(),
         }))
     }
@@ -120,12 +123,14 @@ impl Cache {
     /// Takes in a batch that the store already has. Readers see all of it or none.
     pub fn dump(&self, batch: &Batch, committed_at: Instant) {
         let events = self.memory.update(batch);
+        self.access_changes.send_if_modified(|()| batch.access.is_some());
         self.announce(&events, committed_at);
     }
 
     /// Starts over from the store, after a snapshot has replaced its state.
     pub fn reload(&self) -> io::Result<()> {
         let events = self.memory.replace(Catalog::load(&self.store.view()?)?);
+        self.access_changes.send_replace(());
         self.announce(&events, Instant::now());
         Ok(())
     }
@@ -154,6 +159,10 @@ impl Cache {
     /// Rings `bell` for each key of `pattern` that comes or goes. `None` if too many are watched.
     pub fn watch(&self, pattern: &KeyPattern, bell: Arc<dyn Bell>) -> Option<Watch> {
         self.patterns.watch(pattern, bell)
+    }
+
+    pub fn access_changes(&self) -> watch::Receiver<()> {
+        self.access_changes.subscribe()
     }
 
     pub fn sightings(&self, query: &ListenerQuery) -> Sightings {
@@ -185,5 +194,9 @@ impl Stored for Cache {
 
     fn namespaces(&self) -> Arc<Namespaces> {
         self.catalog().namespaces().clone()
+    }
+
+    fn access(&self) -> Arc<Access> {
+        self.catalog().access.clone()
     }
 }

@@ -81,7 +81,7 @@ pub async fn status(remote: &Remote) -> anyhow::Result<()> {
     let asked = status_of(remote).await?;
     let row = async |member: &Member| {
         let server = member.node.parse().ok().filter(|_| member.id != asked.id);
-        let status = status_of(&Remote { server: server.unwrap_or(remote.server.clone()) }).await;
+        let status = status_of(&server.map_or(remote.clone(), |it| remote.sibling(it))).await;
         match status.ok().filter(|status| status.id == member.id) {
             Some(status) => describe(&status),
             None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
@@ -176,7 +176,7 @@ pub async fn member(remote: &Remote, command: MemberCommand) -> anyhow::Result<(
 }
 
 /// Cells are separated by tabs.
-fn print_table(heading: &str, rows: impl IntoIterator<Item = String>) -> io::Result<()> {
+pub fn print_table(heading: &str, rows: impl IntoIterator<Item = String>) -> io::Result<()> {
     let mut table = TabWriter::new(io::stdout());
     writeln!(table, "{heading}")?;
     rows.into_iter().try_for_each(|row| writeln!(table, "{row}"))?;

@@ -88,7 +88,7 @@ impl fmt::Display for MemberList {
 }
 
 async fn fetch(url: &Url) -> anyhow::Result<String> {
-    let http = reqwest::Client::builder().no_proxy().timeout(REFRESH_INTERVAL).build()?;
+    let http = super::remote::plain_http().timeout(REFRESH_INTERVAL).build()?;
     let response = http.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
     let mut response = response.map_err(reqwest::Error::without_url)?;
     let mut bytes = Vec::new();

@@ -1,5 +1,6 @@
 //! The `quorate` command.
 
+mod access;
 mod backup;
 mod cluster;
 mod logging;
@@ -7,6 +8,7 @@ mod member_list;
 mod open_files;
 mod placement;
 mod remote;
+mod security;
 mod serve;
 mod settings;
 mod settings_file;
@@ -16,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use self::access::ResetAdmin;
 use self::cluster::MemberCommand;
 use self::remote::Remote;
 use self::settings::{DataDir, Settings};
@@ -32,7 +35,7 @@ enum Command {
     /// Run a node
     Serve(Box<Settings>),
     #[command(flatten)]
-    Tool(Tool),
+    Tool(Box<Tool>),
 }
 
 #[derive(Subcommand)]
@@ -71,6 +74,10 @@ enum Tool {
         #[arg(long)]
         force: bool,
     },
+    /// Give the admin `nacos` a new password, by way of a data directory or the cluster secret
+    ResetAdmin(ResetAdmin),
+    /// List every route and gRPC request, and who may call it
+    Routes,
 }
 
 /// Runs the command that the process was started with.
@@ -82,7 +89,7 @@ pub fn main() -> ExitCode {
             result.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
         }
         Ok(Command::Tool(tool)) => {
-            run(tool).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
+            run(*tool).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
         }
         Err(error) => fail(&error, 2),
     }
@@ -97,6 +104,8 @@ async fn run(tool: Tool) -> anyhow::Result<()> {
         Tool::Backup { file, stale, remote } => backup::backup(&remote, &file, stale).await,
         Tool::Restore { file, data } => backup::restore(&file, &data.data_dir),
         Tool::Recover { data, force } => backup::recover(&data.data_dir, force),
+        Tool::ResetAdmin(options) => access::reset_admin(options).await,
+        Tool::Routes => access::routes(),
     }
 }
 

@@ -24,18 +24,6 @@ pub struct Placement {
 
 /// `None` for a cluster of one.
 pub async fn place(settings: &Settings) -> anyhow::Result<Option<Placement>> {
-    ensure!(
-        !settings.auth,
-        "QUORATE_AUTH is on, but this version has no logins; \
-         turn it off, and keep strangers out with a firewall or a proxy"
-    );
-    ensure!(
-        settings.bind.to_canonical().is_loopback() || settings.allow_anonymous,
-        "--bind {} would let anybody who can reach it read and change every config; \
-         pass --allow-anonymous to accept that, or bind to 127.0.0.1",
-        settings.bind
-    );
-
     ensure!(!settings.learner || settings.join.is_some(), "--learner needs --join");
 
     let list = MemberList::of(settings)?;

@@ -13,12 +13,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::member_list::MemberList;
-use super::open_files;
 use super::placement::{Placement, place};
 use super::settings::Settings;
-use crate::api::{self, Api, Limits};
+use super::{open_files, security};
+use crate::api::{self, Api, Limits, Tls};
 use crate::cache::Cache;
-use crate::model::{Address, Retention};
+use crate::model::{Address, Retention, Stored};
 use crate::raft::{ClusterOptions, Options, Replica, Tasks};
 use crate::runtime;
 use crate::service::{Policy, Service};
@@ -36,6 +36,8 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
 
 async fn serve(settings: &Settings) -> anyhow::Result<()> {
     // Before anything is written, so that a wrong flag or a port in use leaves no trace.
+    security::check(settings)?;
+    let tls = security::tls(settings)?;
     let ([http, grpc], options, list) = open_ports(settings, place(settings).await?)?;
     let stop_signal = stop_signal()?;
     let connections_max = open_files::make_room_for(settings.max_connections.get() as usize);
@@ -51,6 +53,12 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
         "starting"
     );
 
+    if !settings.auth && cache.access().signing_key.is_some() {
+        tracing::warn!(
+            "this cluster has users, but this node lets anybody in; set QUORATE_AUTH=true"
+        );
+    }
+
     let mut tasks = Tasks::new();
     let replica = Replica::start(options, store.clone(), cache.clone(), &mut tasks).await?;
     tasks.spawn(cache.clone().keep_files().err_into());
@@ -62,6 +70,8 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
 
     let stopping = CancellationToken::new();
     let policy = Policy {
+        auth: settings.auth,
+        token_lifetime: settings.token_ttl,
         listeners_max: settings
             .max_listeners
             .map_or(connections_max * 9 / 10, |n| n.get() as usize),
@@ -70,14 +80,28 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
     let service = Arc::new(Service::new(replica.clone(), cache, store, stopping.clone(), policy));
     let retention =
         Retention { age: settings.history_age, changes: settings.history_changes as usize };
-    tasks.spawn(service.clone().forget_regularly(retention, settings.history_interval));
+    tasks.spawn(service.clone().forget_regularly(
+        retention,
+        settings.audit_age,
+        settings.history_interval,
+    ));
     let limits = Limits {
         connections_max,
         client_timeout: settings.client_timeout,
         rebalance_interval: settings.rebalance_interval,
     };
-    let (context_path, proxies) = (settings.context_path.clone(), settings.trusted_proxies.clone());
-    let api = Arc::new(Api::new(service, context_path, proxies, limits));
+    if settings.auth {
+        tasks.spawn(security::keep_an_admin(service.clone(), security::admin_password(settings)));
+    }
+    tasks.extend(tls.clone().map(Tls::follow_files));
+    let options = api::Options {
+        context_path: settings.context_path.clone(),
+        trusted_proxies: settings.trusted_proxies.clone(),
+        origins: security::origins(settings),
+        tls,
+        limits,
+    };
+    let api = Api::new(service, options);
     let grpc = tokio::spawn(api::serve_grpc(grpc, api.clone(), stopping.clone().cancelled_owned()));
     let resigning = replica.clone();
     let http = tokio::spawn(api::serve_http(http, api, async move {

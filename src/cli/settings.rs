@@ -12,7 +12,7 @@ use ipnet::IpNet;
 use reqwest::Url;
 
 use super::logging::{LogFormat, LogLevel};
-use crate::api::ContextPath;
+use crate::api::{ContextPath, Origin};
 use crate::model::{Address, FEATURE_LEVEL, limits};
 
 #[derive(Args)]
@@ -72,13 +72,48 @@ pub struct Settings {
     #[arg(hide_env_values = true)]
     pub second_cluster_secret: Option<String>,
 
-    /// Listen beyond loopback, although anybody who can connect may read and change every config
+    /// Listen beyond loopback without --auth, although anybody who can connect may read and change every config
     #[arg(long, env = "QUORATE_ALLOW_ANONYMOUS")]
     pub allow_anonymous: bool,
 
-    /// Known only so that asking for logins stops the node, rather than leaving it open.
-    #[arg(long, env = "QUORATE_AUTH", hide = true)]
+    /// Require a login, and hold everybody to their grants
+    #[arg(long, env = "QUORATE_AUTH")]
     pub auth: bool,
+
+    /// The password that the admin `nacos` starts with. Without it, one is made up and shown once.
+    /// Prefer the variable
+    #[arg(long, env = "QUORATE_ADMIN_PASSWORD", value_name = "PASSWORD", hide_env_values = true)]
+    pub admin_password: Option<String>,
+
+    /// How long the token of a login lasts
+    #[arg(long, env = "QUORATE_TOKEN_TTL", value_name = "TIME", default_value = "5h")]
+    #[arg(value_parser = seconds)]
+    pub token_ttl: Duration,
+
+    /// How long an entry stays in the audit trail
+    #[arg(long, env = "QUORATE_AUDIT_AGE", value_name = "TIME", default_value = "365d")]
+    #[arg(value_parser = |text: &str| humantime::parse_duration(text.trim()))]
+    pub audit_age: Duration,
+
+    /// A certificate chain in PEM, for TLS on the HTTP and gRPC ports. It is reloaded when it changes
+    #[arg(long, env = "QUORATE_TLS_CERT", value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+
+    /// Its private key in PEM
+    #[arg(long, env = "QUORATE_TLS_KEY", value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+
+    /// Demand of every client a certificate from one of these authorities, in PEM
+    #[arg(long, env = "QUORATE_TLS_CLIENT_CA", value_name = "FILE")]
+    pub tls_client_ca: Option<PathBuf>,
+
+    /// Also serve clients that do not use TLS, on the same ports
+    #[arg(long, env = "QUORATE_TLS_OPTIONAL")]
+    pub tls_optional: bool,
+
+    /// Web pages of these origins may use the API from a browser
+    #[arg(long, env = "QUORATE_ALLOWED_ORIGINS", value_name = "URL,...", value_delimiter = ',')]
+    pub allowed_origins: Vec<Origin>,
 
     /// Addresses or networks whose X-Forwarded-For and X-Real-IP headers are believed
     #[arg(long, env = "QUORATE_TRUSTED_PROXIES", value_name = "CIDR,...", value_delimiter = ',')]
@@ -179,6 +214,11 @@ fn period(text: &str) -> Result<Duration, String> {
         Ok(_) => Err("it must be between 100ms and 7d".into()),
         Err(error) => Err(error.to_string()),
     }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let is_whole = |period: &Duration| period.subsec_nanos() == 0;
+    Some(period(text)?).filter(is_whole).ok_or("it must be a whole number of seconds".into())
 }
 
 fn period_or_never(text: &str) -> Result<Duration, String> {

@@ -1,13 +1,14 @@
 //! What commands do. Every replica runs this on the same entries, and gets the same result.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::{
-    Author, Change, ChangeId, Command, Config, ConfigKey, Declined, Expired, Family, Namespace,
-    OnConflict, Publish, Reply, Step, Variant, limits,
+    Access, AccessChange, AccessRow, AuditEntry, Author, Change, ChangeId, Command, Config,
+    ConfigKey, Declined, Deed, Expired, Family, Namespace, OnConflict, Publish, Reply, Step, Trail,
+    Variant, limits,
 };
 
 pub type Namespaces = BTreeMap<String, Namespace>;
@@ -16,6 +17,7 @@ pub type Namespaces = BTreeMap<String, Namespace>;
 pub trait Stored {
     fn family(&self, key: &ConfigKey) -> Family;
     fn namespaces(&self) -> Arc<Namespaces>;
+    fn access(&self) -> Arc<Access>;
 }
 
 /// The effect of a run of commands, to be written at once.
@@ -28,6 +30,12 @@ pub struct Batch {
     pub expired: Vec<Expired>,
     /// `None` for one that has gone.
     pub namespaces: BTreeMap<String, Option<Namespace>>,
+    /// All of it, if any of it has changed, and the rows that have.
+    pub access: Option<Arc<Access>>,
+    pub access_rows: BTreeSet<AccessRow>,
+    /// For the trail of the administration. That of the configs follows from the `changes`.
+    pub audited: Vec<AuditEntry>,
+    pub audit_forgotten: Vec<(Trail, ChangeId)>,
 }
 
 impl Batch {
@@ -62,15 +70,40 @@ impl<S: Stored> Entry<'_, S> {
                 self.require_namespace(namespace)?;
                 return Ok(Reply::Conflicts(self.import(publishes, *on_conflict)));
             }
-            Command::CreateNamespace(namespace) => self.create_namespace(namespace)?,
-            Command::EditNamespace(namespace) => {
+            Command::CreateNamespace(namespace, author) => {
+                self.create_namespace(namespace)?;
+                self.audit(Deed::new("namespace.create", &namespace.id, &namespace.name), author);
+            }
+            Command::EditNamespace(namespace, author) => {
                 self.require_namespace(&namespace.id)?;
                 self.batch.namespaces.insert(namespace.id.clone(), Some(namespace.clone()));
+                self.audit(Deed::new("namespace.edit", &namespace.id, &namespace.name), author);
             }
-            Command::DeleteNamespace(id) => _ = self.batch.namespaces.insert(id.clone(), None),
+            Command::DeleteNamespace(id, author) => {
+                self.batch.namespaces.insert(id.clone(), None);
+                self.audit(Deed::new("namespace.delete", id, ""), author);
+            }
+            Command::Access { change, author } => self.change_access(change, author)?,
+            Command::Note { deed, author } => self.audit(deed.clone(), author),
+            Command::ForgetAudit { trail, up_to } => {
+                self.batch.audit_forgotten.push((*trail, *up_to));
+            }
             Command::Forget(expired) => self.batch.expired.extend_from_slice(expired),
         }
         Ok(Reply::Done)
+    }
+
+    fn audit(&mut self, deed: Deed, author: &Author) {
+        self.batch.audited.push(AuditEntry { id: self.next_id, author: author.clone(), deed });
+    }
+
+    fn change_access(&mut self, change: &AccessChange, author: &Author) -> Result<(), Declined> {
+        let mut access =
+            Arc::unwrap_or_clone(self.batch.access.clone().unwrap_or_else(|| self.stored.access()));
+        self.batch.access_rows.extend(access.apply(change)?);
+        self.batch.access = Some(access.into());
+        self.audit(change.deed(), author);
+        Ok(())
     }
 
     fn family(&self, key: &ConfigKey) -> Family {
@@ -207,7 +240,10 @@ mod tests {
     #[test]
     fn the_limit_on_namespaces_counts_those_of_the_batch() {
         let create = |id: usize| {
-            Command::CreateNamespace(Namespace::new(&id.to_string(), "n".into(), None).unwrap())
+            Command::CreateNamespace(
+                Namespace::new(&id.to_string(), "n".into(), None).unwrap(),
+                author(),
+            )
         };
         let mut batch = Batch::default();
         let taken =
@@ -216,7 +252,7 @@ mod tests {
         assert_eq!(batch.apply(1, &create(0), &Blank), Reply::Done);
         let one_more = create(limits::NAMESPACES_MAX);
         assert_eq!(batch.apply(2, &one_more, &Blank), Reply::Declined(Declined::TooManyNamespaces));
-        batch.apply(3, &Command::DeleteNamespace("1".into()), &Blank);
+        batch.apply(3, &Command::DeleteNamespace("1".into(), author()), &Blank);
         assert_eq!(batch.apply(4, &one_more, &Blank), Reply::Done);
     }
 }

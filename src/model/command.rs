@@ -1,9 +1,13 @@
 use std::net::IpAddr;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, ChangeId, ClientMd5, ConfigKey, Details, Expired, Md5, Namespace, Variant};
+use super::{
+    AccessChange, AccessDeclined, Author, ChangeId, ClientMd5, ConfigKey, Deed, Details, Expired,
+    Hidden, Md5, Namespace, PasswordHash, Trail, Variant,
+};
 
 /// Raised by each version that adds a command or a peer message. Nothing new is used until every
 /// member has said that it knows it, or an upgrade would stop the nodes that it has not reached.
@@ -33,10 +37,24 @@ pub enum Command {
         publishes: Vec<Publish>,
         on_conflict: OnConflict,
     },
-    CreateNamespace(Namespace),
-    EditNamespace(Namespace),
-    DeleteNamespace(String),
+    CreateNamespace(Namespace, Author),
+    EditNamespace(Namespace, Author),
+    DeleteNamespace(String, Author),
     Forget(Vec<Expired>),
+    Access {
+        change: AccessChange,
+        author: Author,
+    },
+    /// Only adds to the audit trail.
+    Note {
+        deed: Deed,
+        author: Author,
+    },
+    /// Forgets that entry, and all before it.
+    ForgetAudit {
+        trail: Trail,
+        up_to: ChangeId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,12 +104,23 @@ pub enum Declined {
     NamespaceExists(String),
     #[error("the namespace {0} does not exist")]
     NoSuchNamespace(String),
+    #[error(transparent)]
+    Access(#[from] AccessDeclined),
 }
 
 /// What a command, or an item of one, takes besides its texts.
 const OVERHEAD: usize = 128;
 
 impl Command {
+    /// With a new signing key, in case there is none yet.
+    pub fn set_up_admin(password: PasswordHash, is_reset: bool, address: IpAddr) -> Self {
+        let change = AccessChange::SetUp { key: Hidden(rand::random()), password, is_reset };
+        Self::Access {
+            change,
+            author: Author { user: None, address, at: SystemTime::now().into() },
+        }
+    }
+
     /// The [`FEATURE_LEVEL`] from which nodes know this command.
     pub fn feature_level(&self) -> u32 {
         match self {
@@ -99,10 +128,13 @@ impl Command {
             Self::Verify
             | Self::DeleteByIds { .. }
             | Self::Import { .. }
-            | Self::CreateNamespace(_)
-            | Self::EditNamespace(_)
-            | Self::DeleteNamespace(_)
-            | Self::Forget(_) => 2,
+            | Self::CreateNamespace(..)
+            | Self::EditNamespace(..)
+            | Self::DeleteNamespace(..)
+            | Self::Forget(_)
+            | Self::Access { .. }
+            | Self::Note { .. }
+            | Self::ForgetAudit { .. } => 2,
         }
     }
 
@@ -116,9 +148,12 @@ impl Command {
             Self::DeleteByIds { configs, .. } => configs.iter().map(|(key, _)| of_key(key)).sum(),
             Self::Forget(expired) => expired.iter().map(|expired| of_key(&expired.key)).sum(),
             Self::Verify
-            | Self::CreateNamespace(_)
-            | Self::EditNamespace(_)
-            | Self::DeleteNamespace(_) => OVERHEAD,
+            | Self::CreateNamespace(..)
+            | Self::EditNamespace(..)
+            | Self::DeleteNamespace(..)
+            | Self::Note { .. }
+            | Self::ForgetAudit { .. } => OVERHEAD,
+            Self::Access { change, .. } => OVERHEAD + change.deed().detail.len(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Config, ConfigKey};
+use super::{Action, Config, ConfigKey, Rights};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub enum Pattern {
@@ -74,6 +74,8 @@ pub struct Filter {
     pub tags: Vec<String>,
     pub types: Vec<String>,
     pub content: Pattern,
+    /// Whose view it is. The service fills it in, and without it nothing matches.
+    pub reader: Option<Rights>,
 }
 
 impl Filter {
@@ -90,7 +92,9 @@ impl Filter {
     pub fn is_listing(&self) -> bool {
         let is_name =
             |pattern: &Pattern| matches!(pattern, Pattern::Exact(it) if !it.contains('/'));
+        let is_all_visible = |rights: &Rights| matches!(&self.namespace, Pattern::Exact(it) if rights.may_read_all_of(it));
         is_name(&self.namespace)
+            && self.reader.as_ref().is_some_and(is_all_visible)
             && (is_name(&self.group) || self.group.is_any())
             && [&self.data_id, &self.app_name, &self.content].into_iter().all(Pattern::is_any)
             && self.tags.is_empty()
@@ -104,6 +108,7 @@ impl Filter {
         self.namespace.matches(namespace)
             && self.group.matches(group)
             && self.data_id.matches(data_id)
+            && self.reader.as_ref().is_some_and(|rights| rights.allow(Action::Read, key))
             && self.app_name.matches(details.app_name.as_deref().unwrap_or_default())
             && (self.tags.is_empty() || tags.any(|tag| self.tags.iter().any(|it| it == tag)))
             && (self.types.is_empty()

@@ -58,3 +58,17 @@ pub const POLL_HOLD_MAX: Duration = Duration::from_secs(300);
 /// Different patterns on one node. Each config that comes or goes is compared with all of them.
 pub const WATCHED_PATTERNS_MAX: usize = 200;
 pub const WATCHES_PER_CONNECTION_MAX: usize = 20;
+
+/// Users, roles with grants, and tokens, each.
+pub const ACCOUNTS_MAX: usize = 10_000;
+pub const ACCOUNT_NAME_CHARS_MAX: usize = 64;
+pub const PASSWORD_CHARS_MAX: usize = 1024;
+pub const ROLES_PER_USER_MAX: usize = 32;
+/// Of one role or token. A key is compared with them one by one.
+pub const GRANTS_MAX: usize = 256;
+pub const RESOURCE_CHARS_MAX: usize = 1024;
+pub const TOKEN_LIFETIME_MAX: Duration = Duration::from_hours(100 * 366 * 24);
+
+/// Of each trail.
+pub const AUDIT_ENTRIES_MAX: usize = 1_000_000;
+pub const AUDIT_PAGE_MAX: usize = 1000;

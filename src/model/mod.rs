@@ -3,6 +3,8 @@
 //! Types that derive `Serialize` are stored and sent to peers by position, not by name. Their
 //! fields never change, and their enums grow only at the end.
 
+mod access;
+mod audit;
 mod batch;
 mod command;
 mod config;
@@ -18,6 +20,13 @@ mod node;
 pub mod samples;
 mod variant;
 
+#[cfg(test)]
+pub use self::access::AccessRecord;
+pub use self::access::{
+    ADMIN_ROLE, Access, AccessChange, AccessDeclined, AccessRow, Action, ApiToken, FIRST_ADMIN,
+    Grant, Hidden, PasswordHash, Rights, TokenDigest, User, check_account_name,
+};
+pub use self::audit::{AuditEntry, Deed, Trail};
 pub use self::batch::{Batch, Namespaces, Stored};
 pub use self::command::{Command, Declined, FEATURE_LEVEL, OnConflict, Publish, Reply};
 pub use self::config::{Author, Config, ConfigType, Details, Timestamp, Version};

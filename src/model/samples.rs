@@ -38,6 +38,17 @@ pub fn published(configs: &[(&str, &str)], first_revision: u64) -> Batch {
     batch
 }
 
+pub fn token() -> Arc<super::ApiToken> {
+    Arc::new(super::ApiToken {
+        name: "n".into(),
+        digest: super::Hidden([7; 32]),
+        is_admin: true,
+        grants: [].into(),
+        expires_at: Some(super::Timestamp(5)),
+        created_by: author(),
+    })
+}
+
 /// A state with nothing in it.
 pub struct Blank;
 
@@ -49,6 +60,10 @@ impl Stored for Blank {
     fn namespaces(&self) -> Arc<Namespaces> {
         Arc::default()
     }
+
+    fn access(&self) -> Arc<super::Access> {
+        Arc::default()
+    }
 }
 
 /// The configs that a batch leaves in a blank state.
@@ -58,6 +73,10 @@ impl Stored for Batch {
     }
 
     fn namespaces(&self) -> Arc<Namespaces> {
+        Arc::default()
+    }
+
+    fn access(&self) -> Arc<super::Access> {
         Arc::default()
     }
 }

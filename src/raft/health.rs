@@ -36,6 +36,7 @@ impl Unavailable {
             Limit::Bodies => "is receiving too many large requests",
             Limit::Answers => "is sending too many large answers",
             Limit::Proposals => "has too many changes in flight",
+            Limit::Logins => "has too many passwords to check",
             Limit::Backups => "is sending too many backups",
             Limit::Queries => "is working on too many searches, imports or exports",
         };

@@ -51,7 +51,7 @@ pub use self::integrity::Report;
 pub use self::load::LoadBoard;
 use self::log_store::LogStore;
 use self::peer::Peers;
-pub use self::peer::Secret;
+pub use self::peer::{Secret, reset_admin};
 use self::proposals::Proposals;
 pub use self::proposals::WriteError;
 pub use self::refound::{refound, restore};

@@ -153,7 +153,9 @@ impl TryFrom<Applied> for types::SnapshotMeta {
 pub mod tests {
     use super::*;
     use crate::model::samples::{author, key, publish};
-    use crate::model::{ChangeId, Expired, Namespace, OnConflict, Variant};
+    use crate::model::{
+        AccessChange, ChangeId, Deed, Expired, Grant, Hidden, Namespace, OnConflict, Trail, Variant,
+    };
     use crate::model::{ClientMd5, Command, ConfigType, Details, Publish};
     use crate::raft::types::ProposalId;
     use crate::store::codec::assert_golden;
@@ -191,15 +193,55 @@ pub mod tests {
             (import(OnConflict::Abort), "04 0169 00 00"),
             (import(OnConflict::Skip), "04 0169 00 01"),
             (import(OnConflict::Overwrite), "04 0169 00 02"),
-            (Command::CreateNamespace(namespace()), "05 0169 016e 00"),
-            (Command::EditNamespace(namespace()), "06 0169 016e 00"),
-            (Command::DeleteNamespace("i".into()), "07 0169"),
+            (
+                Command::CreateNamespace(namespace(), author()),
+                "05 0169 016e 00 01026369 007f000001 e807",
+            ),
+            (
+                Command::EditNamespace(namespace(), author()),
+                "06 0169 016e 00 01026369 007f000001 e807",
+            ),
+            (Command::DeleteNamespace("i".into(), author()), "07 0169 01026369 007f000001 e807"),
+            (
+                Command::Access { change: AccessChange::DeleteUser("n".into()), author: author() },
+                "09 03016e 01026369 007f000001 e807",
+            ),
+            (
+                Command::Note { deed: Deed::new("a", "s", ""), author: author() },
+                "0a 0161017300 01026369 007f000001 e807",
+            ),
+            (Command::ForgetAudit { trail: Trail::Configs, up_to: id }, "0b 00 07"),
+            (Command::ForgetAudit { trail: Trail::Administration, up_to: id }, "0b 01 07"),
             (
                 Command::Forget(vec![Expired { key: key("a"), change: id, content: Some(id) }]),
                 "08 01 076465762f472f61 07 0107",
             ),
         ] {
             assert_golden(&command, &format!("01 {hex}"));
+        }
+    }
+
+    #[test]
+    fn changes_of_access_keep_their_bytes() {
+        let (name, role, password) = (|| "n".to_owned(), || "r".to_owned(), || Hidden("h".into()));
+        let (grant, sevens) = (|| Grant::new("*".into(), "w").unwrap(), "07".repeat(32));
+        let set_up =
+            AccessChange::SetUp { key: Hidden([7; 32]), password: password(), is_reset: true };
+        for (change, hex) in [
+            (set_up, &*format!("00 {sevens} 0168 01")),
+            (AccessChange::CreateUser { name: name(), password: password() }, "01 016e 0168"),
+            (AccessChange::SetPassword { name: name(), password: password() }, "02 016e 0168"),
+            (AccessChange::Assign { role: role(), user: name() }, "04 0172 016e"),
+            (AccessChange::Unassign { role: role(), user: Some(name()) }, "05 0172 01016e"),
+            (AccessChange::Grant { role: role(), grant: grant() }, "06 0172 012a01"),
+            (AccessChange::Revoke { role: role(), grant: grant() }, "07 0172 012a01"),
+            (
+                AccessChange::CreateToken(crate::model::samples::token()),
+                &format!("08 016e {sevens} 01 00 0105 01026369 007f000001 e807"),
+            ),
+            (AccessChange::DeleteToken(name()), "09 016e"),
+        ] {
+            assert_golden(&change, &format!("01 {hex}"));
         }
     }
 

@@ -1,13 +1,12 @@
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use bytes::Bytes;
 
-use super::{Error, Service};
+use super::{Caller, Error, Service};
 use crate::model::{
-    Author, ChangeId, ClientMd5, Command, Config, ConfigKey, Details, Invalid, Md5, Pick, Publish,
-    Variant, Version, limits,
+    Action, Author, ChangeId, ClientMd5, Command, Config, ConfigKey, Details, Invalid, Md5, Pick,
+    Publish, Variant, Version, limits,
 };
 use crate::raft::Unavailable;
 use crate::runtime::sized;
@@ -21,6 +20,10 @@ pub enum Consistency {
 }
 
 impl Consistency {
+    pub fn if_stale(is_stale: bool) -> Self {
+        if is_stale { Self::Stale } else { Self::Linearizable }
+    }
+
     pub fn named(name: Option<&str>) -> Result<Self, Invalid> {
         match name {
             None | Some("linearizable") => Ok(Self::Linearizable),
@@ -41,33 +44,37 @@ pub struct Draft {
     pub if_md5: Option<ClientMd5>,
 }
 
-pub struct Caller {
-    pub user: Option<String>,
-    pub address: IpAddr,
-}
+type Named = (ConfigKey, Arc<Config>);
 
 impl Service {
     /// `None` is a promise that the config does not exist. Also says how current the answer is.
     pub async fn get(
         &self,
+        caller: &Caller,
         key: &ConfigKey,
         pick: &Pick,
         asked: Consistency,
     ) -> Result<(Option<Version>, Consistency), Error> {
-        let mut given = asked;
-        if let Err(reason) = self.vouch(asked).await {
-            if !self.policy.stale_reads_without_quorum {
-                return Err(reason.into());
-            }
-            given = Consistency::Stale;
-            self.vouch(given).await?;
-        }
+        let given = self.allow_read(caller, key, asked).await?;
         match self.cache.version(key, pick).await? {
             None if given == Consistency::Stale => {
                 let reason = format!("{key} is not in this node's copy, which may be stale");
                 Err(Unavailable::new(reason).into())
             }
             version => Ok((version, given)),
+        }
+    }
+
+    /// Like [`Self::vouch`], but settles for a stale copy if the settings allow that.
+    pub(super) async fn vouch_or_fall_back(
+        &self,
+        asked: Consistency,
+    ) -> Result<Consistency, Unavailable> {
+        match self.vouch(asked).await {
+            Err(_) if self.policy.stale_reads_without_quorum => {
+                self.vouch(Consistency::Stale).await.map(|()| Consistency::Stale)
+            }
+            result => result.map(|()| asked),
         }
     }
 
@@ -81,7 +88,8 @@ impl Service {
     }
 
     pub async fn publish(&self, draft: Draft, caller: Caller) -> Result<(), Error> {
-        let publish = sized(draft.content.len(), || draft.check(caller.into_author()?))?;
+        self.permit_of(&caller).await?.check(Action::Write, &draft.key)?;
+        let publish = sized(draft.content.len(), || draft.check(caller.author()?))?;
         self.commit(Command::Publish(publish.into())).await.map(drop)
     }
 
@@ -92,27 +100,32 @@ impl Service {
         variant: Variant,
         caller: Caller,
     ) -> Result<(), Error> {
-        self.commit(Command::Delete { key, variant, author: caller.into_author()? }).await.map(drop)
+        self.permit_of(&caller).await?.check(Action::Write, &key)?;
+        self.commit(Command::Delete { key, variant, author: caller.author()? }).await.map(drop)
     }
 
     /// All at once. Unknown ids are passed over.
     pub async fn delete_by_ids(&self, ids: &[ChangeId], caller: Caller) -> Result<(), Error> {
-        let author = caller.into_author()?;
-        let found = self.with_ids(ids).await?.into_iter().flatten();
-        let configs = found.map(|(key, config)| (key, config.id)).collect();
+        let author = caller.author()?;
+        let permit = self.catch_up_for(&caller).await?;
+        let allowed = |(key, config): Named| match permit.rights().allow(Action::Write, &key) {
+            true => Ok((key, config.id)),
+            // By its id, since the caller may have no right to know its name.
+            false => {
+                Err(permit.denial("write", format_args!("the config with the id {}", config.id)))
+            }
+        };
+        let configs =
+            self.with_ids(ids)?.into_iter().flatten().map(allowed).collect::<Result<_, _>>()?;
         self.commit(Command::DeleteByIds { configs, author }).await.map(drop)
     }
 
-    /// The config that has each of the `ids`, if any does.
-    pub(super) async fn with_ids(
-        &self,
-        ids: &[ChangeId],
-    ) -> Result<Vec<Option<(ConfigKey, Arc<Config>)>>, Error> {
+    /// The config that has each of the `ids`, if any does. Comes after the read barrier.
+    pub(super) fn with_ids(&self, ids: &[ChangeId]) -> Result<Vec<Option<Named>>, Error> {
         if ids.len() > limits::IDS_MAX {
             let problem = format!("there are more than {}", limits::IDS_MAX);
             return Err(Error::TooLarge(Invalid::new("ids", problem)));
         }
-        self.replica.catch_up().await?;
         let catalog = self.cache.catalog();
         Ok(ids.iter().map(|id| catalog.with_id(*id)).collect())
     }
@@ -149,11 +162,5 @@ impl Draft {
         details.check()?;
         let md5 = Md5::of(&content);
         Ok(Publish { key, variant, beta_addresses, content, md5, details, if_md5, author })
-    }
-}
-
-impl Caller {
-    pub(super) fn into_author(self) -> Result<Author, Invalid> {
-        Author::new(self.user, self.address, SystemTime::now().into())
     }
 }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use futures::TryFutureExt;
 
-use super::{Error, Service};
+use super::{Caller, Error, Service};
 use crate::model::{
-    Change, ChangeId, Command, Config, ConfigKey, Expired, Page, Retention, Variant,
+    Action, Change, ChangeId, Command, Config, ConfigKey, Expired, Page, Retention, Variant,
 };
 use crate::runtime::on_disk;
 use crate::store::View;
@@ -39,9 +40,11 @@ impl Service {
     /// The changes of all variants of `key`, newest first.
     pub async fn history(
         &self,
+        caller: &Caller,
         key: ConfigKey,
         wanted: Range<usize>,
     ) -> Result<Page<Change>, Error> {
+        self.catch_up_for(caller).await?.check(Action::Read, &key)?;
         self.query(&self.lookups, move |view| {
             let mut page = Page::empty();
             view.scan_history(&key, |change| {
@@ -53,7 +56,13 @@ impl Service {
         .await
     }
 
-    pub async fn recall(&self, key: ConfigKey, row: Row) -> Result<Option<Recollection>, Error> {
+    pub async fn recall(
+        &self,
+        caller: &Caller,
+        key: ConfigKey,
+        row: Row,
+    ) -> Result<Option<Recollection>, Error> {
+        self.catch_up_for(caller).await?.check(Action::Read, &key)?;
         self.query(&self.lookups, move |view| {
             let Some(change) = find(view, &key, &row)? else { return Ok(None) };
             let content =
@@ -69,12 +78,14 @@ impl Service {
     pub async fn forget_regularly(
         self: Arc<Self>,
         retention: Retention,
+        audit_age: Duration,
         every: Duration,
     ) -> anyhow::Result<Infallible> {
         loop {
             tokio::time::sleep(every).await;
             if self.replica.believes_it_leads()
-                && let Err(reason) = self.forget(retention).await
+                && let Err(reason) =
+                    self.forget(retention).and_then(|()| self.forget_audit(audit_age)).await
             {
                 tracing::debug!(%reason, "old history could not be forgotten yet");
             }

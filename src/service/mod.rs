@@ -1,7 +1,10 @@
-//! Each operation once, from top to bottom: validate, pass the read barrier, then read or propose.
+//! Each operation once, from top to bottom: validate, pass the read barrier, authorise, then read
+//! or propose.
 //!
 //! Nothing here knows a protocol. Every way into the server is a translation onto these methods.
 
+mod access;
+mod audit;
 mod configs;
 mod connections;
 mod follow;
@@ -17,11 +20,17 @@ mod turns;
 use std::io;
 use std::sync::Arc;
 use std::thread::available_parallelism;
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-pub use self::configs::{Caller, Consistency, Draft};
+use self::access::Passwords;
+pub use self::access::{
+    Caller, Credentials, Denied, Login, NewToken, Permit, Who, hash_password, random_password,
+};
+pub use self::audit::AuditQuery;
+pub use self::configs::{Consistency, Draft};
 pub use self::follow::{Following, WatchError, Watching};
 pub use self::history::{Recollection, Row};
 pub use self::search::Found;
@@ -42,6 +51,7 @@ pub struct Service {
     store: Arc<Store>,
     stopping: CancellationToken,
     policy: Policy,
+    passwords: Passwords,
     listener_places: Semaphore,
     listened_keys: Arc<Semaphore>,
     backups: Turns,
@@ -53,6 +63,9 @@ pub struct Service {
 }
 
 pub struct Policy {
+    /// Whether callers have to log in.
+    pub auth: bool,
+    pub token_lifetime: Duration,
     pub listeners_max: usize,
     /// Serve this node's copy to ordinary reads while there is no quorum.
     pub stale_reads_without_quorum: bool,
@@ -67,6 +80,12 @@ pub enum Error {
     /// Send or ask for less at a time.
     #[error(transparent)]
     TooLarge(Invalid),
+    /// Log in, or get a grant.
+    #[error(transparent)]
+    Denied(#[from] Denied),
+    /// Wait, and make sure of the password.
+    #[error("too many failed logins from this address; try again in a second")]
+    Throttled,
     /// Look at the state again.
     #[error(transparent)]
     Declined(#[from] Declined),
@@ -96,6 +115,7 @@ impl Service {
             cache,
             store,
             stopping,
+            passwords: Passwords::new(),
             listener_places: Semaphore::new(policy.listeners_max),
             listened_keys: Semaphore::new(
                 policy.listeners_max * listen::KEYS_PER_LISTENER + limits::POLL_KEYS_MAX,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Error, Service};
+use super::{Caller, Error, Service};
 use crate::model::{Config, ConfigKey, Family, Filter, Invalid, Page, limits};
 use crate::store::View;
 
@@ -23,13 +23,16 @@ type Matches = Page<(ConfigKey, Arc<Config>)>;
 
 impl Service {
     /// The main variants at the `wanted` positions among those that match. A listing of a
-    /// namespace or a group costs only its page; any other search reads the whole namespace.
+    /// namespace or a group costs only its page; any other search reads the whole namespace,
+    /// and so does a listing for a caller who may read only a part of it.
     pub async fn search(
         &self,
-        filter: Filter,
+        caller: &Caller,
+        mut filter: Filter,
         wanted: Range<usize>,
         with_contents: bool,
     ) -> Result<Page<Found>, Error> {
+        filter.reader = Some(self.catch_up_for(caller).await?.rights().clone());
         let most = 1 + limits::PAGE_BYTES_MAX / ITEM_BYTES;
         let wanted = wanted.start..wanted.end.min(wanted.start.saturating_add(most));
         if !filter.is_listing() {
@@ -38,7 +41,6 @@ impl Service {
             return self.query(&self.scans, search).await;
         }
 
-        self.replica.catch_up().await?;
         let (cache, store) = (self.cache.clone(), self.store.clone());
         let list = move || {
             let matches = cache.catalog().list(&filter.prefix(), &wanted);

@@ -17,6 +17,7 @@ impl Service {
             return Err(stopping().into());
         }
         self.replica.catch_up().await?;
+        self.check_logins_work()?;
         Ok(self.replica.check_seat()?)
     }
 

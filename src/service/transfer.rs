@@ -9,7 +9,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::search::matching;
 use super::{Caller, Draft, Error, Service};
 use crate::model::{
-    ChangeId, Command, ConfigKey, Filter, Invalid, OnConflict, Publish, Reply, Version, limits,
+    Action, ChangeId, Command, ConfigKey, Filter, Invalid, OnConflict, Publish, Reply, Version,
+    limits,
 };
 use crate::runtime::sized;
 use crate::store::View;
@@ -49,16 +50,18 @@ pub struct Imported {
 
 impl Service {
     /// Main variants, in the order of their keys.
-    pub async fn export(&self, selection: Selection) -> Result<Extract, Error> {
+    pub async fn export(&self, caller: &Caller, selection: Selection) -> Result<Extract, Error> {
         let _turn = self.exports.take().await?;
+        let permit = self.catch_up_for(caller).await?;
         let rest = match selection {
-            Selection::Matching(filter) => {
-                self.replica.catch_up().await?;
+            Selection::Matching(mut filter) => {
+                filter.reader = Some(permit.rights().clone());
                 Rest::After(filter, None)
             }
             Selection::Ids(ids) => {
-                let found = self.with_ids(&ids).await?.into_iter().flatten();
-                let mut keys: Vec<_> = found.map(|(key, _)| key).collect();
+                let found = self.with_ids(&ids)?.into_iter().flatten();
+                let mut keys: Vec<_> =
+                    found.map(|(key, _)| key).filter(|key| permit.may_read(key)).collect();
                 keys.sort();
                 keys.dedup();
                 if let Some([one, other]) =
@@ -81,8 +84,12 @@ impl Service {
         on_conflict: OnConflict,
         caller: Caller,
     ) -> Result<Imported, Error> {
+        let permit = self.permit_of(&caller).await?;
         let bytes = drafts.iter().map(|draft| draft.content.len()).sum();
-        let publishes = sized(bytes, || check_all(drafts, caller))?;
+        let publishes = sized(bytes, || {
+            drafts.iter().try_for_each(|draft| permit.check(Action::Write, &draft.key))?;
+            check_all(drafts, &caller)
+        })?;
         let mut others: Vec<_> = publishes.iter().map(|publish| publish.key.clone()).collect();
         let namespace = ConfigKey::namespace_spelled(namespace).into();
         let conflicts =
@@ -104,12 +111,14 @@ impl Service {
         caller: Caller,
     ) -> Result<Imported, Error> {
         let ids: Vec<_> = duplicates.iter().map(|duplicate| duplicate.source).collect();
-        let (sources, target) = (self.with_ids(&ids).await?, namespace.to_owned());
+        let permit = self.catch_up_for(&caller).await?;
+        let (sources, target) = (self.with_ids(&ids)?, namespace.to_owned());
         let view = self.store.view()?;
         let mut bytes = 0;
         let copy =
             move |(duplicate, source): (Duplicate, Option<(ConfigKey, std::sync::Arc<_>)>)| {
                 let unknown = || format!("no config has the id {}", duplicate.source);
+                let source = source.filter(|(key, _)| permit.may_read(key));
                 let (key, config) =
                     source.ok_or_else(|| Invalid::new("request body", unknown()))?;
                 let [_, group, data_id] = key.parts();
@@ -130,12 +139,12 @@ impl Service {
     }
 }
 
-fn check_all(drafts: Vec<Draft>, caller: Caller) -> Result<Vec<Publish>, Error> {
+fn check_all(drafts: Vec<Draft>, caller: &Caller) -> Result<Vec<Publish>, Error> {
     if drafts.len() > limits::IMPORT_CONFIGS_MAX {
         let problem = format!("it has more than {} configs", limits::IMPORT_CONFIGS_MAX);
         return Err(Error::TooLarge(Invalid::new("import", problem)));
     }
-    let (author, mut keys, mut bytes) = (caller.into_author()?, HashSet::new(), 0);
+    let (author, mut keys, mut bytes) = (caller.author()?, HashSet::new(), 0);
     let check = |draft: Draft| {
         let key = draft.key.clone();
         let about_it = |cause| Invalid::new("import", format!("{key} has an {cause}"));

@@ -40,13 +40,12 @@ impl Turns {
 }
 
 impl Service {
-    /// A linearizable read of the store.
+    /// A read of the store, for a caller that has passed the read barrier.
     pub(super) async fn query<T: Send + 'static>(
         &self,
         turns: &Turns,
         read: impl FnOnce(&View) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        self.replica.catch_up().await?;
         let store = self.store.clone();
         turns.run(move || read(&store.view()?)).await?
     }

@@ -79,6 +79,10 @@ impl DataDir {
         self.path.join("db")
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.path.join("cache")
     }

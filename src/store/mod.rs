@@ -12,6 +12,7 @@
 //!
 //! Raft's own records pass through as whatever type the caller names; this room does not read them.
 
+pub mod admin_reset;
 pub mod backup;
 pub mod codec;
 mod data_dir;
@@ -135,6 +136,10 @@ impl Store {
     }
 
     /// Where the disk cache lives.
+    pub fn data_dir(&self) -> &Path {
+        self.dir.path()
+    }
+
     pub fn cache_dir(&self) -> PathBuf {
         self.dir.cache()
     }

@@ -5,19 +5,22 @@
 //! | `a` | how much of the log has been applied |
 //! | `c` + change id | the content that the change wrote, byte for byte |
 //! | `h` + config key + 0 + inverted change id | the change |
+//! | `l` + trail + inverted change id | an entry of the audit trail |
 //! | `m` + config key | the config key and its current variants |
 //! | `n` + namespace id | the namespace |
+//! | `u` + kind + name or digest | the signing key, a user, the grants of a role, or a token |
 //!
 //! A content is stored once, for the current config and for its history alike. Start-up loads only
-//! `m` and `n`.
+//! `m`, `n` and `u`.
 
-use crate::model::{ChangeId, ConfigKey};
+use crate::model::{AccessRow, ChangeId, ConfigKey, Trail};
 
 pub const APPLIED: &[u8] = b"a";
 const CONTENTS: u8 = b'c';
 pub const HISTORY: u8 = b'h';
 pub const CONFIGS: u8 = b'm';
 pub const NAMESPACES: u8 = b'n';
+pub const ACCESS: u8 = b'u';
 
 pub fn content(id: ChangeId) -> Vec<u8> {
     [&[CONTENTS][..], &id.0.to_be_bytes()].concat()
@@ -41,6 +44,29 @@ pub fn namespace(id: &str) -> Vec<u8> {
     [&[NAMESPACES], id.as_bytes()].concat()
 }
 
+pub fn access(row: &AccessRow) -> Vec<u8> {
+    let (kind, name): (_, &[u8]) = match row {
+        AccessRow::SigningKey => (b'k', &[]),
+        AccessRow::User(name) => (b'u', name.as_bytes()),
+        AccessRow::Role(name) => (b'r', name.as_bytes()),
+        AccessRow::Token(digest) => (b't', &digest.0),
+    };
+    [&[ACCESS, kind], name].concat()
+}
+
+/// What all entries of `trail` begin with.
+pub fn trail(trail: Trail) -> &'static [u8] {
+    match trail {
+        Trail::Configs => b"lc",
+        Trail::Administration => b"la",
+    }
+}
+
+/// Inverted, so that the newest comes first.
+pub fn audit_entry(of: Trail, id: ChangeId) -> Vec<u8> {
+    [trail(of), &(!id.0).to_be_bytes()].concat()
+}
+
 /// The least row that comes after `row`.
 pub fn after(row: &[u8]) -> Vec<u8> {
     [row, &[0]].concat()
@@ -57,5 +83,11 @@ mod tests {
         assert_eq!(change(&key("a"), ChangeId(7)), b"hdev/G/a\0\xff\xff\xff\xff\xff\xff\xff\xf8");
         assert_eq!(config(&key("a")), b"mdev/G/a");
         assert_eq!(namespace("dev"), b"ndev");
+        assert_eq!(audit_entry(Trail::Configs, ChangeId(7)), b"lc\xff\xff\xff\xff\xff\xff\xff\xf8");
+        assert_eq!(trail(Trail::Administration), b"la");
+        assert_eq!(access(&AccessRow::SigningKey), b"uk");
+        assert_eq!(access(&AccessRow::User("a".into())), b"uua");
+        assert_eq!(access(&AccessRow::Role("a".into())), b"ura");
+        assert_eq!(access(&AccessRow::Token(crate::model::Hidden([b'd'; 32])))[..3], *b"utd");
     }
 }

@@ -7,12 +7,22 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Store, codec, decode_found, rows};
-use crate::model::{Batch, Expired};
+use crate::model::{AuditEntry, Batch, ChangeId, Expired, Trail};
 
 impl Store {
     /// Writes `batch` and the log position that it leads to, both or neither.
     pub fn write_state(&self, batch: &Batch, applied: &impl Serialize) -> io::Result<()> {
-        let Batch { families, contents, changes, expired, namespaces } = batch;
+        let Batch {
+            families,
+            contents,
+            changes,
+            expired,
+            namespaces,
+            access,
+            access_rows,
+            audited,
+            audit_forgotten,
+        } = batch;
         let state = self.state_column()?;
         let mut writes = WriteBatch::default();
         for (key, family) in families {
@@ -26,11 +36,34 @@ impl Store {
         }
         for change in changes {
             writes.put_cf(&state, rows::change(&change.key, change.id), codec::encode(change));
+            let entry = AuditEntry::from(change);
+            writes.put_cf(
+                &state,
+                rows::audit_entry(Trail::Configs, entry.id),
+                codec::encode(&entry),
+            );
+        }
+        for entry in audited {
+            writes.put_cf(
+                &state,
+                rows::audit_entry(Trail::Administration, entry.id),
+                codec::encode(entry),
+            );
+        }
+        for row in access_rows {
+            match access.as_ref().and_then(|access| access.record(row)) {
+                Some(record) => writes.put_cf(&state, rows::access(row), codec::encode(&record)),
+                None => writes.delete_cf(&state, rows::access(row)),
+            }
         }
         // After the puts, since a replica that is behind meets both in one batch.
         for Expired { key, change, content } in expired {
             writes.delete_cf(&state, rows::change(key, *change));
             content.iter().for_each(|id| writes.delete_cf(&state, rows::content(*id)));
+        }
+        for &(trail, up_to) in audit_forgotten {
+            let [newest, end] = [up_to, ChangeId(0)].map(|id| rows::audit_entry(trail, id));
+            writes.delete_range_cf(&state, newest, end);
         }
         for (id, namespace) in namespaces {
             match namespace {
@@ -50,8 +83,10 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::codec::assert_golden;
-    use crate::model::samples::{author, key, published};
-    use crate::model::{Namespace, Step, Tag, Variant};
+    use crate::model::samples::{author, key, published, token};
+    use crate::model::{
+        AccessRecord, AuditEntry, Deed, Grant, Hidden, Namespace, Step, Tag, User, Variant,
+    };
 
     #[test]
     fn records_keep_their_bytes() {
@@ -70,5 +105,26 @@ mod tests {
         assert_golden(&[Variant::Beta, Variant::Tag(Tag::new("t").unwrap())], "01 01 020174");
         let namespace = Namespace::new("i", "n".into(), Some("d".into())).unwrap();
         assert_golden(&namespace, "01 0169 016e 010164");
+
+        let entry = AuditEntry::from(&batch.changes[0]);
+        let entry = AuditEntry { deed: Deed::new("a", "s", "d"), ..entry };
+        assert_golden(&entry, "01 e0dc2a 01026369 007f000001 e807 0161 0173 0164");
+        let user =
+            User { name: "n".into(), password: Hidden("h".into()), roles: ["r".into()].into() };
+        let grants = ["r", "w", "rw"].map(|action| Grant::new("*".into(), action).unwrap());
+        for (record, hex) in [
+            (AccessRecord::SigningKey(Hidden([7; 32])), format!("00 {}", "07".repeat(32))),
+            (AccessRecord::User(user.into()), "01 016e 0168 010172".into()),
+            (
+                AccessRecord::Role("r".into(), grants.into()),
+                "02 0172 03 012a00 012a01 012a02".into(),
+            ),
+            (
+                AccessRecord::Token(token()),
+                format!("03 016e {} 01 00 0105 01026369 007f000001 e807", "07".repeat(32)),
+            ),
+        ] {
+            assert_golden(&record, &format!("01 {hex}"));
+        }
     }
 }

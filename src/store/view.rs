@@ -8,9 +8,12 @@ use bytes::Bytes;
 use rocksdb::{DBRawIteratorWithThreadMode, ReadOptions, SnapshotWithThreadMode};
 use serde::de::DeserializeOwned;
 
-use super::rows::{self, CONFIGS, HISTORY, NAMESPACES};
+use super::rows::{self, ACCESS, CONFIGS, HISTORY, NAMESPACES};
 use super::{Column, Db, Store, codec, decode_found};
-use crate::model::{Change, ChangeId, Config, ConfigKey, Family, Md5, Namespace, Namespaces};
+use crate::model::{
+    Access, AuditEntry, Change, ChangeId, Config, ConfigKey, Family, Md5, Namespace, Namespaces,
+    Trail,
+};
 
 type Parts<'db> = (Column<'db>, SnapshotWithThreadMode<'db, Db>);
 
@@ -73,6 +76,26 @@ impl View {
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(all)
+    }
+
+    pub fn access(&self) -> io::Result<Access> {
+        let mut access = Access::default();
+        self.scan_records(&[ACCESS], &[ACCESS], |record| {
+            access.load(record);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(access)
+    }
+
+    /// Shows `visit` the entries that are older than `before`, newest first.
+    pub fn scan_audit(
+        &self,
+        trail: Trail,
+        before: Option<ChangeId>,
+        visit: impl FnMut(AuditEntry) -> Visited,
+    ) -> io::Result<()> {
+        let from = rows::after(&rows::audit_entry(trail, before.unwrap_or(ChangeId(u64::MAX))));
+        self.scan_records(rows::trail(trail), &from, visit)
     }
 
     /// Shows `visit`, in order, the keys that begin with `prefix` and come after `after`.

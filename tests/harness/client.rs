@@ -16,6 +16,9 @@ pub const READINESS: &str = "/nacos/v1/console/health/readiness";
 pub struct Client {
     pub address: String,
     http: reqwest::Client,
+    scheme: &'static str,
+    /// Sent with every request.
+    pub token: Option<String>,
 }
 
 #[derive(Debug)]
@@ -82,12 +85,29 @@ pub fn assert_has(actual: &Value, expected: &Value) {
 
 impl Client {
     pub fn new(address: String) -> Self {
-        let http = reqwest::Client::builder().no_proxy().timeout(3 * super::GIVE_UP);
-        Self { address, http: http.build().unwrap() }
+        Self { address, http: Self::builder().build().unwrap(), scheme: "http", token: None }
+    }
+
+    /// Trusts no authority until it is given one.
+    pub fn builder() -> reqwest::ClientBuilder {
+        #[expect(deprecated, reason = "it is the one that the server is built with")]
+        tokio_rustls::rustls::crypto::ring::default_provider().install_default().ok();
+        reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(3 * super::GIVE_UP)
+    }
+
+    /// With connections of its own, which use TLS.
+    pub fn over_tls(&self, builder: reqwest::ClientBuilder) -> Self {
+        Self { http: builder.build().unwrap(), scheme: "https", ..self.clone() }
+    }
+
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: Some(token.into()), ..self.clone() }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("http://{}{path}", self.address))
+        let request =
+            self.http.request(method, format!("{}://{}{path}", self.scheme, self.address));
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
     pub async fn fetch(&self, path: &str) -> Answer {

@@ -1,6 +1,8 @@
 //! Starts, kills and talks to server processes.
 
+mod accounts;
 mod archive;
+mod certificates;
 mod client;
 mod cluster;
 mod command;
@@ -14,7 +16,9 @@ use std::time::Duration;
 
 use md5::Digest;
 
+pub use self::accounts::{ADMIN_PASSWORD, AUTH, password_of};
 pub use self::archive::{unzip, zip, zip_made_on};
+pub use self::certificates::Authority;
 pub use self::client::{Answer, CONFIGS, Client, LISTENER, READINESS, assert_has, column, entry};
 pub use self::cluster::{Cluster, SECRET};
 pub use self::command::{Outcome, quorate};

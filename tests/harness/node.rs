@@ -85,7 +85,9 @@ impl Node {
     /// Starts with the port and data directory as variables, so that flags can override them.
     pub fn start(&mut self) {
         assert!(self.process.is_none(), "already running");
-        let log = File::options().create(true).append(true).open(self.dir.path().join("log"));
+        let append = |name| {
+            File::options().create(true).append(true).open(self.dir.path().join(name)).unwrap()
+        };
         let process = Command::new("/bin/sh")
             .args(["-c", &format!("{}\nexec \"$0\" \"$@\"", self.prelude)])
             .args(&self.wrapper)
@@ -98,7 +100,8 @@ impl Node {
             .envs(self.variables.iter().cloned())
             .current_dir(self.dir.path())
             .stdin(Stdio::null())
-            .stderr(log.unwrap())
+            .stdout(append("output"))
+            .stderr(append("log"))
             .spawn();
         self.process = Some(process.unwrap());
     }
@@ -176,6 +179,11 @@ impl Node {
     /// Of all its runs so far.
     pub fn log(&self) -> String {
         fs::read_to_string(self.dir.path().join("log")).unwrap_or_default()
+    }
+
+    /// Likewise, what it has written to standard output.
+    pub fn output(&self) -> String {
+        fs::read_to_string(self.dir.path().join("output")).unwrap_or_default()
     }
 
     pub async fn wait_for_log(&self, text: &str) {

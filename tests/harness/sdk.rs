@@ -11,13 +11,16 @@ pub struct Sdk {
     pub wire: Wire,
     pub pushes: Pushes,
     pub id: String,
+    /// That of the [`Client`] that it was made from.
+    token: Option<String>,
 }
 
 /// The fields that name a config, and `more`.
 pub fn named(data_id: &str, more: Value) -> Value {
     let mut fields = json!({"dataId": data_id, "group": "G", "tenant": ""});
-    more.as_object().into_iter().flatten().for_each(|(name, value)| fields[name] = value.clone());
-    drop(more);
+    if let (Value::Object(fields), Value::Object(more)) = (&mut fields, more) {
+        fields.extend(more);
+    }
     fields
 }
 
@@ -73,11 +76,24 @@ impl Sdk {
         setup.metadata.client_ip = address.into();
         let mut pushes = wire.open_stream(setup).await?;
         assert_eq!(pushes.next().await?.kind, "SetupAckRequest");
-        Ok(Self { wire, pushes, id: checked["connectionId"].as_str().unwrap().into() })
+        Ok(Self {
+            wire,
+            pushes,
+            id: checked["connectionId"].as_str().unwrap().into(),
+            token: node.token.clone(),
+        })
     }
 
     pub async fn call(&self, kind: &str, fields: Value) -> Message {
-        in_time(kind, self.wire.call(Payload::new(kind, &fields))).await.unwrap()
+        self.send(Payload::new(kind, &fields)).await
+    }
+
+    pub async fn send(&self, mut payload: Payload) -> Message {
+        payload
+            .metadata
+            .headers
+            .extend(self.token.clone().map(|token| ("accessToken".into(), token)));
+        in_time("an answer", self.wire.call(payload)).await.unwrap()
     }
 
     pub async fn query(&self, data_id: &str) -> Message {
@@ -106,7 +122,7 @@ impl Sdk {
 
     /// For a client that holds these contents. Returns the data ids that are out of date.
     pub async fn listen(&self, held: &[(&str, Option<&str>)]) -> Vec<String> {
-        let answer = self.wire.call(Self::listening(held)).await.unwrap().ok();
+        let answer = self.send(Self::listening(held)).await.ok();
         super::column(&answer["changedConfigs"], "dataId")
     }
 

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod access;
 mod backup;
 mod configs;
 mod consistency;
@@ -21,11 +22,13 @@ mod metrics;
 mod namespaces;
 mod official_clients;
 mod operating;
+mod origins;
 mod overload;
 mod quorum;
 mod refusals;
 mod rolling;
 mod search;
 mod start_up;
+mod tls;
 mod transfer;
 mod zips;

@@ -67,7 +67,12 @@ async fn settings_that_do_not_fit_together_say_what_to_do() {
     let secret = "--cluster-secret=0123456789abcdef";
     for (flags, phrases) in [
         (&["--bind=0.0.0.0"][..], &["--allow-anonymous"][..]),
-        (&["--auth"], &["QUORATE_AUTH"]),
+        (&["--admin-password=secret"], &["logins are off", "QUORATE_AUTH=true"]),
+        (&["--tls-cert=a.pem"], &["--tls-key"]),
+        (&["--tls-cert=a.pem", "--tls-key=b.pem"], &["--tls-cert", "a.pem"]),
+        (&["--tls-optional", "--tls-client-ca=a.pem"], &["keeps nobody out"]),
+        (&["--allowed-origins=*"], &["https://"]),
+        (&["--port=65000"], &["at most 64535"]),
         (&[pair], &["QUORATE_CLUSTER_SECRET", "16"]),
         (&[pair, "--cluster-secret=hunter2"], &["QUORATE_CLUSTER_SECRET", "at least 16"]),
         (&["--members=127.0.0.1:1001,127.0.0.1:1002", secret], &["does not include this node"]),

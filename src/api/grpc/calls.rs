@@ -1,5 +1,6 @@
 //! Which handler each type of call leads to.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,12 +12,14 @@ use super::connection::Connection;
 use super::envelope::{Letter, Payload, Reply};
 use super::fuzzy::{self, Watches};
 use super::listen::{self, Listens};
-use super::refusal::{Purpose, Refusal};
+use super::refusal::Purpose::{self, Check, Listen, Read, Write};
+use super::refusal::Refusal;
 use super::{Answer, configs};
-use crate::api::Api;
 use crate::api::room::{self, AnswerRoom};
+use crate::api::{Api, gate};
 use crate::metrics::METRICS;
-use crate::service::Unavailable;
+use crate::service::Who::{self, Anyone, User};
+use crate::service::{Caller, Consistency, Unavailable};
 
 /// A connection, and what its calls have registered. That goes when the socket does.
 pub struct Session {
@@ -30,6 +33,7 @@ pub struct Call<'a> {
     pub session: &'a Session,
     pub client: &'a Client,
     pub letter: Letter,
+    pub caller: Caller,
 }
 
 #[derive(Clone, Copy)]
@@ -43,16 +47,20 @@ enum Kind {
     FuzzyWatch,
 }
 
-/// Each with the types of its request and of its response.
-const KINDS: [(Kind, &str, &str, Purpose); 7] = [
-    (Kind::ServerCheck, "ServerCheckRequest", "ServerCheckResponse", Purpose::Check),
-    (Kind::HealthCheck, "HealthCheckRequest", "HealthCheckResponse", Purpose::Check),
-    (Kind::Query, "ConfigQueryRequest", "ConfigQueryResponse", Purpose::Read),
-    (Kind::Publish, "ConfigPublishRequest", "ConfigPublishResponse", Purpose::Write),
-    (Kind::Remove, "ConfigRemoveRequest", "ConfigRemoveResponse", Purpose::Write),
-    (Kind::Listen, "ConfigBatchListenRequest", "ConfigChangeBatchListenResponse", Purpose::Listen),
-    (Kind::FuzzyWatch, "ConfigFuzzyWatchRequest", "ConfigFuzzyWatchResponse", Purpose::Listen),
+/// Each with the types of its request and of its response, and who may call it.
+const KINDS: [(Kind, &str, &str, Purpose, Who); 7] = [
+    (Kind::ServerCheck, "ServerCheckRequest", "ServerCheckResponse", Check, Anyone),
+    (Kind::HealthCheck, "HealthCheckRequest", "HealthCheckResponse", Check, Anyone),
+    (Kind::Query, "ConfigQueryRequest", "ConfigQueryResponse", Read, User),
+    (Kind::Publish, "ConfigPublishRequest", "ConfigPublishResponse", Write, User),
+    (Kind::Remove, "ConfigRemoveRequest", "ConfigRemoveResponse", Write, User),
+    (Kind::Listen, "ConfigBatchListenRequest", "ConfigChangeBatchListenResponse", Listen, User),
+    (Kind::FuzzyWatch, "ConfigFuzzyWatchRequest", "ConfigFuzzyWatchResponse", Listen, User),
 ];
+
+pub fn who_may_call() -> impl Iterator<Item = (&'static str, Who)> {
+    KINDS.into_iter().map(|(_, request, _, _, who)| (request, who))
+}
 
 const NAMING_KINDS: [&str; 7] = [
     "InstanceRequest",
@@ -69,18 +77,29 @@ impl Session {
         Self { api, connection, listens: Listens::default(), watches: Watches::default() }
     }
 
+    /// Closes the connection once something that it has registered is no longer granted. The client
+    /// then listens anew, and is told which key it may not have.
+    pub async fn keep_within_grants(&self) -> Infallible {
+        let mut changes = self.api.service.access_changes();
+        loop {
+            changes.next().await;
+            self.listens.check_grants(self).await;
+            self.watches.check_grants();
+        }
+    }
+
     pub async fn answer(&self, payload: Payload) -> Result<(Payload, Option<AnswerRoom>), Status> {
         let start = Instant::now();
         // The label of a metric comes from a closed set, so that no client can make new series.
         let (request, response, purpose, answer) = match Letter::open(payload) {
-            Err(malformed) => ("UNKNOWN", "", Purpose::Check, Err(malformed.into())),
+            Err(malformed) => ("UNKNOWN", "", Check, Err(malformed.into())),
             Ok(letter) => match KINDS.into_iter().find(|it| it.1 == letter.metadata.kind) {
-                None => ("UNKNOWN", "", Purpose::Check, Err(unknown(letter.metadata.kind))),
-                Some((kind, request, response, purpose)) => {
-                    if purpose == Purpose::Write {
+                None => ("UNKNOWN", "", Check, Err(unknown(letter.metadata.kind))),
+                Some((kind, request, response, purpose, who)) => {
+                    if purpose == Write {
                         self.connection.note_write();
                     }
-                    (request, response, purpose, self.handle(kind, letter).await)
+                    (request, response, purpose, self.handle(kind, who, letter).await)
                 }
             },
         };
@@ -100,22 +119,31 @@ impl Session {
         Ok((reply.seal(response), room))
     }
 
-    async fn handle(&self, kind: Kind, letter: Letter) -> Answer {
+    async fn handle(&self, kind: Kind, who: Who, letter: Letter) -> Answer {
         match kind {
             Kind::ServerCheck => self.check_server().await,
-            Kind::HealthCheck => self.check_health(letter).await,
-            Kind::Query => configs::query(self.call(letter).await?).await,
-            Kind::Publish => configs::publish(self.call(letter).await?).await,
-            Kind::Remove => configs::remove(self.call(letter).await?).await,
-            Kind::Listen => listen::listen(self.call(letter).await?).await,
-            Kind::FuzzyWatch => fuzzy::watch(self.call(letter).await?).await,
+            Kind::HealthCheck => self.check_health(who, letter).await,
+            Kind::Query => configs::query(self.call(who, letter).await?).await,
+            Kind::Publish => configs::publish(self.call(who, letter).await?).await,
+            Kind::Remove => configs::remove(self.call(who, letter).await?).await,
+            Kind::Listen => listen::listen(self.call(who, letter).await?).await,
+            Kind::FuzzyWatch => fuzzy::watch(self.call(who, letter).await?).await,
         }
     }
 
-    async fn call(&self, letter: Letter) -> Result<Call<'_>, Refusal> {
+    async fn call(&self, who: Who, letter: Letter) -> Result<Call<'_>, Refusal> {
         let client = self.connection.registered().await.ok_or(Refusal::NotRegistered)?;
         self.connection.note_sign_of_life();
-        Ok(Call { session: self, client, letter })
+        let header = |name| Ok(letter.header(name).map(String::from));
+        let credentials = || gate::credentials(letter.header("Authorization"), header);
+        // The socket's word for the address, not the client's.
+        let address = self.connection.peer.ip();
+        let caller = self
+            .api
+            .service
+            .admit_caller(who, address, Consistency::Linearizable, credentials)
+            .await?;
+        Ok(Call { session: self, client, letter, caller })
     }
 
     async fn check_server(&self) -> Answer {
@@ -124,7 +152,7 @@ impl Session {
         Ok(Reply::success(json!({ "connectionId": id, "supportAbilityNegotiation": true })))
     }
 
-    async fn check_health(&self, letter: Letter) -> Answer {
+    async fn check_health(&self, who: Who, letter: Letter) -> Answer {
         if let Some(reason) = self.api.service.reason_to_leave() {
             return Err(reason.into());
         }
@@ -134,7 +162,7 @@ impl Session {
                 Unavailable::new("this client has been asked to move to another node").into()
             );
         }
-        self.call(letter).await.map(|_| Reply::success(()))
+        self.call(who, letter).await.map(|_| Reply::success(()))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::model::{
     Audience, ClientMd5, ConfigKey, ConfigType, Details, Invalid, Pick, Tag, Variant, Version,
 };
 use crate::runtime::sized;
-use crate::service::{Caller, Consistency, Draft};
+use crate::service::{Consistency, Draft};
 
 const TAG: &str = "Vipserver-Tag";
 
@@ -77,11 +77,6 @@ impl Call<'_> {
         let tag = tag.and_then(|tag| Tag::new(tag).ok());
         Audience { address: self.client.address, tag, insists_on_tag: false }
     }
-
-    /// The history takes the socket's word for the address, not the client's.
-    fn caller(&self, user: Option<String>) -> Caller {
-        Caller { user, address: self.session.connection.peer.ip() }
-    }
 }
 
 pub fn key(tenant: &Text, group: &Text, data_id: &Text) -> Result<ConfigKey, Invalid> {
@@ -99,8 +94,10 @@ pub async fn query(call: Call<'_>) -> Answer {
         Some(tag) => Audience { tag: Some(tag), insists_on_tag: true, ..call.audience() },
         None => call.audience(),
     };
-    let (found, consistency) =
-        api.service.get(&key, &Pick::ServedTo(audience), Consistency::Linearizable).await?;
+    let (found, consistency) = api
+        .service
+        .get(&call.caller, &key, &Pick::ServedTo(audience), Consistency::Linearizable)
+        .await?;
     let Version { config, content } = found.ok_or(Refusal::NotFound)?;
 
     // For the time that it takes to make. Once it is made, its real size is counted.
@@ -139,7 +136,7 @@ pub async fn publish(call: Call<'_>) -> Answer {
     let content = request.content.into_string().into_bytes().into_boxed_slice().into();
     let if_md5 = request.cas_md5.filled().map(|md5| ClientMd5::parse(&md5));
     let draft = Draft { key, variant, beta_addresses, content, details, if_md5 };
-    call.session.api.service.publish(draft, call.caller(more.src_user.filled())).await?;
+    call.session.api.service.publish(draft, call.caller.claiming(more.src_user.filled())).await?;
     Ok(Reply::success(()))
 }
 
@@ -147,6 +144,6 @@ pub async fn remove(call: Call<'_>) -> Answer {
     let named: Named = call.letter.read()?;
     let key = key(&named.tenant, &named.group, &named.data_id)?;
     let variant = tag(named.tag)?.map_or(Variant::Main, Variant::Tag);
-    call.session.api.service.delete(key, variant, call.caller(None)).await?;
+    call.session.api.service.delete(key, variant, call.caller).await?;
     Ok(Reply::success(()))
 }

@@ -18,7 +18,7 @@ use super::envelope::{Keys, Push, Reply, Text};
 use super::outbox::{Next, Topic};
 use super::refusal::Refusal;
 use crate::model::{ConfigKey, Invalid, KeyPattern, Pattern, limits};
-use crate::service::{Bell, Service, WatchError, Watching};
+use crate::service::{Bell, Permit, Service, WatchError, Watching};
 
 const KEYS_PER_PUSH: usize = 100;
 
@@ -32,6 +32,7 @@ pub struct Watches(Mutex<HashMap<String, (Arc<Watched>, Watching)>>);
 struct Watched {
     pattern: String,
     service: Arc<Service>,
+    permit: Permit,
     connection: Arc<Connection>,
     progress: Mutex<Progress>,
 }
@@ -84,15 +85,16 @@ pub async fn watch(call: Call<'_>) -> Answer {
     let received: BTreeSet<_> =
         received.iter().map(|key| parse_key(key.as_str())).collect::<Result<_, _>>()?;
 
-    let (service, connection) = (session.api.service.clone(), session.connection.clone());
+    let registrar = session.api.service.registrar(&call.caller, &[]).await?;
     let topic = Arc::new(Watched {
         pattern: text.clone(),
-        service,
-        connection,
+        service: session.api.service.clone(),
+        permit: registrar.permit.clone(),
+        connection: session.connection.clone(),
         progress: Mutex::default(),
     });
     let (watching, present) =
-        topic.service.watch(pattern, topic.clone()).await.map_err(Refusal::Watch)?;
+        registrar.watch(pattern, topic.clone()).await.map_err(Refusal::Watch)?;
 
     let mut watches = session.watches.0.lock();
     if watches.len() >= limits::WATCHES_PER_CONNECTION_MAX && !watches.contains_key(&text) {
@@ -131,11 +133,31 @@ fn parse_key(text: &str) -> Result<ConfigKey, Invalid> {
     ConfigKey::new(namespace, group, data_id)
 }
 
+impl Watches {
+    pub fn check_grants(&self) {
+        self.0.lock().values().for_each(|(watched, _)| _ = watched.has_same_grants());
+    }
+}
+
 impl Watched {
+    /// If not, more keys or fewer are to be seen, and the client has to start again.
+    fn has_same_grants(&self) -> bool {
+        let is_same =
+            self.service.renew(&self.permit).is_ok_and(|now| now.rights() == self.permit.rights());
+        if !is_same {
+            self.connection.close("the grants behind a fuzzy watch have changed");
+        }
+        is_same
+    }
+
     /// The key as Nacos spells it, and what the client should make of it.
     fn state_of(&self, key: &ConfigKey) -> (String, &'static str) {
         let [namespace, group, data_id] = key.parts();
-        let change = if self.service.has(key) { "ADD_CONFIG" } else { "DELETE_CONFIG" };
+        let change = if self.permit.may_read(key) && self.service.has(key) {
+            "ADD_CONFIG"
+        } else {
+            "DELETE_CONFIG"
+        };
         (format!("{data_id}+{group}+{namespace}"), change)
     }
 
@@ -158,6 +180,9 @@ impl Watched {
 
 impl Bell for Watched {
     fn ring(self: Arc<Self>, key: &ConfigKey, committed_at: Instant) {
+        if !self.permit.may_read(key) {
+            return;
+        }
         let mut progress = self.progress.lock();
         if progress.untold.len() >= BACKLOG_MAX {
             return self.connection.close("this client is too far behind on a fuzzy watch");
@@ -178,6 +203,7 @@ impl Topic for Watched {
         }
         match progress.stage {
             Stage::Starting => return None,
+            _ if !self.has_same_grants() => return None,
             Stage::Finishing => {
                 return Some(self.batch("FINISH_FUZZY_WATCH_INIT_NOTIFY", progress));
             }

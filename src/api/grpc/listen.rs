@@ -11,21 +11,27 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::Answer;
-use super::calls::Call;
+use super::calls::{Call, Session};
 use super::client::Client;
 use super::configs::key;
 use super::connection::Connection;
 use super::envelope::{Keys, Push, Reply, Text};
 use super::outbox::{Next, Topic};
-use crate::model::{ClientMd5, ConfigKey, Interest, Invalid, limits};
+use crate::model::{Action, ClientMd5, ConfigKey, Interest, Invalid, limits};
 use crate::runtime::sized;
-use crate::service::{Bell, Error, Following};
+use crate::service::{Bell, Error, Following, Permit};
 
 /// What registering one key is like, in bytes to be copied.
 const KEY_WEIGHT: usize = 256;
 
 #[derive(Default)]
-pub struct Listens(Mutex<HashMap<Spelling, (Arc<Listened>, Following)>>);
+pub struct Listens(Mutex<HashMap<Spelling, Listen>>);
+
+struct Listen {
+    topic: Arc<Listened>,
+    following: Following,
+    permit: Permit,
+}
 
 /// A key as the client wrote it. It finds its listener by the spelling of the namespace.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -75,8 +81,10 @@ pub async fn listen(call: Call<'_>) -> Answer {
 /// Returns the keys that are out of date.
 async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<Vec<Value>, Error> {
     let (session, audience) = (call.session, call.audience());
-    let registrar = session.api.service.registrar().await?;
+    let keys: Vec<_> = asked.iter().map(|(spelling, _)| &spelling.key).collect();
+    // Under the lock, so that a revocation either is seen here or finds these keys registered.
     let mut listens = session.listens.0.lock().await;
+    let registrar = session.api.service.registrar(&call.caller, &keys).await?;
     let new = asked.iter().filter(|(spelling, _)| !listens.contains_key(spelling)).count();
     if asked.len().max(listens.len() + new) > limits::POLL_KEYS_MAX {
         let problem = format!("a connection listens to at most {} keys", limits::POLL_KEYS_MAX);
@@ -86,7 +94,8 @@ async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<
     let mut changed = Vec::new();
     sized(asked.len() * KEY_WEIGHT, || {
         for (spelling, md5) in asked {
-            let (topic, former) = listens.remove(&spelling).unzip();
+            let (topic, former) =
+                listens.remove(&spelling).map(|it| (it.topic, it.following)).unzip();
             let is_new = topic.is_none();
             let topic =
                 topic.unwrap_or_else(|| Listened::new(spelling.clone(), &session.connection));
@@ -104,10 +113,21 @@ async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<
             } else {
                 topic.heeded.store(changes, SeqCst);
             }
-            listens.insert(spelling, (topic, following));
+            listens.insert(spelling, Listen { topic, following, permit: registrar.permit.clone() });
         }
         Ok(changed)
     })
+}
+
+impl Listens {
+    pub async fn check_grants(&self, session: &Session) {
+        let check = |(spelling, listen): (&Spelling, &Listen)| {
+            session.api.service.renew(&listen.permit)?.check(Action::Read, &spelling.key)
+        };
+        if let Err(denied) = self.0.lock().await.iter().try_for_each(check) {
+            session.connection.close(&denied.to_string());
+        }
+    }
 }
 
 impl Context {

@@ -21,6 +21,7 @@ mod server;
 mod stream;
 mod upkeep;
 
+pub use self::calls::who_may_call;
 pub use self::connection::{Connection, Connections};
 pub use self::server::serve;
 

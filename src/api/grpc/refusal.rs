@@ -86,9 +86,13 @@ impl Refusal {
         };
         match error {
             Error::Invalid(_) | Error::TooLarge(_) | Error::Refused(_) => Shape::Typed(400),
+            Error::Denied(_) => Shape::Typed(403),
             // A write that may have been made must not be repeated behind the application's back.
             Error::Declined(_) | Error::Write(WriteError::Unknown(_)) => Shape::Typed(500),
-            Error::Unavailable(_) | Error::Storage(_) | Error::Write(WriteError::NotApplied(_)) => {
+            Error::Unavailable(_)
+            | Error::Throttled
+            | Error::Storage(_)
+            | Error::Write(WriteError::NotApplied(_)) => {
                 match purpose {
                     _ if should_leave => MOVE_ON,
                     // Go uses its snapshot only after this shape.

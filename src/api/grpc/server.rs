@@ -25,6 +25,7 @@ use super::envelope::{Payload, PayloadCodec};
 use super::stream::{self, Pushes};
 use super::{balance, upkeep};
 use crate::api::room::AnswerRoom;
+use crate::api::tls::{self, Port};
 use crate::api::{Api, body};
 use crate::metrics::{Limit, METRICS};
 use crate::model::limits;
@@ -78,10 +79,14 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
 }
 
 async fn serve_connection(socket: TcpStream, session: Arc<Session>) {
-    let (api, connection) = (session.api.clone(), session.connection.clone());
+    let Session { api, connection, .. } = &*session;
+    let socket = tokio::select! {
+        socket = tls::secure(api, socket, Port::Grpc) => socket,
+        () = connection.closing.cancelled() => None,
+    };
+    let Some(socket) = socket else { return api.clients.remove(connection) };
     // Boxed, or hyper would keep room for the largest call in the task of the idle stream.
-    let routes =
-        hyper::service::service_fn(move |request| Box::pin(route(session.clone(), request)));
+    let routes = hyper::service::service_fn(|request| Box::pin(route(session.clone(), request)));
     let mut serving = Box::pin(
         http2::Builder::new(TokioExecutor::new())
             .max_concurrent_streams(CALLS_AT_ONCE)
@@ -92,9 +97,10 @@ async fn serve_connection(socket: TcpStream, session: Arc<Session>) {
     let has_ended = tokio::select! {
         _ = &mut serving => true,
         () = connection.closing.cancelled() => false,
+        never = session.keep_within_grants() => match never {},
     };
     connection.close("its socket has closed");
-    api.clients.remove(&connection);
+    api.clients.remove(connection);
     if !has_ended {
         serving.as_mut().graceful_shutdown();
         timeout(CLOSING_TIME_MAX, serving).await.ok();

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
 use http_body_util::BodyExt;
 use hyper::body::Body as _;
 
 use super::{Answer, JSON};
-use crate::api::{Api, State, room};
+use crate::api::{Api, room};
 use crate::runtime::sized;
 
 /// Makes an answer from `bytes` of content, unless too much is being made or is waiting already.
@@ -20,12 +19,12 @@ pub fn build(api: &Api, bytes: usize, answer: impl FnOnce() -> Answer) -> Answer
 
 /// Only JSON is made anew for each client: a plain content is shared with the cache. And only a
 /// read can still be refused at this point.
-pub async fn count(api: State, method: Method, response: Response) -> Answer {
-    if method != Method::GET || response.headers().get(CONTENT_TYPE) != Some(&JSON) {
+pub async fn count(api: &Api, response: Response) -> Answer {
+    if response.headers().get(CONTENT_TYPE) != Some(&JSON) {
         return Ok(response);
     }
     let size = response.body().size_hint().lower() as usize;
-    let Some(room) = room::for_answer(&api, size, None)? else { return Ok(response) };
+    let Some(room) = room::for_answer(api, size, None)? else { return Ok(response) };
     let (head, body) = response.into_parts();
     let bytes = body.collect().await.expect("a body of a known size is in memory").to_bytes();
     Ok(Response::from_parts(head, Arc::new(room).until_sent(bytes).into()))

@@ -1,43 +1,42 @@
-//! A request, read whole.
+//! A request that has been read whole, and let through.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::extract::{FromRequest, Request};
+use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue};
 
 use super::dialect::Dialect;
 use super::params::Params;
 use super::refusal::Refusal;
-use crate::api::{Api, client_address};
+use crate::api::{Api, client_address, gate};
 use crate::model::{Audience, ConfigKey, Invalid, Tag};
-use crate::service::Caller;
+use crate::service::{Caller, Consistency, Who};
 
 pub struct Call {
     pub api: Arc<Api>,
     pub dialect: Dialect,
     pub params: Params,
     pub headers: HeaderMap,
-    address: IpAddr,
-}
-
-impl FromRequest<Arc<Api>> for Call {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, api: &Arc<Api>) -> Result<Self, Refusal> {
-        let (head, body) = request.into_parts();
-        let dialect = head.extensions.get().copied().unwrap_or_default();
-        Ok(Self {
-            api: api.clone(),
-            dialect,
-            params: Params::read(api, dialect, &head, body).await?,
-            address: client_address::of(&head, &api.trusted_proxies),
-            headers: head.headers,
-        })
-    }
+    pub caller: Caller,
 }
 
 impl Call {
+    /// Reads the body first, since Java and Go put their token in it.
+    pub async fn admit(
+        api: Arc<Api>,
+        who: Who,
+        dialect: Dialect,
+        request: Request,
+    ) -> Result<Self, Refusal> {
+        let (head, body) = request.into_parts();
+        let mut params = Params::read(&api, dialect, &head, body).await?;
+        let address = client_address::of(&head, &api.trusted_proxies);
+        let asked = Consistency::if_stale(params.has("consistency", "stale"));
+        let credentials = || params.take_credentials(gate::authorization(&head.headers));
+        let caller = api.service.admit_caller(who, address, asked, credentials).await?;
+        Ok(Self { api, dialect, params, headers: head.headers, caller })
+    }
+
     /// Under any of Nacos's names for it. Ignoring one would act on the default namespace instead.
     pub fn namespace(&mut self) -> Result<Option<String>, Invalid> {
         let mut given = ["tenant", "namespaceId", "namespace"].into_iter();
@@ -72,12 +71,13 @@ impl Call {
         // What could not be published as a tag matches none.
         let tag = self.headers.get("vipserver-tag").map(|tag| str::from_utf8(tag.as_bytes()));
         let tag = tag.and_then(|tag| Tag::new(tag.ok()?).ok());
-        Audience { address: self.address, tag, insists_on_tag: false }
+        Audience { address: self.caller.address, tag, insists_on_tag: false }
     }
 
-    pub fn caller(&mut self) -> Result<Caller, Invalid> {
+    /// The caller, with the name that it gives itself.
+    pub fn author(&mut self) -> Result<Caller, Invalid> {
         let user = self.params.take_filled("src_user")?.or(self.params.take_filled("username")?);
-        Ok(Caller { user, address: self.address })
+        Ok(self.caller.claiming(user))
     }
 
     /// For a condition that Nacos reads only as a header. Ignoring it as a parameter would do more

@@ -7,11 +7,11 @@ use super::Answer;
 use super::call::Call;
 use super::dialect::Dialect;
 use super::refusal::Refusal;
-use crate::api::{State, VERSION};
+use crate::api::VERSION;
 use crate::model::Address;
 use crate::service::NodeStatus;
 
-pub async fn readiness(api: State) -> Result<&'static str, Refusal> {
+pub async fn readiness(Call { api, .. }: Call) -> Result<&'static str, Refusal> {
     api.service.ready().await?;
     Ok("OK")
 }
@@ -26,22 +26,24 @@ pub async fn ready(call: Call) -> Answer {
 }
 
 /// Always 200, as in Nacos.
-pub async fn config_health(api: State) -> String {
+pub async fn config_health(Call { api, .. }: Call) -> String {
     api.service.ready().await.map_or_else(|reason| format!("DOWN:{reason}"), |()| "UP".into())
 }
 
 pub async fn server_state(call: Call) -> Response {
     let raft = call.api.service.status().raft;
+    let auth = call.api.service.auth_is_on().to_string();
     let mode = if raft.members.len() == 1 { "standalone" } else { "cluster" };
     call.dialect.bare(json!({
-        "version": VERSION,
-        "standalone_mode": mode,
-        "startup_mode": mode,
-        "function_mode": "config",
-        "server_port": raft.node.port.to_string(),
-        "auth_enabled": "false",
-        "login_page_enabled": "false",
-    }))
+           "version": VERSION,
+           "standalone_mode": mode,
+           "startup_mode": mode,
+           "function_mode": "config",
+           "server_port": raft.node.port.to_string(),
+           "auth_enabled": auth,
+    "auth_system_type": "nacos",
+           "login_page_enabled": auth,
+       }))
 }
 
 pub async fn nodes(mut call: Call) -> Answer {
@@ -56,13 +58,13 @@ pub async fn nodes(mut call: Call) -> Answer {
     Ok(envelope(&matching.map(describe).collect()))
 }
 
-pub async fn simple_nodes(api: State) -> Response {
+pub async fn simple_nodes(Call { api, .. }: Call) -> Response {
     let members = api.service.status().raft.members;
     envelope(&members.iter().map(|member| member.address.to_string()).collect())
 }
 
 /// What an address server answers: the members that this node reaches, one on each line.
-pub async fn server_list(api: State) -> Result<String, Refusal> {
+pub async fn server_list(Call { api, .. }: Call) -> Result<String, Refusal> {
     // A node that is cut off would list only itself, and lead clients away from the others.
     api.service.ready().await?;
     let members = api.service.status().raft.members;
@@ -74,12 +76,12 @@ pub async fn server_list(api: State) -> Result<String, Refusal> {
     Ok(members.into_iter().filter(|it| it.is_reachable).map(|it| line(it.address)).collect())
 }
 
-pub async fn this_node(api: State) -> Response {
+pub async fn this_node(Call { api, .. }: Call) -> Response {
     let status = api.service.status();
     envelope(&node(&status.raft.node, own_state(&status)))
 }
 
-pub async fn this_state(api: State) -> Response {
+pub async fn this_state(Call { api, .. }: Call) -> Response {
     envelope(&own_state(&api.service.status()).into())
 }
 

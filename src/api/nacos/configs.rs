@@ -104,7 +104,7 @@ async fn look_up(
 ) -> Answer {
     let (key, tenant) = call.key()?;
     let asked = Consistency::named(call.params.take_filled("consistency")?.as_deref())?;
-    let (found, consistency) = call.api.service.get(&key, &pick, asked).await?;
+    let (found, consistency) = call.api.service.get(&call.caller, &key, &pick, asked).await?;
     let is_plain = call.dialect == Dialect::V1 && matches!(pick, Pick::ServedTo(_));
     let bytes = found.as_ref().filter(|_| !is_plain).map_or(0, |version| version.content.len());
     let mut response = backlog::build(&call.api, bytes, || answer(&key, &tenant, found))?;
@@ -134,26 +134,26 @@ pub async fn publish(mut call: Call) -> Answer {
         encrypted_data_key: params.take_filled("encryptedDataKey")?,
     };
     let draft = Draft { key, variant, beta_addresses, content, details, if_md5 };
-    let caller = call.caller()?;
+    let caller = call.author()?;
     call.api.service.publish(draft, caller).await?;
     Ok(call.dialect.bare(true))
 }
 
 pub async fn delete(mut call: Call) -> Answer {
-    let (key, caller) = (call.key()?.0, call.caller()?);
+    let (key, caller) = (call.key()?.0, call.author()?);
     let variant = call.tag()?.map_or(Variant::Main, Variant::Tag);
     call.api.service.delete(key, variant, caller).await?;
     Ok(call.dialect.bare(true))
 }
 
 pub async fn stop_beta(mut call: Call) -> Answer {
-    let (key, caller) = (call.key()?.0, call.caller()?);
+    let (key, caller) = (call.key()?.0, call.author()?);
     call.api.service.delete(key, Variant::Beta, caller).await?;
     Ok(call.dialect.wrapped(Some("stop beta ok"), true))
 }
 
 pub async fn delete_by_ids(mut call: Call) -> Answer {
-    let (ids, caller) = (call.params.take_ids()?, call.caller()?);
+    let (ids, caller) = (call.params.take_ids()?, call.author()?);
     if ids.is_empty() {
         return Err(Invalid::missing("ids").into());
     }

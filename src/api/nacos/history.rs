@@ -17,7 +17,7 @@ use crate::service::{Recollection, Row};
 pub async fn list(mut call: Call) -> Answer {
     let (key, tenant) = call.key()?;
     let paging = Paging::take(&mut call.params, limits::HISTORY_PAGE_MAX)?;
-    let page = call.api.service.history(key, paging.positions()).await?;
+    let page = call.api.service.history(&call.caller, key, paging.positions()).await?;
     Ok(call.dialect.bare(paging.show(page, |change| show(call.dialect, &tenant, &change, None))))
 }
 
@@ -59,7 +59,8 @@ async fn recall(
 ) -> Answer {
     let (key, tenant) = call.key()?;
     let id = call.params.take_parsed(parameter, "a number")?.ok_or(Invalid::missing(parameter))?;
-    let Some(found) = call.api.service.recall(key.clone(), row(ChangeId(id))).await? else {
+    let Some(found) = call.api.service.recall(&call.caller, key.clone(), row(ChangeId(id))).await?
+    else {
         return Err(Refusal::NotFound(format!(
             "the history of {key} has no row for {parameter} {id}"
         )));

@@ -13,7 +13,7 @@ use crate::model::{ClientMd5, ConfigKey, Interest, Invalid, ListenerQuery};
 
 pub async fn to_config(mut call: Call) -> Answer {
     let (key, _) = call.key()?;
-    let census = call.api.service.listeners(ListenerQuery::To(key)).await;
+    let census = call.api.service.listeners(&call.caller, ListenerQuery::To(key)).await?;
     let md5s = census.sightings.iter().map(|(address, it)| (address.to_string(), it.md5));
     Ok(show(call.dialect, "config", md5s, &census.unanswered))
 }
@@ -24,7 +24,11 @@ pub async fn at_address(mut call: Call) -> Answer {
     let tenant = call.namespace()?.unwrap_or_default();
     let is_any_namespace = tenant.is_empty() && call.params.has("all", "true");
 
-    let census = call.api.service.listeners(ListenerQuery::From(address.to_canonical())).await;
+    let census = call
+        .api
+        .service
+        .listeners(&call.caller, ListenerQuery::From(address.to_canonical()))
+        .await?;
     let md5s = census.sightings.iter().filter_map(|(_, Interest { key, md5 })| {
         let [namespace, group, data_id] = key.parts();
         let name = match namespace {

@@ -4,6 +4,7 @@
 //! Each operation has one handler. A [`Dialect`](dialect::Dialect) says what its parameters are
 //! called and what its answer is wrapped in.
 
+mod accounts;
 mod archive;
 mod backlog;
 mod call;

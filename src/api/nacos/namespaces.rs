@@ -8,19 +8,21 @@ use crate::model::{ConfigKey, Declined, Invalid, Namespace};
 use crate::service::Error;
 
 pub async fn list(call: Call) -> Answer {
-    let all = call.api.service.namespaces().await?;
+    let all = call.api.service.namespaces(&call.caller).await?;
     Ok(call.dialect.wrapped(None, array(all.iter().map(|it| shape(call.dialect, it)))))
 }
 
 pub async fn show(mut call: Call) -> Answer {
     let id = id(&mut call, "namespaceId")?.unwrap_or_default();
-    Ok(call.dialect.bare(shape(call.dialect, &call.api.service.namespace(&id).await?)))
+    Ok(call
+        .dialect
+        .bare(shape(call.dialect, &call.api.service.namespace(&call.caller, &id).await?)))
 }
 
 pub async fn exists(mut call: Call) -> Answer {
     let exists = match id(&mut call, "customNamespaceId")? {
         None => false,
-        Some(id) => match call.api.service.namespace(&id).await {
+        Some(id) => match call.api.service.namespace(&call.caller, &id).await {
             Err(Error::Declined(Declined::NoSuchNamespace(_))) => false,
             found => found.map(|_| true)?,
         },
@@ -35,7 +37,10 @@ pub async fn create(mut call: Call) -> Answer {
     let id = id(&mut call, "customNamespaceId")?;
     let name = call.params.take("namespaceName")?.unwrap_or_default();
     let description = call.params.take("namespaceDesc")?;
-    outcome(call.dialect, call.api.service.create_namespace(id.as_deref(), name, description).await)
+    outcome(
+        call.dialect,
+        call.api.service.create_namespace(&call.caller, id.as_deref(), name, description).await,
+    )
 }
 
 pub async fn edit(mut call: Call) -> Answer {
@@ -45,12 +50,15 @@ pub async fn edit(mut call: Call) -> Answer {
         .take_filled("namespaceShowName")?
         .ok_or(Invalid::missing("namespaceShowName"))?;
     let description = call.params.take("namespaceDesc")?;
-    outcome(call.dialect, call.api.service.edit_namespace(&id, name, description).await)
+    outcome(
+        call.dialect,
+        call.api.service.edit_namespace(&call.caller, &id, name, description).await,
+    )
 }
 
 pub async fn delete(mut call: Call) -> Answer {
     let id = id(&mut call, "namespaceId")?.unwrap_or_default();
-    call.api.service.delete_namespace(&id).await?;
+    call.api.service.delete_namespace(&call.caller, &id).await?;
     Ok(call.dialect.bare(true))
 }
 

@@ -13,9 +13,10 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::dialect::Dialect;
 use super::refusal::Refusal;
-use crate::api::{Api, body};
+use crate::api::{Api, body, gate};
 use crate::model::{ChangeId, Invalid, Pattern, limits};
 use crate::runtime::sized;
+use crate::service::Credentials;
 
 const FORM: &str = "application/x-www-form-urlencoded";
 
@@ -96,6 +97,21 @@ impl Params {
         let ids = items(&list).map(|id| id.parse().map(ChangeId)).take(limits::IDS_MAX + 1);
         ids.collect::<Result<_, _>>()
             .map_err(|_| Invalid::new("ids", "it must be a list of numbers"))
+    }
+
+    /// Takes only those that it uses: with a token, `username` names whom the request is about. Of a
+    /// repeated one it takes the first, since the Node client sends it in the query and the form.
+    pub fn take_credentials(
+        &mut self,
+        authorization: Option<&str>,
+    ) -> Result<Credentials, Invalid> {
+        gate::credentials(authorization, |name| {
+            let Some(position) = self.pairs.iter().position(|(given, _)| given == name) else {
+                return Ok(None);
+            };
+            let text = String::from_utf8(self.pairs.remove(position).1);
+            text.map(Some).map_err(|error| Invalid::not_utf8(name, error.utf8_error()))
+        })
     }
 
     pub fn take_body(&mut self) -> Vec<u8> {

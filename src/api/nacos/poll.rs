@@ -35,23 +35,26 @@ struct Spelling {
 pub async fn poll(mut call: Call) -> Answer {
     let (spellings, interests) = parse(&call.params.take(PARAMETER)?.unwrap_or_default())?;
     let (hold, audience, api) = (hold(&call.headers)?, call.audience(), call.api.clone());
+    let caller = call.caller.clone();
     // Nothing else of the request is worth keeping for the length of a hold.
     drop(call);
 
-    let asked_at = tokio::time::Instant::now();
-    let changed = match api.service.listen(audience, interests, hold.unwrap_or_default()).await {
-        Ok(positions) => positions.into_iter().map(|position| &spellings[position]),
-        Err(error) => {
-            tokio::time::sleep_until(asked_at + REFUSAL_DELAY).await;
-            return Err(error.into());
-        }
-    };
-    let changed: Vec<_> = changed.collect();
+    let changed =
+        api.service.listen(&caller, audience, interests, hold.unwrap_or_default()).await?;
+    let changed: Vec<_> = changed.into_iter().map(|position| &spellings[position]).collect();
     Ok(match hold {
         Some(_) if changed.is_empty() => no_cache().into_response(),
         Some(_) => (no_cache(), [(CONTENT_TYPE, TEXT)], encode(&changed) + "\n").into_response(),
         None => (no_cache(), answer_in_headers(&changed)).into_response(),
     })
+}
+
+pub fn is_long(headers: &HeaderMap) -> bool {
+    headers.contains_key(TIMEOUT_HEADER)
+}
+
+pub async fn delay_refusal(polled_at: tokio::time::Instant) {
+    tokio::time::sleep_until(polled_at + REFUSAL_DELAY).await;
 }
 
 /// `None` from a client that does not ask for a long poll.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use serde_json::json;
 
 use super::dialect::{Dialect, envelope};
 use super::{JSON, TEXT};
@@ -58,6 +59,8 @@ impl Refusal {
                 StatusCode::SERVICE_UNAVAILABLE
             }
             Self::BodyTooSlow => StatusCode::REQUEST_TIMEOUT,
+            Self::Service(Error::Denied(_)) => StatusCode::FORBIDDEN,
+            Self::Service(Error::Throttled) => StatusCode::TOO_MANY_REQUESTS,
         }
     }
 
@@ -75,6 +78,10 @@ impl Refusal {
             Self::Service(Error::Invalid(_) | Error::TooLarge(_) | Error::Refused(_))
             | Self::BodyTooLarge
             | Self::BodyTooSlow => (20002, "parameter validate error"),
+            Self::Service(Error::Denied(_) | Error::Throttled) => (10001, "access denied"),
+            Self::Service(Error::Declined(Declined::Access(_))) => {
+                (20002, "parameter validate error")
+            }
             Self::NotFound(_) => (20004, "resource not found"),
             Self::Service(Error::Declined(Declined::Md5Mismatch)) => (20005, "resource conflict"),
             Self::Service(Error::Declined(Declined::TooManyVariants)) => {
@@ -102,13 +109,15 @@ impl Refusal {
     }
 }
 
-/// In v1's form. The routes of v2 and v3 [`reword`] it.
+/// In the usual form of v1. Each route then has it [`reword`]ed.
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let (status, body) = (self.status(), format!("caused: {};", self.cause(Dialect::V1)));
         let text =
             [(CONTENT_TYPE, TEXT), (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))];
-        let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(RETRY_AFTER, "1")]);
+        let is_passing =
+            [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS].contains(&status);
+        let retry = is_passing.then_some([(RETRY_AFTER, "1")]);
         let outcome = match self {
             Self::Service(Error::Write(WriteError::Unknown(_))) => Some("unknown"),
             _ => retry.is_some().then_some("not-applied"),
@@ -119,11 +128,16 @@ impl IntoResponse for Refusal {
 }
 
 pub fn reword(mut response: Response, dialect: Dialect) -> Response {
-    if let Some(refusal) = response.extensions_mut().remove::<Arc<Refusal>>() {
-        let (code, message) = refusal.code();
-        *response.body_mut() = envelope(code, Some(message), refusal.cause(dialect)).into_body();
-        response.headers_mut().insert(CONTENT_TYPE, JSON);
-        response.headers_mut().remove(axum::http::header::CONTENT_LENGTH);
-    }
+    let Some(refusal) = response.extensions_mut().remove::<Arc<Refusal>>() else { return response };
+    let ((code, message), cause) = (refusal.code(), refusal.cause(dialect));
+    let reworded = match (dialect, &*refusal) {
+        (Dialect::V1, Refusal::Service(Error::Denied(_))) => {
+            dialect.bare(json!({ "status": 403, "error": "Forbidden", "message": cause }))
+        }
+        (Dialect::V1, _) => return response,
+        _ => envelope(code, Some(message), cause),
+    };
+    *response.body_mut() = reworded.into_body();
+    response.headers_mut().insert(CONTENT_TYPE, JSON);
     response
 }

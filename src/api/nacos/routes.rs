@@ -1,128 +1,199 @@
-//! Which handler each path leads to.
+//! Which handler each path leads to, and who may call it.
 
 use std::sync::Arc;
 
-use axum::middleware::{map_response, map_response_with_state};
-use axum::routing::{MethodRouter, delete, get, post};
-use axum::{Extension, Router};
+use axum::extract::Request;
+use axum::http::Method;
+use axum::response::{IntoResponse, Response};
+use tokio::time::Instant;
 
 use super::call::Call;
-use super::dialect::Dialect;
+use super::dialect::Dialect::{self, V1, V2, V3};
 use super::{
-    Answer, backlog, cluster, configs, history, listeners, loader, login, namespaces, poll,
-    refusal, search, transfer,
+    Answer, accounts, backlog, cluster, configs, history, listeners, loader, login, namespaces,
+    poll, refusal, search, transfer,
 };
-use crate::api::Api;
-
-type Table = Vec<(&'static str, MethodRouter<Arc<Api>>)>;
+use crate::api::gate::Route;
+use crate::api::{Api, ContextPath, metrics};
+use crate::service::Who::{self, Admin, Anyone, User};
 
 /// Where the Node and Go clients look for an address server, whatever the context path.
 const SERVER_LIST: &str = "/nacos/serverlist";
 
-pub fn routes(api: &Arc<Api>) -> Router<Arc<Api>> {
-    let context = &api.context_path;
-    let under_context = |table: Table| {
-        let add = |router: Router<_>, (path, handlers)| router.route(&context.join(path), handlers);
-        table
-            .into_iter()
-            .fold(Router::new(), add)
-            .layer(map_response_with_state(api.clone(), backlog::count))
+pub fn routes(context: &ContextPath) -> Vec<Route> {
+    let under_context = |mut route: Route| {
+        route.path = context.join(&route.path);
+        route
     };
-    let speaking = |dialect: Dialect, table| {
-        let reword = move |response| async move { refusal::reword(response, dialect) };
-        under_context(table).layer(Extension(dialect)).layer(map_response(reword))
-    };
-    let router =
-        under_context(v1()).merge(speaking(Dialect::V2, v2())).merge(speaking(Dialect::V3, v3()));
-    match context.join("/serverlist") == SERVER_LIST {
-        true => router,
-        false => router.route(SERVER_LIST, get(cluster::server_list)),
+    let mut all: Vec<_> = [v1(), v2(), v3()].into_iter().flatten().map(under_context).collect();
+    if context.join("/serverlist") != SERVER_LIST {
+        all.push(route(&format!("GET {SERVER_LIST}"), Anyone, cluster::server_list));
     }
+    all
 }
 
-fn v1() -> Table {
-    let namespaces = get(get_v1_namespaces).post(namespaces::create).put(namespaces::edit);
+fn v1() -> Vec<Route> {
     vec![
-        ("/v1/cs/configs", get(get_v1_configs).post(post_v1_configs).delete(delete_v1_configs)),
-        ("/v1/cs/configs/catalog", get(configs::catalog)),
-        ("/v1/cs/configs/listener", post(poll::poll).get(listeners::to_config)),
-        ("/v1/cs/listener", get(listeners::at_address)),
-        ("/v1/cs/history", get(get_v1_history)),
-        ("/v1/cs/history/previous", get(history::previous)),
-        ("/v1/cs/history/configs", get(search::whole_namespace)),
-        ("/v1/console/namespaces", namespaces.delete(namespaces::delete)),
-        ("/v1/auth/login", post(login::login)),
-        ("/v1/auth/users/login", post(login::login)),
-        ("/v1/console/health/liveness", get("OK")),
-        ("/v1/console/health/readiness", get(cluster::readiness)),
-        ("/v1/console/server/state", get(cluster::server_state)),
-        ("/v1/cs/health", get(cluster::config_health)),
-        ("/v1/core/cluster/nodes", get(cluster::nodes)),
-        ("/v1/core/cluster/simple/nodes", get(cluster::simple_nodes)),
-        ("/v1/core/cluster/self", get(cluster::this_node)),
-        ("/v1/core/cluster/health", get(cluster::this_state)),
-        ("/serverlist", get(cluster::server_list)),
+        route("GET /v1/cs/configs", User, get_v1_configs),
+        route("POST /v1/cs/configs", User, post_v1_configs),
+        route("DELETE /v1/cs/configs", User, delete_v1_configs),
+        route("GET /v1/cs/configs/catalog", User, configs::catalog),
+        route("POST /v1/cs/configs/listener", User, poll::poll),
+        route("GET /v1/cs/configs/listener", User, listeners::to_config),
+        route("GET /v1/cs/listener", User, listeners::at_address),
+        route("GET /v1/cs/history", User, get_v1_history),
+        route("GET /v1/cs/history/previous", User, history::previous),
+        route("GET /v1/cs/history/configs", User, search::whole_namespace),
+        route("GET /v1/console/namespaces", User, get_v1_namespaces),
+        route("POST /v1/console/namespaces", Admin, namespaces::create),
+        route("PUT /v1/console/namespaces", Admin, namespaces::edit),
+        route("DELETE /v1/console/namespaces", Admin, namespaces::delete),
+        route("POST /v1/auth/login", Anyone, login::login),
+        route("POST /v1/auth/users/login", Anyone, login::login),
+        route("GET /v1/auth/users", Admin, accounts::users),
+        route("POST /v1/auth/users", Admin, accounts::create_user),
+        route("PUT /v1/auth/users", User, accounts::set_password),
+        route("DELETE /v1/auth/users", Admin, accounts::delete_user),
+        route("POST /v1/auth/users/admin", Admin, accounts::create_admin),
+        route("GET /v1/auth/users/search", Admin, accounts::suggest_users),
+        route("GET /v1/auth/roles", Admin, accounts::roles),
+        route("POST /v1/auth/roles", Admin, accounts::assign_role),
+        route("DELETE /v1/auth/roles", Admin, accounts::unassign_role),
+        route("GET /v1/auth/roles/search", Admin, accounts::suggest_roles),
+        route("GET /v1/auth/permissions", Admin, accounts::permissions),
+        route("POST /v1/auth/permissions", Admin, accounts::grant),
+        route("DELETE /v1/auth/permissions", Admin, accounts::revoke),
+        route("GET /v1/console/health/liveness", Anyone, async |_| "OK"),
+        route("GET /v1/console/health/readiness", Anyone, cluster::readiness),
+        route("GET /v1/console/server/state", Anyone, cluster::server_state),
+        route("GET /v1/cs/health", Anyone, cluster::config_health),
+        route("GET /v1/core/cluster/nodes", Admin, cluster::nodes),
+        route("GET /v1/core/cluster/simple/nodes", Admin, cluster::simple_nodes),
+        route("GET /v1/core/cluster/self", Admin, cluster::this_node),
+        route("GET /v1/core/cluster/health", Anyone, cluster::this_state),
+        route("GET /serverlist", Anyone, cluster::server_list),
+        route("GET /actuator/prometheus", Anyone, async |call: Call| metrics::scrape(&call.api)),
     ]
 }
 
-fn v2() -> Table {
+fn v2() -> Vec<Route> {
     vec![
-        ("/v2/cs/config", get(configs::read).post(configs::publish).delete(configs::delete)),
-        ("/v2/cs/config/searchDetail", get(search::search)),
-        ("/v2/cs/history", get(history::row)),
-        ("/v2/cs/history/list", get(history::list)),
-        ("/v2/cs/history/previous", get(history::previous)),
-        ("/v2/cs/history/detail", get(history::both_sides)),
-        ("/v2/cs/history/configs", get(search::whole_namespace)),
-        ("/v2/console/namespace", one_namespace()),
-        ("/v2/console/namespace/list", get(namespaces::list)),
-        ("/v2/core/loader/current", get(loader::current)),
-        ("/v2/core/loader/cluster", get(loader::cluster)),
-        ("/v2/core/loader/reloadClient", get(loader::reload_client)),
-        ("/v2/core/loader/reloadCurrent", get(loader::reload_current)),
-        ("/v2/core/loader/smartReloadCluster", get(loader::reload_cluster)),
-        ("/v2/console/health/liveness", get(cluster::alive)),
-        ("/v2/console/health/readiness", get(cluster::ready)),
+        route("GET /v2/cs/config", User, configs::read),
+        route("POST /v2/cs/config", User, configs::publish),
+        route("DELETE /v2/cs/config", User, configs::delete),
+        route("GET /v2/cs/config/searchDetail", User, search::search),
+        route("GET /v2/cs/history", User, history::row),
+        route("GET /v2/cs/history/list", User, history::list),
+        route("GET /v2/cs/history/previous", User, history::previous),
+        route("GET /v2/cs/history/detail", User, history::both_sides),
+        route("GET /v2/cs/history/configs", User, search::whole_namespace),
+        route("GET /v2/console/namespace", User, namespaces::show),
+        route("POST /v2/console/namespace", Admin, namespaces::create),
+        route("PUT /v2/console/namespace", Admin, namespaces::edit),
+        route("DELETE /v2/console/namespace", Admin, namespaces::delete),
+        route("GET /v2/console/namespace/list", User, namespaces::list),
+        route("GET /v2/core/loader/current", Admin, loader::current),
+        route("GET /v2/core/loader/cluster", Admin, loader::cluster),
+        route("GET /v2/core/loader/reloadClient", Admin, loader::reload_client),
+        route("GET /v2/core/loader/reloadCurrent", Admin, loader::reload_current),
+        route("GET /v2/core/loader/smartReloadCluster", Admin, loader::reload_cluster),
+        route("GET /v2/console/health/liveness", Anyone, cluster::alive),
+        route("GET /v2/console/health/readiness", Anyone, cluster::ready),
     ]
 }
 
-fn v3() -> Table {
-    let config = get(configs::show_all).post(configs::publish).delete(configs::delete);
+fn v3() -> Vec<Route> {
     vec![
-        ("/v3/client/cs/config", get(configs::read)),
-        ("/v3/admin/cs/config", config),
-        ("/v3/admin/cs/config/list", get(search::search)),
-        ("/v3/admin/cs/config/batch", delete(configs::delete_by_ids)),
-        ("/v3/admin/cs/config/beta", get(configs::show_beta).delete(configs::stop_beta)),
-        ("/v3/admin/cs/config/listener", get(listeners::to_config)),
-        ("/v3/admin/cs/config/export", get(transfer::export_v2)),
-        ("/v3/admin/cs/config/import", post(transfer::import)),
-        ("/v3/admin/cs/config/clone", post(transfer::clone)),
-        ("/v3/admin/cs/listener", get(listeners::at_address)),
-        ("/v3/admin/cs/history", get(history::row)),
-        ("/v3/admin/cs/history/list", get(history::list)),
-        ("/v3/admin/cs/history/previous", get(history::previous)),
-        ("/v3/admin/cs/history/configs", get(search::whole_namespace)),
-        ("/v3/admin/core/namespace", one_namespace()),
-        ("/v3/admin/core/namespace/list", get(namespaces::list)),
-        ("/v3/admin/core/namespace/check", get(namespaces::exists)),
-        ("/v3/admin/core/loader/current", get(loader::current)),
-        ("/v3/admin/core/loader/cluster", get(loader::cluster)),
-        ("/v3/admin/core/loader/reloadClient", post(loader::reload_client)),
-        ("/v3/admin/core/loader/reloadCurrent", post(loader::reload_current)),
-        ("/v3/admin/core/loader/smartReloadCluster", post(loader::reload_cluster)),
-        ("/v3/admin/core/state", get(cluster::server_state)),
-        ("/v3/admin/core/state/liveness", get(cluster::alive)),
-        ("/v3/admin/core/state/readiness", get(cluster::ready)),
+        route("GET /v3/client/cs/config", User, configs::read),
+        route("GET /v3/admin/cs/config", User, configs::show_all),
+        route("POST /v3/admin/cs/config", User, configs::publish),
+        route("DELETE /v3/admin/cs/config", User, configs::delete),
+        route("GET /v3/admin/cs/config/list", User, search::search),
+        route("DELETE /v3/admin/cs/config/batch", User, configs::delete_by_ids),
+        route("GET /v3/admin/cs/config/beta", User, configs::show_beta),
+        route("DELETE /v3/admin/cs/config/beta", User, configs::stop_beta),
+        route("GET /v3/admin/cs/config/listener", User, listeners::to_config),
+        route("GET /v3/admin/cs/config/export", User, transfer::export_v2),
+        route("POST /v3/admin/cs/config/import", User, transfer::import),
+        route("POST /v3/admin/cs/config/clone", User, transfer::clone),
+        route("GET /v3/admin/cs/listener", User, listeners::at_address),
+        route("GET /v3/admin/cs/history", User, history::row),
+        route("GET /v3/admin/cs/history/list", User, history::list),
+        route("GET /v3/admin/cs/history/previous", User, history::previous),
+        route("GET /v3/admin/cs/history/configs", User, search::whole_namespace),
+        route("GET /v3/admin/core/namespace", User, namespaces::show),
+        route("POST /v3/admin/core/namespace", Admin, namespaces::create),
+        route("PUT /v3/admin/core/namespace", Admin, namespaces::edit),
+        route("DELETE /v3/admin/core/namespace", Admin, namespaces::delete),
+        route("GET /v3/admin/core/namespace/list", User, namespaces::list),
+        route("GET /v3/admin/core/namespace/check", User, namespaces::exists),
+        route("GET /v3/admin/core/loader/current", Admin, loader::current),
+        route("GET /v3/admin/core/loader/cluster", Admin, loader::cluster),
+        route("POST /v3/admin/core/loader/reloadClient", Admin, loader::reload_client),
+        route("POST /v3/admin/core/loader/reloadCurrent", Admin, loader::reload_current),
+        route("POST /v3/admin/core/loader/smartReloadCluster", Admin, loader::reload_cluster),
+        route("GET /v3/admin/core/state", Anyone, cluster::server_state),
+        route("GET /v3/admin/core/state/liveness", Anyone, cluster::alive),
+        route("GET /v3/admin/core/state/readiness", Anyone, cluster::ready),
         // Where the maintainer client 3.1 looks for them.
-        ("/v3/admin/core/ops/liveness", get(cluster::alive)),
-        ("/v3/admin/core/ops/readiness", get(cluster::ready)),
-        ("/v3/auth/user/login", post(login::login)),
+        route("GET /v3/admin/core/ops/liveness", Anyone, cluster::alive),
+        route("GET /v3/admin/core/ops/readiness", Anyone, cluster::ready),
+        route("POST /v3/auth/user/login", Anyone, login::login),
+        route("GET /v3/auth/user/list", Admin, accounts::users),
+        route("POST /v3/auth/user", Admin, accounts::create_user),
+        route("PUT /v3/auth/user", User, accounts::set_password),
+        route("DELETE /v3/auth/user", Admin, accounts::delete_user),
+        route("POST /v3/auth/user/admin", Admin, accounts::create_admin),
+        route("GET /v3/auth/user/search", Admin, accounts::suggest_users),
+        route("GET /v3/auth/role/list", Admin, accounts::roles),
+        route("POST /v3/auth/role", Admin, accounts::assign_role),
+        route("DELETE /v3/auth/role", Admin, accounts::unassign_role),
+        route("GET /v3/auth/role/search", Admin, accounts::suggest_roles),
+        route("GET /v3/auth/permission/list", Admin, accounts::permissions),
+        route("GET /v3/auth/permission", Admin, accounts::is_granted),
+        route("POST /v3/auth/permission", Admin, accounts::grant),
+        route("DELETE /v3/auth/permission", Admin, accounts::revoke),
     ]
 }
 
-fn one_namespace() -> MethodRouter<Arc<Api>> {
-    get(namespaces::show).post(namespaces::create).put(namespaces::edit).delete(namespaces::delete)
+fn route<F>(
+    line: &str,
+    who: Who,
+    handler: impl Fn(Call) -> F + Copy + Send + Sync + 'static,
+) -> Route
+where
+    F: Future<Output: IntoResponse> + Send + 'static,
+{
+    let dialect = [(" /v2/", V2), (" /v3/", V3)]
+        .into_iter()
+        .find(|it| line.contains(it.0))
+        .map_or(V1, |it| it.1);
+    Route::new(line, who, move |api, who, request| answer(api, who, dialect, request, handler))
+}
+
+async fn answer<F>(
+    api: Arc<Api>,
+    who: Who,
+    dialect: Dialect,
+    request: Request,
+    handler: impl Fn(Call) -> F,
+) -> Response
+where
+    F: Future<Output: IntoResponse>,
+{
+    let is_read = request.method() == Method::GET;
+    let polled_at = poll::is_long(request.headers()).then(Instant::now);
+    // Boxed, so that a held poll keeps no room for it.
+    let response = match Box::pin(Call::admit(api.clone(), who, dialect, request)).await {
+        Ok(call) => handler(call).await.into_response(),
+        Err(refusal) => refusal.into_response(),
+    };
+    if let Some(polled_at) = polled_at.filter(|_| !response.status().is_success()) {
+        poll::delay_refusal(polled_at).await;
+    }
+    let response =
+        if is_read { backlog::count(&api, response).await.into_response() } else { response };
+    refusal::reword(response, dialect)
 }
 
 // In v1, a parameter chooses among the operations of one path.

@@ -24,10 +24,15 @@ pub async fn search(mut call: Call) -> Answer {
         tags: params.take_list("config_tags")?,
         types: params.take_list("types")?,
         content: params.take_pattern("config_detail", Pattern::wild)?,
+        reader: None,
     };
     let paging = Paging::take(params, usize::MAX)?;
 
-    let page = call.api.service.search(filter, paging.positions(), dialect != Dialect::V3).await?;
+    let page = call
+        .api
+        .service
+        .search(&call.caller, filter, paging.positions(), dialect != Dialect::V3)
+        .await?;
     backlog::build(&call.api, weight(&page.items), || {
         let page = paging.show(page, |found| item(dialect, &tenant, &found));
         // v2 forgot its envelope here.
@@ -39,7 +44,7 @@ pub async fn whole_namespace(mut call: Call) -> Answer {
     let (dialect, tenant) = (call.dialect, call.tenant()?);
     let namespace = Pattern::Exact(ConfigKey::namespace_spelled(&tenant).into());
     let filter = Filter { namespace, ..Filter::default() };
-    let all = match call.api.service.search(filter, 0..usize::MAX, false).await {
+    let all = match call.api.service.search(&call.caller, filter, 0..usize::MAX, false).await {
         Err(Error::Invalid(_)) => {
             Err(Invalid::new("tenant", "it has too many configs for one answer; search by pages"))?
         }

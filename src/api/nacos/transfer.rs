@@ -43,7 +43,7 @@ async fn export(mut call: Call, layout: Layout) -> Answer {
             ..Filter::default()
         })),
     };
-    let zip = archive::pack(call.api.service.export(selection).await?, layout);
+    let zip = archive::pack(call.api.service.export(&call.caller, selection).await?, layout);
 
     let mut time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     time.retain(|c| c.is_ascii_digit());
@@ -55,7 +55,7 @@ async fn export(mut call: Call, layout: Layout) -> Answer {
 pub async fn import(mut call: Call) -> Answer {
     // Here alone, this is the name that Nacos reads.
     let namespace = call.params.take_filled("namespace")?.map_or_else(|| call.tenant(), Ok)?;
-    let (on_conflict, caller) = (policy(&mut call)?, call.caller()?);
+    let (on_conflict, caller) = (policy(&mut call)?, call.author()?);
     let Some(file) = call.params.take_bytes("file") else {
         return Ok(failure(NO_DATA, "there is no multipart field named file", &[]));
     };
@@ -96,7 +96,7 @@ enum Id {
 
 pub async fn clone(mut call: Call) -> Answer {
     let namespace = call.namespace()?.ok_or(Invalid::missing("tenant"))?;
-    let (on_conflict, caller) = (policy(&mut call)?, call.caller()?);
+    let (on_conflict, caller) = (policy(&mut call)?, call.author()?);
     let invalid = |problem: String| Invalid::new("request body", problem);
     // Ample for each item's id and two names.
     let body = call.params.take_body();

@@ -1,16 +1,12 @@
 use axum::Json;
 use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, FromRequest, Path, RawQuery, Request};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
-use super::Failure;
-use crate::api::State;
+use super::{Failure, Order};
 use crate::model::Invalid;
 use crate::service::Consistency;
 
@@ -28,36 +24,26 @@ struct Successor {
     node: String,
 }
 
-async fn body<T: DeserializeOwned>(api: &State, mut request: Request) -> Result<T, Invalid> {
-    const BYTES_MAX: usize = 4 << 10;
-    DefaultBodyLimit::max(BYTES_MAX).apply(&mut request);
-    let problem = match timeout(api.limits.client_timeout, Json::from_request(request, &())).await {
-        Ok(Ok(Json(body))) => return Ok(body),
-        Ok(Err(rejection)) => rejection.body_text(),
-        Err(_) => "it did not arrive in time".to_owned(),
-    };
-    Err(Invalid::new("request body", problem))
-}
-
-pub async fn add_member(api: State, request: Request) -> Result<StatusCode, Failure> {
-    let Newcomer { node, learner } = body(&api, request).await?;
+pub async fn add_member(mut order: Order) -> Result<StatusCode, Failure> {
+    let Newcomer { node, learner } = order.body().await?;
     let address = node.parse().map_err(|problem: String| Invalid::new("node", problem))?;
-    api.service.add_member(address, !learner).await?;
+    order.api.service.add_member(&order.caller, address, !learner).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn remove_member(api: State, Path(name): Path<String>) -> Result<StatusCode, Failure> {
-    api.service.remove_member(&name).await?;
+pub async fn remove_member(mut order: Order) -> Result<StatusCode, Failure> {
+    let name = order.name().await?;
+    order.api.service.remove_member(&order.caller, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn transfer_leadership(api: State, request: Request) -> Result<StatusCode, Failure> {
-    let Successor { node } = body(&api, request).await?;
-    api.service.transfer_leadership(&node).await?;
+pub async fn transfer_leadership(mut order: Order) -> Result<StatusCode, Failure> {
+    let Successor { node } = order.body().await?;
+    order.api.service.transfer_leadership(&order.caller, &node).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn verify(api: State) -> Result<Json<Value>, Failure> {
+pub async fn verify(Order { api, .. }: Order) -> Result<Json<Value>, Failure> {
     let report = api.service.verify().await?;
     let members = report.members.iter().map(|(id, address, digest)| {
         json!({
@@ -73,10 +59,8 @@ pub async fn verify(api: State) -> Result<Json<Value>, Failure> {
     })))
 }
 
-pub async fn backup(api: State, RawQuery(query): RawQuery) -> Result<Response, Failure> {
-    let query = query.unwrap_or_default();
-    let asked = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "consistency");
-    let consistency = Consistency::named(asked.as_ref().map(|(_, value)| value.as_ref()))?;
-    let bytes = api.service.backup(consistency).await?;
+pub async fn backup(order: Order) -> Result<Response, Failure> {
+    let consistency = Consistency::named(order.parameter("consistency").as_deref())?;
+    let bytes = order.api.service.backup(&order.caller, consistency).await?;
     Ok(([(CONTENT_TYPE, "application/octet-stream")], Body::from_stream(bytes)).into_response())
 }

@@ -1,11 +1,12 @@
 use axum::Json;
 use serde_json::{Value, json};
 
-use crate::api::{State, VERSION};
+use super::Order;
+use crate::api::VERSION;
 use crate::model::Timestamp;
 use crate::service::{MemberStatus, NodeStatus, Role};
 
-pub async fn status(api: State) -> Json<Value> {
+pub async fn status(Order { api, .. }: Order) -> Json<Value> {
     let NodeStatus { raft, configs, listeners, reads } = api.service.status();
     Json(json!({
         "node": raft.node.to_string(),
@@ -29,6 +30,7 @@ pub async fn status(api: State) -> Json<Value> {
         "reason": raft.unavailable.map(|reason| reason.to_string()),
         "verified_at": raft.findings.verified_at.map(Timestamp::from),
         "alarm": raft.findings.alarm,
+        "auth": api.service.auth_is_on(),
         "configs": configs,
         "listeners": listeners.polls,
         "grpc": { "connections": api.clients.count(), "listened_keys": listeners.standing_keys },
@@ -36,7 +38,7 @@ pub async fn status(api: State) -> Json<Value> {
     }))
 }
 
-pub async fn members(api: State) -> Json<Value> {
+pub async fn members(Order { api, .. }: Order) -> Json<Value> {
     Json(api.service.status().raft.members.iter().map(member).collect())
 }
 

@@ -40,6 +40,10 @@ impl<'cache> Subscription<'cache> {
         Self { memory, place: listeners.0.lock().enter(listeners, listener, |it| it.md5) }
     }
 
+    pub fn interests(&self) -> &[Interest] {
+        &self.place.listener.interests
+    }
+
     /// The positions of the interests whose MD5 is out of date, all judged at this instant.
     pub fn outdated(&self) -> Vec<usize> {
         let (listener, catalog) = (&self.place.listener, self.memory.catalog());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use openraft::raft::{self, StreamAppendError, StreamAppendResult};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Address, ClusterId, ListenerQuery, Load, NodeId, Sightings};
+use crate::model::{Address, ClusterId, ListenerQuery, Load, NodeId, PasswordHash, Sightings};
 use crate::raft::records::{Entry, Leader, LogId, Vote};
 use crate::raft::types::{Proposal, Types};
 use crate::store::Digest;
@@ -20,6 +20,8 @@ pub enum Hello {
     Member(Route, Lane),
     /// From a node that wants to join. The [`Welcome`] says whether the order was carried out.
     Apply(Order),
+    /// From an operator, who has proved to hold the secret. It is answered likewise.
+    ResetAdmin(PasswordHash),
 }
 
 /// The answer to a [`Hello`], or the reason for refusing it.
@@ -277,6 +279,7 @@ mod tests {
         let (cluster, address) = (ClusterId(7.into()), || "n:80".parse().unwrap());
         let route = || Route { cluster, to: 8.into(), from: 9.into(), from_address: address() };
         assert_golden(&Hello::Survey, "01 00");
+        assert_golden(&Hello::ResetAdmin(crate::model::Hidden("h".into())), "01 03 0168");
         let admit = Order::Admit { address: address(), may_vote: true };
         assert_golden(&Hello::Apply(admit), "01 02 03 016e50 01");
         assert_golden(&Order::Add { address: address(), may_vote: true }, "01 00 016e50 01");

@@ -37,7 +37,7 @@ use self::tls::Tls;
 use super::identity::Identity;
 use super::proposals::Handover;
 use super::types::{LeaderId, Proposal, StoredMembership};
-use crate::model::{Address, NodeId};
+use crate::model::{Address, NodeId, PasswordHash};
 
 /// The other nodes: where they are, and the means to call them.
 pub struct Peers {
@@ -144,6 +144,16 @@ impl Peers {
         let new = || Arc::new(Lines { control: line(), bulk: line() });
         lines.entry(node).or_insert_with(new).clone()
     }
+}
+
+/// Has the node at `address` reset the admin's password, for whoever holds its secret.
+pub async fn reset_admin(
+    address: &Address,
+    secret: Secret,
+    hash: PasswordHash,
+) -> anyhow::Result<()> {
+    Connection::open(&Tls::new(&[secret])?, address, &Hello::ResetAdmin(hash)).await?;
+    Ok(())
 }
 
 impl Dialer {

@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 
 use super::connection::Connection;
 use super::messages::{Append, Appended, Hello, Lane, Request, Response, Route, Welcome};
+use crate::model::Command;
 use crate::raft::Replica;
 use crate::raft::proposals::Handover;
 use crate::runtime::accept;
@@ -41,12 +42,18 @@ impl Replica {
     }
 
     async fn serve_peer(&self, socket: TcpStream) -> io::Result<()> {
+        let from = socket.peer_addr()?.ip().to_canonical();
         let (mut connection, hello) = Connection::accept(&self.peers.dialer.tls, socket).await?;
         let (welcome, lane) = match hello {
             Hello::Survey => (Ok(()), None),
             Hello::Member(route, lane) => (self.admit(&route)?, Some(lane)),
             Hello::Apply(order) => {
                 (self.take_application(order).await.map_err(|why| why.to_string()), None)
+            }
+            Hello::ResetAdmin(hash) => {
+                tracing::warn!(%from, "asked to reset the admin's password, with the cluster secret");
+                let reset = self.commit(Command::set_up_admin(hash, true, from)).await;
+                (reset.map(drop).map_err(|why| why.to_string()), None)
             }
         };
         connection.writer.send(&welcome).await?;

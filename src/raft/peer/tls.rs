@@ -13,12 +13,13 @@ use anyhow::Context;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, PKCS_ED25519};
 use ring::pbkdf2;
 use tokio::net::TcpStream;
-use tokio_rustls::rustls::crypto::CryptoProvider;
 use tokio_rustls::rustls::pki_types::{PrivatePkcs8KeyDer, ServerName};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::version::TLS13;
 use tokio_rustls::rustls::{self, ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
+
+use crate::runtime::crypto;
 
 const SECRET_CHARS_MIN: usize = 16;
 
@@ -112,11 +113,6 @@ impl Tls {
     pub async fn accept(&self, socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {
         Ok(self.acceptor.accept(socket).await?.into())
     }
-}
-
-#[expect(deprecated, reason = "the post-quantum provider would add a second large C build")]
-fn crypto() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
 }
 
 fn authority(secret: &Secret) -> anyhow::Result<CertifiedIssuer<'static, KeyPair>> {

@@ -1,5 +1,6 @@
 //! Nacos's own clients, unmodified. `tests/clients/README.md` describes their drivers.
 
+mod access;
 mod grpc;
 mod http;
 mod spring;

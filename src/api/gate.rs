@@ -1,0 +1,87 @@
+//! The one way to a handler. A route is a row of a table, and a row cannot be written without
+//! saying [`Who`] may call it.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderMap, Method};
+use axum::response::Response;
+use axum::routing::{MethodFilter, on};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use futures::future::BoxFuture;
+
+use super::Api;
+use crate::model::{Hidden, Invalid};
+use crate::service::{Credentials, Who};
+
+/// Has to get a [`Caller`](crate::service::Caller) for that [`Who`] before it can use the service.
+type Gated = Arc<dyn Fn(Arc<Api>, Who, Request) -> BoxFuture<'static, Response> + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Route {
+    pub method: Method,
+    pub path: String,
+    pub who: Who,
+    handler: Gated,
+}
+
+impl Route {
+    /// `line` is a method and a path.
+    pub fn new<F>(
+        line: &str,
+        who: Who,
+        handler: impl Fn(Arc<Api>, Who, Request) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        let (method, path) = line.split_once(' ').expect("a method and a path");
+        let handler: Gated =
+            Arc::new(move |api, who, request| Box::pin(handler(api, who, request)));
+        Self { method: method.parse().expect("a method"), path: path.into(), who, handler }
+    }
+}
+
+pub fn router(routes: Vec<Route>) -> Router<Arc<Api>> {
+    routes.into_iter().fold(Router::new(), |router, Route { method, path, who, handler }| {
+        let method = MethodFilter::try_from(method).expect("a usual method");
+        router.route(&path, on(method, move |State(api), request| handler(api, who, request)))
+    })
+}
+
+/// The first of: an `Authorization` header, an `accessToken`, and a `username` with a `password`.
+pub fn credentials(
+    authorization: Option<&str>,
+    mut parameter: impl FnMut(&'static str) -> Result<Option<String>, Invalid>,
+) -> Result<Credentials, Invalid> {
+    let password = |user: &str, password: &str| Credentials::Password {
+        user: user.into(),
+        password: Hidden(password.into()),
+    };
+    match authorization.and_then(|header| header.trim().split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+            return Ok(Credentials::Token(Hidden(token.trim().into())));
+        }
+        Some((scheme, pair)) if scheme.eq_ignore_ascii_case("basic") => {
+            let pair =
+                BASE64.decode(pair.trim()).ok().and_then(|pair| String::from_utf8(pair).ok());
+            let pair = pair.as_ref().and_then(|pair| pair.split_once(':'));
+            let wrong = || Invalid::new("Authorization", "it is not name:password in Base64");
+            return pair.map(|(user, secret)| password(user, secret)).ok_or_else(wrong);
+        }
+        _ => {}
+    }
+    if let Some(token) = parameter("accessToken")?.filter(|token| !token.trim().is_empty()) {
+        return Ok(Credentials::Token(Hidden(token.trim().into())));
+    }
+    let given =
+        parameter("username")?.zip(parameter("password")?).filter(|(user, _)| !user.is_empty());
+    Ok(given.map_or(Credentials::None, |(user, secret)| password(&user, &secret)))
+}
+
+pub fn authorization(headers: &HeaderMap) -> Option<&str> {
+    headers.get(AUTHORIZATION)?.to_str().ok()
+}

@@ -1,0 +1,75 @@
+//! Making the first admin, and making it anew for whoever has the data directory.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::passwords::random_password;
+use crate::model::{Command, FIRST_ADMIN, Hidden, PasswordHash, Stored};
+use crate::service::{Error, Service};
+use crate::store::admin_reset;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+const RESET_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Lets a node that was given a password go first.
+const HEAD_START: Duration = Duration::from_secs(1);
+
+impl Service {
+    /// Returns once there is a first admin: with its password, if this node has just made that up.
+    pub async fn make_first_admin(
+        &self,
+        given: Option<String>,
+    ) -> Result<Option<Hidden<String>>, Error> {
+        while self.replica.catch_up().await.is_err() {
+            sleep(RETRY_PAUSE).await;
+        }
+        if given.is_none() && self.access().is_err() && self.replica.status().members.len() > 1 {
+            sleep(HEAD_START).await;
+        }
+        if self.access().is_ok() {
+            return Ok(None);
+        }
+
+        let password = given.clone().unwrap_or_else(random_password);
+        let hash = self.passwords.hash("QUORATE_ADMIN_PASSWORD", password.clone()).await?;
+        // Whatever a try is answered with, the state says whose password it has become.
+        while self.access().is_err() {
+            if self.set_up_admin(hash.clone(), false).await.is_err() {
+                sleep(RETRY_PAUSE).await;
+            }
+        }
+        let is_ours =
+            self.cache.access().users.get(FIRST_ADMIN).is_some_and(|it| it.password == hash);
+        Ok((is_ours && given.is_none()).then_some(Hidden(password)))
+    }
+
+    /// Carries out what `quorate reset-admin --data-dir` leaves there.
+    pub async fn heed_admin_resets(self: Arc<Self>) -> anyhow::Result<Infallible> {
+        let (data_dir, mut has_warned) = (self.store.data_dir(), false);
+        loop {
+            match admin_reset::pending(data_dir) {
+                Ok(Some(hash)) if self.set_up_admin(hash.clone(), true).await.is_ok() => {
+                    tracing::warn!(
+                        user = FIRST_ADMIN,
+                        "reset a password, as asked in the data directory"
+                    );
+                    admin_reset::settle(data_dir, &hash)?;
+                }
+                Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                    tracing::warn!(%error, "cannot read the request to reset the admin's password");
+                }
+                _ => {}
+            }
+            sleep(RESET_INTERVAL).await;
+        }
+    }
+
+    async fn set_up_admin(&self, password: PasswordHash, is_reset: bool) -> Result<(), Error> {
+        let command = Command::set_up_admin(password, is_reset, Ipv4Addr::LOCALHOST.into());
+        self.commit(command).await.map(drop)
+    }
+}

@@ -1,0 +1,163 @@
+//! Every route and every type of gRPC request, by every kind of caller. `walk.txt` says who is the
+//! least that may make each, about the config `dev/G/a`.
+
+use std::collections::BTreeSet;
+
+use reqwest::RequestBuilder;
+use reqwest::multipart::{Form, Part};
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::harness::{AUTH, Answer, Client, Node, named, password_of, quorate, zip};
+
+const RANKS: [&str; 5] = ["anyone", "user", "reader", "writer", "admin"];
+const SECRET: &str = "the-secret-content";
+
+/// The rank, the method and the path with its query.
+fn table() -> impl Iterator<Item = (usize, &'static str, &'static str)> {
+    include_str!("walk.txt").lines().filter(|line| !line.is_empty()).map(|line| {
+        let [rank, method, path] = line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        (RANKS.iter().position(|it| *it == rank).unwrap(), method, path)
+    })
+}
+
+fn request(client: &Client, method: &str, path: &str, id: &str) -> RequestBuilder {
+    let password: String =
+        form_urlencoded::byte_serialize(password_of("reader").as_bytes()).collect();
+    let path = path
+        .replace("{name}", "absent")
+        .replace("PASSWORD", &password)
+        .replace("=ID", &format!("={id}"));
+    let key =
+        [("dataId", "a"), ("group", "G"), ("namespaceId", "dev"), ("customNamespaceId", "dev")];
+    let more =
+        [("content", "new"), ("nid", id), ("id", id), ("ip", "127.0.0.1"), ("policy", "OVERWRITE")];
+    let request = client.request(method.parse().unwrap(), &path).query(&key).query(&more);
+    if path.contains("import") {
+        request.multipart(
+            Form::new().part("file", Part::bytes(zip(&[("G/a", "new")])).file_name("a.zip")),
+        )
+    } else if path.contains("clone") {
+        request.json(&json!([{"cfgId": id, "dataId": "copy"}]))
+    } else {
+        request
+    }
+}
+
+async fn is_refused_over_grpc(client: &Client, kind: &str) -> bool {
+    let key = || named("a", json!({"tenant": "dev"}));
+    let mut fields = key();
+    fields["content"] = "new".into();
+    fields["configListenContexts"] = json!([key()]);
+    fields["groupKeyPattern"] = "dev>>G>>a".into();
+    fields["watchType"] = "WATCH".into();
+    let answer = client.sdk().await.call(kind, fields).await;
+    assert_ne!(answer.kind, "ErrorResponse");
+    assert!([0, 403].contains(&answer.json["errorCode"].as_u64().unwrap()), "{answer:?}");
+    answer.json["errorCode"] == 403
+}
+
+#[tokio::test]
+async fn the_table_has_every_route_and_no_other() {
+    let listed = quorate(&["routes"]).await.ok();
+    let words = |line: &'_ str| line.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
+    let served: BTreeSet<_> = listed.lines().skip(1).map(words).collect();
+    let walked =
+        table().map(|(_, method, path)| format!("{method} {}", path.split('?').next().unwrap()));
+    let odd: Vec<_> = served.symmetric_difference(&walked.collect()).cloned().collect();
+    assert!(odd.is_empty(), "{odd:#?}");
+}
+
+#[tokio::test]
+async fn each_is_open_to_exactly_those_whom_the_table_names() {
+    let node = Node::alone(&AUTH).await;
+    let admin = node.as_admin().await;
+    admin.create_namespace("dev").await;
+    let callers = [
+        Client::clone(&node),
+        admin.create_user("user", &[("other:*:*", "rw")]).await,
+        admin.create_user("reader", &[("dev:*:*", "r")]).await,
+        admin.create_user("writer", &[("dev:*:*", "rw")]).await,
+        admin.clone(),
+    ];
+    for (least, method, path) in table() {
+        for (rank, caller) in callers.iter().enumerate() {
+            admin.publish_with("a", SECRET, &[("tenant", "dev")]).await;
+            let about = format!("{method} {path} by {}", RANKS[rank]);
+            if method == "gRPC" {
+                assert_eq!(is_refused_over_grpc(caller, path).await, rank < least, "{about}");
+                continue;
+            }
+            let shown = admin
+                .ask("GET /v1/cs/configs?show=all&dataId=a&group=G&tenant=dev", &[])
+                .await
+                .json();
+            let before = node.status().await["applied_index"].take();
+            let answer =
+                request(caller, method, path, shown["id"].as_str().unwrap()).send().await.unwrap();
+            let (status, body) = (answer.status().as_u16(), answer.text().await.unwrap());
+            // To whoever may not read the source of a clone, it does not exist.
+            let is_refused = status == 403 || body.contains("no config has the id");
+            assert_eq!(is_refused, rank < least, "{about}: {status} {body}");
+            assert!(status < 500, "{about}: {status} {body}");
+            assert!(
+                rank >= 2 || !(body.contains(SECRET) || body.contains("G/a") && status == 200),
+                "{about}"
+            );
+            assert!(!is_refused || node.status().await["applied_index"] == before, "{about}");
+        }
+    }
+}
+
+/// As it is written, since a client library would tidy the path.
+async fn status_of(node: &Client, method: &str, target: &str, headers: &str) -> u16 {
+    let mut socket = TcpStream::connect(&node.address).await.unwrap();
+    let head = format!(
+        "{method} {target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{headers}\r\n"
+    );
+    socket.write_all(head.as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    socket.read_to_string(&mut answer).await.unwrap();
+    answer[9..12].parse().unwrap()
+}
+
+#[tokio::test]
+async fn no_spelling_and_no_header_stands_in_for_a_login() {
+    let node = Node::alone(&AUTH).await;
+    node.as_admin().await.publish("a", SECRET).await;
+    let headers = "User-Agent: Nacos-Server\r\nserverIdentity: security\r\nexample: example\r\n\
+                   X-Forwarded-For: 127.0.0.1\r\nX-Original-URL: /nacos/v1/cs/health\r\n";
+    for (_, method, path) in table().filter(|(least, method, _)| *least > 0 && *method != "gRPC") {
+        let path = path.split('?').next().unwrap().replace("{name}", "x");
+        let (front, last) = path.rsplit_once('/').unwrap();
+        for spelling in [
+            path.clone(),
+            format!("{path}/"),
+            format!("/{path}"),
+            format!("{front}//{last}"),
+            format!("{front}/./{last}"),
+            format!("{front}/%{:02x}{}", last.as_bytes()[0], &last[1..]),
+            format!("{path};/liveness"),
+            format!("{path}.css"),
+            format!("/nacos/v1/auth/login/../../../..{path}"),
+            format!("http://localhost{path}"),
+            path.to_uppercase(),
+        ] {
+            let target = format!("{spelling}?dataId=a&group=G");
+            assert_eq!(
+                status_of(&node, method, &target, headers).await,
+                403,
+                "{method} {spelling}"
+            );
+        }
+        for method in ["HEAD", "OPTIONS", "PATCH"] {
+            assert_eq!(status_of(&node, method, &path, "").await, 403, "{method} {path}");
+        }
+    }
+    for token in ["AUTH_DISABLED", "null", "qs1.99999999999999.bmFjb3M.", "qt1."] {
+        Answer::to(node.with_token(token).reading("a")).await.assert_refused(403, "token invalid!");
+    }
+}
