@@ -24,13 +24,13 @@ COPY --from=build /usr/local/bin/quorate /usr/local/bin/
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
-# QUORATE_ALLOW_ANONYMOUS is left to whoever runs the image: it is theirs to accept.
+# It does not start until whoever runs it has chosen QUORATE_AUTH or QUORATE_ALLOW_ANONYMOUS.
 ENV QUORATE_BIND=0.0.0.0 \
     QUORATE_DATA_DIR=/var/lib/quorate
 VOLUME /var/lib/quorate
 # HTTP, gRPC and the other nodes.
 EXPOSE 8848 9848 7848
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-    CMD quorate status --server "127.0.0.1:${QUORATE_PORT:-8848}" || exit 1
+    CMD quorate status --server "${QUORATE_SERVER:-127.0.0.1:${QUORATE_PORT:-8848}}" || exit 1
 ENTRYPOINT ["quorate"]
 CMD ["serve"]

@@ -229,6 +229,31 @@ tests:
         exp_samples:
           - { labels: '{alertname="QuorateRequestsRefused", instance="a"}', value: 1 }
 
+  - name: refused calls count, but not missing configs, denials or health checks
+    interval: 1m
+    input_series:
+      - *serving
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="a", requestClass="ConfigQueryRequest", errorCode="0"}
+        values: 0+94x15
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="a", requestClass="ConfigQueryRequest", errorCode="503"}
+        values: 0+3x15
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="a", requestClass="ConfigBatchListenRequest", errorCode="301"}
+        values: 0+3x15
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="ConfigQueryRequest", errorCode="300"}
+        values: 0+48x15
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="ConfigQueryRequest", errorCode="403"}
+        values: 0+48x15
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="ConfigQueryRequest", errorCode="503"}
+        values: 0+4x15
+      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="HealthCheckRequest", errorCode="500"}
+        values: 0+20x15
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - { labels: '{alertname="QuorateCallsRefused", instance="a"}', value: 1 }
+
   - name: slow requests count, but not long polls
     interval: 1m
     input_series:
@@ -303,3 +328,43 @@ tests:
         eval_time: 11m
         exp_samples:
           - { labels: '{alertname="QuorateNotificationsSlow", instance="a"}', value: 1 }
+
+  - name: failed logins add up over the nodes
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_failed_logins_total{job="quorate", instance="a"}
+        values: 0+4x20
+      - series: quorate_failed_logins_total{job="quorate", instance="b"}
+        values: 0+4x20
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - { labels: '{alertname="QuorateLoginsFailing"}', value: 1 }
+
+  - name: a burst of failed logins, and then a few
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_failed_logins_total{job="quorate", instance="b"}
+        values: 0 100+5x20
+    promql_expr_test:
+      - { expr: *firing, eval_time: 5m, exp_samples: [] }
+      - { expr: *firing, eval_time: 15m, exp_samples: [] }
+
+  - name: TLS files stay unusable, and others are mended
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_tls_reload_failing{job="quorate", instance="a"}
+        values: 1x10
+      - series: quorate_tls_reload_failing{job="quorate", instance="b"}
+        values: 1x3 0x6
+    promql_expr_test:
+      - { expr: *firing, eval_time: 4m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="QuorateTlsReloadFailing", instance="a"}', value: 1 }

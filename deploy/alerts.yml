@@ -130,6 +130,21 @@ groups:
           summary: "{{ $labels.instance }} answers 503 to {{ $value | humanizePercentage }} of requests."
           description: Run `quorate status` against it, and look for `refusing requests` in its log.
 
+      # Not the health checks, which fail on purpose to move a client.
+      - alert: QuorateCallsRefused
+        expr: >-
+          sum by (job, instance) (rate(grpc_server_requests_seconds_count{job="quorate", requestClass=~"Config.*", errorCode=~"301|503"}[5m]))
+          /
+          sum by (job, instance) (rate(grpc_server_requests_seconds_count{job="quorate", requestClass=~"Config.*"}[5m]))
+          > 0.05
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} refuses {{ $value | humanizePercentage }} of gRPC calls."
+          description: >-
+            Run `quorate status` against it. If it is serving, look for overload, throttled logins,
+            or a proxy that spreads one client's calls over several connections.
+
       # Not the listener's route, whose polls last 30 s by design.
       - alert: QuorateRequestsSlow
         expr: >-
@@ -159,3 +174,26 @@ groups:
         annotations:
           summary: "Over 1% of listeners on {{ $labels.instance }} hear of a change more than 1 s late."
           description: Give it more CPU, or spread its listeners over all nodes.
+
+  - name: quorate-security
+    rules:
+      # Six a minute. One client that tries a wrong password every 5 s makes twelve.
+      - alert: QuorateLoginsFailing
+        expr: sum by (job) (rate(quorate_failed_logins_total{job="quorate"}[5m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Logins keep failing, {{ $value | humanize }} a second.
+          description: >-
+            Look for an application that has an old password, or for somebody guessing. The nodes
+            do not record the address, so ask your proxy or firewall.
+
+      - alert: QuorateTlsReloadFailing
+        expr: quorate_tls_reload_failing{job="quorate"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot use its TLS files, and keeps its old certificate."
+          description: >-
+            Look for `keeping the old TLS certificate` in its log, and mend the files before you
+            restart it, since it would not start.

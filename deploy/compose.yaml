@@ -6,8 +6,8 @@ x-node: &node
     context: ..
     dockerfile: deploy/Dockerfile
   environment:
-    # There are no logins, which is why the ports below are published on loopback only.
-    QUORATE_ALLOW_ANONYMOUS: "true"
+    QUORATE_AUTH: "true"
+    QUORATE_ADMIN_PASSWORD: ${QUORATE_ADMIN_PASSWORD:?choose the first password of the admin nacos}
     QUORATE_MEMBERS: node-1:8848,node-2:8848,node-3:8848
     QUORATE_CLUSTER_SECRET: ${QUORATE_CLUSTER_SECRET:?make one with `openssl rand -hex 16`}
   restart: unless-stopped
@@ -20,7 +20,7 @@ x-node: &node
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
-# A gRPC client adds 1000 to the HTTP port that it is given.
+# A gRPC client adds 1000 to the HTTP port that it is given. On loopback only, since there is no TLS.
 services:
   node-1:
     <<: *node

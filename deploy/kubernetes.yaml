@@ -105,9 +105,14 @@ spec:
                 secretKeyRef:
                   name: quorate
                   key: cluster-secret
-            # There are no logins: any pod that can connect may read and change every config.
-            - name: QUORATE_ALLOW_ANONYMOUS
+            - name: QUORATE_AUTH
               value: "true"
+            # Of the admin `nacos`. It counts only when the cluster first starts.
+            - name: QUORATE_ADMIN_PASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: quorate
+                  key: admin-password
             - name: QUORATE_LOG_FORMAT
               value: json
           # Startup and liveness need no quorum, since a restart would not bring one back.
