@@ -54,6 +54,20 @@ impl Cluster {
         Ok(Self { ports, nodes, commands, _dir: dir })
     }
 
+    /// Its position among the nodes.
+    pub async fn leader<S: System>(&self) -> anyhow::Result<usize> {
+        for (number, &port) in self.ports.iter().enumerate() {
+            if S::leads(port).await? {
+                return Ok(number);
+            }
+        }
+        anyhow::bail!("no node of {} leads", S::NAME)
+    }
+
+    pub async fn kill(&mut self, number: usize) -> anyhow::Result<()> {
+        Ok(self.nodes[number].kill().await?)
+    }
+
     pub async fn stop(mut self) -> anyhow::Result<()> {
         for node in &mut self.nodes {
             node.kill().await?;
@@ -63,7 +77,7 @@ impl Cluster {
 
     /// SIGKILL, and a new process on the same data.
     pub async fn restart(&mut self, number: usize) -> anyhow::Result<()> {
-        self.nodes[number].kill().await?;
+        self.kill(number).await?;
         self.nodes[number] = self.commands[number].spawn()?;
         Ok(())
     }

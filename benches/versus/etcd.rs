@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use bytes::Bytes;
+use futures::{StreamExt, stream};
 use prost::Message;
 use tokio::process::Command;
+use tonic::Streaming;
 use tonic::client::Grpc;
 use tonic::codegen::http::uri::PathAndQuery;
 use tonic::transport::{Channel, Endpoint};
@@ -34,6 +36,12 @@ impl System for Etcd {
             .arg(data_dir);
         command
     }
+
+    async fn leads(port: u16) -> anyhow::Result<bool> {
+        let status: StatusResponse =
+            Kv::connect(port).await?.call("/etcdserverpb.Maintenance/Status", ()).await?;
+        Ok(status.header.is_some_and(|header| header.member_id == status.leader))
+    }
 }
 
 #[derive(Message)]
@@ -52,6 +60,8 @@ struct PutResponse {
 
 #[derive(Message)]
 struct ResponseHeader {
+    #[prost(uint64, tag = 2)]
+    member_id: u64,
     #[prost(int64, tag = 3)]
     revision: i64,
 }
@@ -75,7 +85,36 @@ struct KeyValue {
     value: Bytes,
 }
 
+#[derive(Message)]
+struct StatusResponse {
+    #[prost(message, tag = 1)]
+    header: Option<ResponseHeader>,
+    #[prost(uint64, tag = 4)]
+    leader: u64,
+}
+
+/// What creates a watch begins with a key, as a range does.
+#[derive(Message)]
+struct WatchRequest {
+    #[prost(message, tag = 1)]
+    create: Option<RangeRequest>,
+}
+
+#[derive(Message)]
+struct WatchResponse {
+    #[prost(message, repeated, tag = 11)]
+    events: Vec<Event>,
+}
+
+#[derive(Message)]
+struct Event {
+    #[prost(message, tag = 2)]
+    kv: Option<KeyValue>,
+}
+
 pub struct Kv {
+    /// Of the one key that a client listens to.
+    watch: Option<Streaming<WatchResponse>>,
     grpc: Grpc<Channel>,
     revision: i64,
 }
@@ -95,7 +134,7 @@ impl Kv {
 impl Client for Kv {
     async fn connect(port: u16) -> anyhow::Result<Self> {
         let channel = Endpoint::try_from(format!("http://127.0.0.1:{port}"))?.connect().await?;
-        Ok(Self { grpc: Grpc::new(channel), revision: 0 })
+        Ok(Self { watch: None, grpc: Grpc::new(channel), revision: 0 })
     }
 
     async fn put(&mut self, key: &str, value: Bytes) -> anyhow::Result<()> {
@@ -111,5 +150,26 @@ impl Client for Kv {
         let request = RangeRequest { key: key.into() };
         let mut response: RangeResponse = self.call("/etcdserverpb.KV/Range", request).await?;
         Ok(response.kvs.pop().with_context(|| format!("{key} is missing"))?.value)
+    }
+
+    async fn wait_for_change(&mut self, key: &str, held: &[u8]) -> anyhow::Result<()> {
+        if self.watch.is_none() {
+            self.grpc.ready().await?;
+            let create = WatchRequest { create: Some(RangeRequest { key: key.into() }) };
+            let requests = tonic::Request::new(stream::iter([create]).chain(stream::pending()));
+            let path = PathAndQuery::from_static("/etcdserverpb.Watch/Watch");
+            self.watch = Some(
+                self.grpc.streaming(requests, path, ProstCodec::default()).await?.into_inner(),
+            );
+        }
+        while let Some(watch) = &mut self.watch
+            && let Some(mut response) = watch.message().await?
+        {
+            if let Some(event) = response.events.pop() {
+                ensure!(event.kv.is_some_and(|kv| kv.value != held), "an event has the old value");
+                return Ok(());
+            }
+        }
+        anyhow::bail!("the watch has ended")
     }
 }

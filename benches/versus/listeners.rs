@@ -1,117 +1,88 @@
-//! Ten thousand gRPC connections that listen to one key: what they cost, and how soon all of them
-//! hear of a publish.
+//! How soon the last listener hears of a publish: long polls for Nacos's API, and watches for etcd.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
+use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use md5::{Digest, Md5};
-use serde_json::{Value, json};
-use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::cluster::Cluster;
-use crate::report::Report;
-use crate::wire::{Payload, Pushes, Wire};
+use crate::report::{Report, median};
 use crate::{Client, System};
 
-const CONNECTIONS: usize = 10_000;
-
-/// Enough traffic for every buffer of a connection to have been used.
-const PUBLISHES: usize = 21;
-
-const CALLS_AT_ONCE: usize = 64;
 const KEY: &str = "listened";
-const SETTLE: Duration = Duration::from_millis(500);
-const PUSH_TIME_MAX: Duration = Duration::from_secs(30);
+const CONNECTING_AT_ONCE: usize = 64;
+const HEARING_TIME_MAX: Duration = Duration::from_secs(20);
+const IDLE_TIME: Duration = Duration::from_secs(10);
+
+/// How many listeners, how many publishes, and how long the listeners get to settle before each.
+const CROWDS: [(usize, usize, Duration); 2] =
+    [(3, 101, Duration::from_millis(20)), (10_000, 5, Duration::from_secs(3))];
 
 pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Result<()> {
     let cluster = Cluster::start(system).await?;
-    let content = |number: usize| format!("{number:01024}");
-    let publish = async |content: String| {
-        S::Client::connect(cluster.ports[0]).await?.put(KEY, content.into()).await
-    };
-    publish(content(0)).await?;
-    sleep(4 * SETTLE).await;
-    let idle = cluster.total_mib("VmRSS")?;
+    let mut publisher = S::Client::connect(cluster.ports[cluster.leader::<S>().await?]).await?;
+    let mut values = (0..).map(|number| Bytes::from(format!("{number:01024}")));
+    let mut held = values.next().expect("they are endless");
+    publisher.put(KEY, held.clone()).await?;
+    sleep(Duration::from_secs(1)).await;
 
-    let (hearing, mut heard) = mpsc::unbounded_channel();
-    let connecting =
-        (0..CONNECTIONS).map(|number| connect(cluster.ports[number % cluster.ports.len()]));
-    let connected: Vec<_> =
-        stream::iter(connecting).buffer_unordered(CALLS_AT_ONCE).try_collect().await?;
-    let (wires, streams): (Vec<_>, Vec<_>) = connected.into_iter().unzip();
-    let _readers: JoinSet<_> =
-        streams.into_iter().map(|it| acknowledge(it, hearing.clone())).collect();
+    for (count, publishes, settling) in CROWDS {
+        let connecting = (0..count)
+            .map(|number| S::Client::connect(cluster.ports[number % cluster.ports.len()]));
+        let mut clients: Vec<_> =
+            stream::iter(connecting).buffer_unordered(CONNECTING_AT_ONCE).try_collect().await?;
+        let mut times = Vec::new();
+        for (number, value) in values.by_ref().take(publishes).enumerate() {
+            let listen = |mut client: S::Client| {
+                let held = held.clone();
+                async move {
+                    client.wait_for_change(KEY, &held).await.map(|()| (client, Instant::now()))
+                }
+            };
+            let listening: JoinSet<_> = clients.into_iter().map(listen).collect();
+            sleep(settling).await;
+            if count > 3 && number == publishes - 1 {
+                measure_waiting::<S>(&cluster, report).await?;
+            }
 
-    let (mut to_the_middle, mut to_the_last) = (Vec::new(), Vec::new());
-    for number in 0..PUBLISHES {
-        let held = content(number);
-        let calls = stream::iter(&wires).map(|wire| read_and_listen(wire, &held));
-        calls.buffer_unordered(CALLS_AT_ONCE).try_collect::<()>().await?;
-        sleep(SETTLE).await;
-        ensure!(heard.is_empty(), "there was a push without a change");
-
-        let (start, mut times) = (Instant::now(), Vec::new());
-        publish(content(number + 1)).await?;
-        while times.len() < CONNECTIONS {
-            let at = timeout(PUSH_TIME_MAX, heard.recv()).await.context("a push is missing")?;
-            times.extend(at.map(|at| (at - start).as_secs_f64() * 1e3));
+            let start = Instant::now();
+            publisher.put(KEY, value.clone()).await?;
+            let heard = timeout(HEARING_TIME_MAX, listening.join_all())
+                .await
+                .context("a listener has not heard")?;
+            let heard_at: Vec<_>;
+            (clients, heard_at) =
+                heard.into_iter().collect::<anyhow::Result<(Vec<_>, Vec<_>)>>()?;
+            anyhow::ensure!(
+                heard_at.iter().all(|at| *at > start),
+                "a listener was woken before the publish"
+            );
+            times.extend(heard_at.into_iter().max().map(|last| (last - start).as_secs_f64() * 1e3));
+            held = value;
         }
-        to_the_middle.push(times[CONNECTIONS / 2]);
-        to_the_last.push(times[CONNECTIONS - 1]);
-    }
-
-    let each = (cluster.total_mib("VmRSS")? - idle) * 1024.0 / CONNECTIONS as f64;
-    report.add("Memory for each connection (KiB)", S::NAME, each);
-    report.add("Memory, largest node (MiB)", S::NAME, cluster.largest_mib("VmRSS")?);
-    for (whom, mut times) in [("half", to_the_middle), ("all", to_the_last)] {
         times.sort_by(f64::total_cmp);
         report.add(
-            &format!("From a publish until {whom} have its push (ms)"),
+            &format!("From a publish to the last of {count} listeners (ms)"),
             S::NAME,
-            times[PUBLISHES / 2],
+            median(&times),
         );
     }
     cluster.stop().await
 }
 
-async fn connect(port: u16) -> anyhow::Result<(Wire, Pushes)> {
-    let wire = Wire::connect(([127, 0, 0, 1], port).into(), 1 << 20).await?;
-    call(&wire, "ServerCheckRequest", &json!({})).await?;
-    let setup = json!({
-        "clientVersion": "Nacos-Java-Client:v2.2.3",
-        "tenant": "",
-        "labels": {"source": "sdk", "module": "config", "AppName": "shop", "taskId": "0"},
-    });
-    let pushes = wire.open_stream(Payload::new("ConnectionSetupRequest", &setup)).await?;
-    Ok((wire, pushes))
-}
-
-/// Acks every push, and tells when those of a change came.
-async fn acknowledge(mut pushes: Pushes, hearing: mpsc::UnboundedSender<Instant>) {
-    while let Ok(push) = pushes.next().await {
-        if push.kind == "ConfigChangeNotifyRequest" && push.json["dataId"] == KEY {
-            hearing.send(Instant::now()).ok();
-        }
-        pushes.ack(&push);
-    }
-}
-
-/// What a client does after a push. It is left out of the time, and checks that the push was true.
-async fn read_and_listen(wire: &Wire, content: &str) -> anyhow::Result<()> {
-    let mut key = json!({"dataId": KEY, "group": "G", "tenant": ""});
-    ensure!(call(wire, "ConfigQueryRequest", &key).await?["content"] == content, "an old content");
-    key["md5"] = format!("{:032x}", u128::from_be_bytes(Md5::digest(content).into())).into();
-    let listen = json!({"listen": true, "configListenContexts": [key]});
-    let answer = call(wire, "ConfigBatchListenRequest", &listen).await?;
-    ensure!(answer["changedConfigs"] == json!([]), "a listen was answered with {answer}");
+async fn measure_waiting<S: System>(cluster: &Cluster, report: &mut Report) -> anyhow::Result<()> {
+    let before = cluster.cpu_time()?;
+    sleep(IDLE_TIME).await;
+    let share =
+        (cluster.cpu_time()? - before).div_duration_f64(IDLE_TIME) / cluster.ports.len() as f64;
+    report.add("While 10000 listeners wait: CPU of a node (% of a core)", S::NAME, share * 100.0);
+    report.add(
+        "While 10000 listeners wait: memory, largest node (MiB)",
+        S::NAME,
+        cluster.largest_mib("VmRSS")?,
+    );
     Ok(())
-}
-
-async fn call(wire: &Wire, kind: &str, fields: &Value) -> anyhow::Result<Value> {
-    let answer = wire.call(Payload::new(kind, fields)).await?.json;
-    ensure!(answer["resultCode"] == 200, "{kind} was answered with {answer}");
-    Ok(answer)
 }

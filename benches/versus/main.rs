@@ -1,36 +1,39 @@
-//! Runs the same work on three nodes of quorate and three of etcd, and prints the ratios. Then
-//! does the same for listeners against r-nacos, and for quorate with many configs and with few.
+//! Runs the same work on three nodes of quorate, of etcd and of r-nacos, and prints the ratios.
+//! Some parts hold quorate against itself instead.
 
 mod cluster;
+mod connections;
 mod etcd;
+mod failover;
 mod listeners;
 mod load;
 mod quorate;
 mod report;
 mod rnacos;
 mod scale;
+mod speed;
 #[path = "../../tests/harness/wire.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod wire;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bytes::Bytes;
 use clap::{Parser, ValueEnum};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::process::Command;
 
-use self::cluster::Cluster;
-use self::load::Keys;
+use self::etcd::Etcd;
+use self::quorate::{Quorate, WithLogins};
 use self::report::Report;
+use self::rnacos::RNacos;
 
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Options {
-    /// Only this part
-    #[arg(long)]
-    only: Option<Part>,
+    /// Only these parts
+    #[arg(long, value_delimiter = ',', default_values = ["speed", "listeners", "failover", "connections", "logins", "scale"], hide_default_value = true)]
+    only: Vec<Part>,
     /// How often each system is measured, each time on a fresh cluster
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
@@ -51,12 +54,16 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Publishes and reads, against etcd
+    /// Publishes and reads, by many clients and by one
     Speed,
+    /// From a publish to the last of 3 listeners, and of 10,000
+    Listeners,
+    /// From SIGKILL of the leader to the next publish
+    Failover,
+    /// 10,000 gRPC connections that listen, against r-nacos
+    Connections,
     /// Publishes and reads with a token, against those with logins off
     Logins,
-    /// 10,000 gRPC connections that listen, against r-nacos
-    Listeners,
     /// 100,000 configs against 10,000, with ten versions each
     Scale,
 }
@@ -69,88 +76,75 @@ trait System {
     /// How to start node `number` of those with the client ports `ports`. Each also has its port
     /// minus 1000 and plus 1000.
     fn node(&self, number: usize, ports: &[u16], data_dir: &std::path::Path) -> Command;
+
+    /// Whether the node with this client port believes that it leads.
+    async fn leads(port: u16) -> anyhow::Result<bool>;
 }
 
 /// One connection to one node. Each method fails unless the answer is a well-formed success.
 trait Client: Sized + Send + 'static {
     fn connect(port: u16) -> impl Future<Output = anyhow::Result<Self>> + Send;
-    /// Returns once the value is durable on a majority.
+    /// In quorate and etcd, it returns once the value is durable on a majority.
     fn put(&mut self, key: &str, value: Bytes) -> impl Future<Output = anyhow::Result<()>> + Send;
-    /// A linearizable read.
+    /// In quorate and etcd, it is linearizable.
     fn get(&mut self, key: &str) -> impl Future<Output = anyhow::Result<Bytes>> + Send;
+    /// Returns when the server says that the value is no longer `held`.
+    fn wait_for_change(
+        &mut self,
+        key: &str,
+        held: &[u8],
+    ) -> impl Future<Output = anyhow::Result<()>> + Send;
 }
 
 // One thread, so that the generator takes at most one core from the servers.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let options = Options::parse();
-    let rounds = || (1..=options.rounds).inspect(|round| eprintln!("round {round}"));
-    let is_wanted = |part| options.only.is_none_or(|only| only == part);
     // The nodes inherit this.
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
 
-    if is_wanted(Part::Speed) {
+    for &part in &options.only {
         let mut report = Report::default();
-        for _ in rounds() {
-            measure(&quorate::Quorate, &options, &mut report).await?;
-            measure(&etcd::Etcd(options.etcd.clone()), &options, &mut report).await?;
+        for round in 1..=options.rounds {
+            eprintln!("round {round}");
+            measure_round(part, &options, &mut report).await?;
         }
-        report.print(quorate::Quorate::NAME, etcd::Etcd::NAME);
-    }
-    if is_wanted(Part::Logins) {
-        let mut report = Report::default();
-        for _ in rounds() {
-            measure(&quorate::WithLogins, &options, &mut report).await?;
-            measure(&quorate::Quorate, &options, &mut report).await?;
-        }
-        report.print(quorate::WithLogins::NAME, quorate::Quorate::NAME);
-    }
-    if is_wanted(Part::Listeners) {
-        let mut report = Report::default();
-        for _ in rounds() {
-            listeners::measure(&quorate::Quorate, &mut report).await?;
-            listeners::measure(&rnacos::RNacos(options.rnacos.clone()), &mut report).await?;
-        }
-        report.print(quorate::Quorate::NAME, rnacos::RNacos::NAME);
-    }
-    if is_wanted(Part::Scale) {
-        let mut report = Report::default();
-        for _ in rounds() {
-            scale::measure(scale::MANY, &options, &mut report).await?;
-            scale::measure(scale::FEW, &options, &mut report).await?;
-        }
-        report.print(scale::MANY.0, scale::FEW.0);
+        report.print();
     }
     Ok(())
 }
 
-async fn measure<S: System>(
-    system: &S,
-    options: &Options,
-    report: &mut Report,
-) -> anyhow::Result<()> {
-    const KEYS: usize = 1000;
-    const SETTLE: Duration = Duration::from_secs(2);
-    let cluster = Cluster::start(system).await?;
-    tokio::time::sleep(SETTLE).await;
-    report.add("Idle memory, largest node (MiB)", S::NAME, cluster.largest_mib("VmRSS")?);
-    report.add("Of which not mapped files (MiB)", S::NAME, cluster.largest_mib("RssAnon")?);
-
-    let mut keys = Keys::<S::Client>::connect(&cluster.ports, options.clients.into(), KEYS).await?;
-    keys.publish_all().await?;
-    let length = Duration::from_secs(options.seconds);
-    for (name, work) in
-        [("Durable publishes", load::Work::Publish), ("Linearizable reads", load::Work::Read)]
-    {
-        let cpu_before = cluster.cpu_time()?;
-        let run = keys.run(work, length).await?;
-        let cpu = (cluster.cpu_time()? - cpu_before).as_secs_f64() / run.latencies.len() as f64;
-        report.add(&format!("{name} a second"), S::NAME, run.per_second());
-        report.add(&format!("{name}, p50 (ms)"), S::NAME, run.percentile_ms(50));
-        report.add(&format!("{name}, p99 (ms)"), S::NAME, run.percentile_ms(99));
-        report.add(&format!("{name}, CPU of all nodes for each (µs)"), S::NAME, cpu * 1e6);
-        tokio::time::sleep(SETTLE).await;
+/// Each system in turn, so that all meet the same drift of the machine.
+async fn measure_round(part: Part, options: &Options, report: &mut Report) -> anyhow::Result<()> {
+    let (etcd, rnacos) = (Etcd(options.etcd.clone()), RNacos(options.rnacos.clone()));
+    match part {
+        Part::Speed => {
+            speed::measure(&Quorate, options, report).await?;
+            speed::measure(&etcd, options, report).await?;
+            speed::measure(&rnacos, options, report).await
+        }
+        Part::Listeners => {
+            listeners::measure(&Quorate, report).await?;
+            listeners::measure(&etcd, report).await?;
+            listeners::measure(&rnacos, report).await
+        }
+        Part::Failover => {
+            failover::measure(&Quorate, report).await?;
+            failover::measure(&etcd, report).await?;
+            failover::measure(&rnacos, report).await
+        }
+        Part::Connections => {
+            connections::measure(&Quorate, report).await?;
+            connections::measure(&rnacos, report).await
+        }
+        Part::Logins => {
+            speed::measure(&WithLogins, options, report).await?;
+            speed::measure(&Quorate, options, report).await
+        }
+        Part::Scale => {
+            scale::measure(scale::MANY, options, report).await?;
+            scale::measure(scale::FEW, options, report).await
+        }
     }
-    cluster.stop().await
 }

@@ -9,6 +9,7 @@ use hyper::client::conn::http1::{self, SendRequest};
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue};
 use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
+use md5::{Digest, Md5};
 use tokio::net::TcpStream;
 use tokio::process::Command;
 
@@ -32,6 +33,10 @@ impl System for Quorate {
             .env("QUORATE_CLUSTER_SECRET", "a secret for the benchmark");
         command
     }
+
+    async fn leads(port: u16) -> anyhow::Result<bool> {
+        Ok(Http::json(port, "/quorate/v1/status").await?["role"] == "leader")
+    }
 }
 
 const ADMIN: &str = "username=nacos&password=benchmark";
@@ -47,6 +52,10 @@ impl System for WithLogins {
         let mut command = Quorate.node(number, ports, data_dir);
         command.env("QUORATE_AUTH", "true").env("QUORATE_ADMIN_PASSWORD", "benchmark");
         command
+    }
+
+    async fn leads(port: u16) -> anyhow::Result<bool> {
+        Quorate::leads(port).await
     }
 }
 
@@ -76,6 +85,10 @@ impl Client for LoggedIn {
     async fn get(&mut self, key: &str) -> anyhow::Result<Bytes> {
         self.0.get(key).await
     }
+
+    async fn wait_for_change(&mut self, key: &str, held: &[u8]) -> anyhow::Result<()> {
+        self.0.wait_for_change(key, held).await
+    }
 }
 
 pub struct Http {
@@ -91,6 +104,11 @@ impl Http {
         let body = body.collect().await?.to_bytes();
         ensure!(head.status == StatusCode::OK, "{}: {body:?}", head.status);
         Ok(body)
+    }
+
+    pub async fn json(port: u16, path: &str) -> anyhow::Result<serde_json::Value> {
+        let request = Request::get(path).header(HOST, "localhost").body(Full::default())?;
+        Ok(serde_json::from_slice(&Self::connect(port).await?.send(request).await?)?)
     }
 
     /// `path` is under `/nacos/v1/`.
@@ -136,4 +154,19 @@ impl Client for Http {
     async fn get(&mut self, key: &str) -> anyhow::Result<Bytes> {
         self.fetch(&format!("configs?group=G&dataId={key}")).await
     }
+
+    async fn wait_for_change(&mut self, key: &str, held: &[u8]) -> anyhow::Result<()> {
+        let form = format!("Listening-Configs={key}%02G%02{}%01", md5(held));
+        let request = Request::post("/nacos/v1/cs/configs/listener")
+            .header(HOST, "localhost")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .header("Long-Pulling-Timeout", "30000");
+        let answer = self.send(request.body(form.into())?).await?;
+        ensure!(answer.starts_with(key.as_bytes()), "a poll was answered with {answer:?}");
+        Ok(())
+    }
+}
+
+pub fn md5(content: &[u8]) -> String {
+    format!("{:032x}", u128::from_be_bytes(Md5::digest(content).into()))
 }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Report {
-    /// In the order in which they were first measured.
+    /// Both in the order in which they were first measured. The first system is held against the rest.
     measures: Vec<String>,
+    systems: Vec<&'static str>,
     samples: HashMap<(String, &'static str), Vec<f64>>,
 }
 
@@ -15,22 +16,35 @@ impl Report {
         if !self.measures.iter().any(|known| known == measure) {
             self.measures.push(measure.into());
         }
+        if !self.systems.contains(&system) {
+            self.systems.push(system);
+        }
         let samples = self.samples.entry((measure.into(), system)).or_default();
         samples.push(sample);
         samples.sort_by(f64::total_cmp);
     }
 
-    pub fn print(&self, ours: &'static str, peer: &'static str) {
-        println!("| Measure | {ours} | {peer} | Ratio |\n|---|---|---|---|");
+    pub fn print(&self) {
+        let ratios = self.systems[1..].iter().map(|peer| format!("Ratio to {peer}"));
+        let headings: Vec<_> =
+            self.systems.iter().map(|name| name.to_string()).chain(ratios).collect();
+        println!("| Measure | {} |\n|---|{}", headings.join(" | "), "---|".repeat(headings.len()));
         for measure in &self.measures {
-            let [ours, peer] = [ours, peer].map(|system| &self.samples[&(measure.clone(), system)]);
-            let ratio = median(ours) / median(peer);
-            println!("| {measure} | {} | {} | {ratio:.2} |", summary(ours), summary(peer));
+            let columns: Vec<_> = self
+                .systems
+                .iter()
+                .map(|system| &self.samples[&(measure.clone(), *system)])
+                .collect();
+            let ratios =
+                columns[1..].iter().map(|peer| format!("{:.2}", median(columns[0]) / median(peer)));
+            let cells: Vec<_> =
+                columns.iter().map(|column| summary(column)).chain(ratios).collect();
+            println!("| {measure} | {} |", cells.join(" | "));
         }
     }
 }
 
-fn median(sorted: &[f64]) -> f64 {
+pub fn median(sorted: &[f64]) -> f64 {
     sorted[sorted.len() / 2].midpoint(sorted[(sorted.len() - 1) / 2])
 }
 
@@ -40,5 +54,5 @@ fn summary(sorted: &[f64]) -> String {
 }
 
 fn figure(value: f64) -> String {
-    if value < 100.0 { format!("{value:.1}") } else { format!("{value:.0}") }
+    format!("{value:.0$}", [100.0, 10.0].iter().filter(|bound| value < **bound).count())
 }

@@ -30,4 +30,8 @@ impl System for RNacos {
         }
         command
     }
+
+    async fn leads(port: u16) -> anyhow::Result<bool> {
+        Ok(Http::json(port, "/nacos/v1/raft/metrics").await?["state"] == "Leader")
+    }
 }

@@ -82,6 +82,16 @@ pub fn credentials(
     Ok(given.map_or(Credentials::None, |(user, secret)| password(&user, &secret)))
 }
 
-pub fn authorization(headers: &HeaderMap) -> Option<&str> {
-    headers.get(AUTHORIZATION)?.to_str().ok()
+/// Of an HTTP request. The maintainer client sends `accessToken` as a header.
+pub fn http_credentials(
+    headers: &HeaderMap,
+    mut parameter: impl FnMut(&'static str) -> Result<Option<String>, Invalid>,
+) -> Result<Credentials, Invalid> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    credentials(header(AUTHORIZATION.as_str()), |name| {
+        match header(name).filter(|_| name == "accessToken") {
+            Some(token) => Ok(Some(token.into())),
+            None => parameter(name),
+        }
+    })
 }

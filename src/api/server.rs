@@ -15,6 +15,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::client_address::SocketPeer;
 use super::tls::{self, Port, Socket};
@@ -41,7 +42,7 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
     let (room, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
     let router = TowerToHyperService::new(router(api.clone()));
-    let connections = GracefulShutdown::new();
+    let (connections, stopping) = (GracefulShutdown::new(), CancellationToken::new());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(client_timeout)
@@ -70,9 +71,11 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
                 router.call(request)
             });
             let (api, http, watcher) = (api.clone(), http.clone(), connections.watcher());
+            let stopping = stopping.clone();
             tokio::spawn(async move {
                 let _place = place;
-                let socket = tls::secure(&api, socket, Port::Http).await?;
+                let socket =
+                    stopping.run_until_cancelled(tls::secure(&api, socket, Port::Http)).await??;
                 // hyper drops a request's future when its socket closes, which frees a held poll.
                 watcher.watch(http.serve_connection(TokioIo::new(socket), service)).await.ok()
             });
@@ -84,6 +87,7 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
     }
 
     drop(listener);
+    stopping.cancel();
     if timeout(DRAIN_TIME_MAX, connections.shutdown()).await.is_err() {
         tracing::warn!("closing connections whose requests did not finish in time");
     }

@@ -230,7 +230,14 @@ pub mod tests {
         for (change, hex) in [
             (set_up, &*format!("00 {sevens} 0168 01")),
             (AccessChange::CreateUser { name: name(), password: password() }, "01 016e 0168"),
-            (AccessChange::SetPassword { name: name(), password: password() }, "02 016e 0168"),
+            (
+                AccessChange::SetPassword {
+                    name: name(),
+                    password: password(),
+                    replacing: Some(password()),
+                },
+                "02 016e 0168 010168",
+            ),
             (AccessChange::Assign { role: role(), user: name() }, "04 0172 016e"),
             (AccessChange::Unassign { role: role(), user: Some(name()) }, "05 0172 01016e"),
             (AccessChange::Grant { role: role(), grant: grant() }, "06 0172 012a01"),

@@ -115,8 +115,15 @@ impl Service {
                 Err(permit.denial("write", format_args!("the config with the id {}", config.id)))
             }
         };
-        let configs =
-            self.with_ids(ids)?.into_iter().flatten().map(allowed).collect::<Result<_, _>>()?;
+        let configs = self
+            .with_ids(ids)?
+            .into_iter()
+            .flatten()
+            .map(allowed)
+            .collect::<Result<Vec<_>, _>>()?;
+        if configs.is_empty() {
+            return Ok(());
+        }
         self.commit(Command::DeleteByIds { configs, author }).await.map(drop)
     }
 

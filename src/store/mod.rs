@@ -135,11 +135,11 @@ impl Store {
         Ok(Arc::new(store))
     }
 
-    /// Where the disk cache lives.
     pub fn data_dir(&self) -> &Path {
         self.dir.path()
     }
 
+    /// Where the disk cache lives.
     pub fn cache_dir(&self) -> PathBuf {
         self.dir.cache()
     }

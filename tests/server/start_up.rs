@@ -24,13 +24,14 @@ async fn a_port_in_use_is_named() {
     let node = assert_fails(node, &[&running.address, "already in use", "--port"]).await;
     assert!(!node.data_dir().exists());
 
-    let mut node = Node::new(&[]);
-    let mut squatter = Node::new(&["--port", &(node.port - 1000).to_string()]);
-    squatter.start();
-    squatter.wait_for_log("serving").await;
-    node.set("QUORATE_MEMBERS", &format!("{},{}", node.address, running.address));
-    node.set("QUORATE_CLUSTER_SECRET", SECRET);
-    assert_fails(node, &["peer port", "already in use", "--port"]).await;
+    for (offset, purpose) in [(-1000, "peer port"), (1000, "gRPC port")] {
+        let mut node = Node::new(&[]);
+        let port = node.port.strict_add_signed(offset);
+        let _squatter = std::net::TcpListener::bind(("127.0.0.1", port)).unwrap();
+        node.set("QUORATE_MEMBERS", &format!("{},{}", node.address, running.address));
+        node.set("QUORATE_CLUSTER_SECRET", SECRET);
+        assert_fails(node, &[purpose, "already in use", "--port"]).await;
+    }
 }
 
 #[tokio::test]

@@ -67,6 +67,7 @@ struct Context {
 pub async fn listen(call: Call<'_>) -> Answer {
     let request: Request = call.letter.read()?;
     let contexts = request.config_listen_contexts.map(|keys| keys.0).unwrap_or_default();
+    check_count(contexts.len())?;
     let asked = contexts.into_iter().map(Context::parse).collect::<Result<Vec<_>, _>>()?;
     let changed = if request.listen == Some(false) {
         let mut listens = call.session.listens.0.lock().await;
@@ -86,10 +87,7 @@ async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<
     let mut listens = session.listens.0.lock().await;
     let registrar = session.api.service.registrar(&call.caller, &keys).await?;
     let new = asked.iter().filter(|(spelling, _)| !listens.contains_key(spelling)).count();
-    if asked.len().max(listens.len() + new) > limits::POLL_KEYS_MAX {
-        let problem = format!("a connection listens to at most {} keys", limits::POLL_KEYS_MAX);
-        return Err(Error::TooLarge(Invalid::new("configListenContexts", problem)));
-    }
+    check_count(listens.len() + new)?;
 
     let mut changed = Vec::new();
     sized(asked.len() * KEY_WEIGHT, || {
@@ -117,6 +115,14 @@ async fn register(call: &Call<'_>, asked: Vec<(Spelling, ClientMd5)>) -> Result<
         }
         Ok(changed)
     })
+}
+
+fn check_count(keys: usize) -> Result<(), Error> {
+    if keys > limits::POLL_KEYS_MAX {
+        let problem = format!("a connection listens to at most {} keys", limits::POLL_KEYS_MAX);
+        return Err(Error::TooLarge(Invalid::new("configListenContexts", problem)));
+    }
+    Ok(())
 }
 
 impl Listens {

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, HeaderValue};
 use super::dialect::Dialect;
 use super::params::Params;
 use super::refusal::Refusal;
-use crate::api::{Api, client_address, gate};
+use crate::api::{Api, client_address};
 use crate::model::{Audience, ConfigKey, Invalid, Tag};
 use crate::service::{Caller, Consistency, Who};
 
@@ -32,7 +32,7 @@ impl Call {
         let mut params = Params::read(&api, dialect, &head, body).await?;
         let address = client_address::of(&head, &api.trusted_proxies);
         let asked = Consistency::if_stale(params.has("consistency", "stale"));
-        let credentials = || params.take_credentials(gate::authorization(&head.headers));
+        let credentials = || params.take_credentials(&head.headers);
         let caller = api.service.admit_caller(who, address, asked, credentials).await?;
         Ok(Self { api, dialect, params, headers: head.headers, caller })
     }

@@ -35,15 +35,16 @@ pub async fn server_state(call: Call) -> Response {
     let auth = call.api.service.auth_is_on().to_string();
     let mode = if raft.members.len() == 1 { "standalone" } else { "cluster" };
     call.dialect.bare(json!({
-           "version": VERSION,
-           "standalone_mode": mode,
-           "startup_mode": mode,
-           "function_mode": "config",
-           "server_port": raft.node.port.to_string(),
-           "auth_enabled": auth,
-    "auth_system_type": "nacos",
-           "login_page_enabled": auth,
-       }))
+        "version": VERSION,
+        "standalone_mode": mode,
+        "startup_mode": mode,
+        "function_mode": "config",
+        "server_port": raft.node.port.to_string(),
+        "auth_enabled": auth,
+
+     "auth_system_type": "nacos",
+        "login_page_enabled": auth,
+    }))
 }
 
 pub async fn nodes(mut call: Call) -> Answer {

@@ -12,6 +12,9 @@ use crate::service::{Error, Login};
 const NO_TOKEN: &str = "AUTH_DISABLED";
 const NO_TOKEN_TTL: u64 = 18_000;
 
+/// Once a cluster has users, this node may be the next to ask for a real token.
+const NO_TOKEN_YET_TTL: u64 = 120;
+
 /// While auth is off, anybody is let in, even without a quorum. A client that has credentials would
 /// otherwise fail to start, or try again every five seconds.
 pub async fn login(mut call: Call) -> Answer {
@@ -22,6 +25,7 @@ pub async fn login(mut call: Call) -> Answer {
             Ok(Some(Login { token, lifetime, is_admin })) => {
                 (token.0, lifetime.as_secs(), is_admin)
             }
+            Ok(None) if call.api.service.has_users() => (NO_TOKEN.into(), NO_TOKEN_YET_TTL, true),
             Ok(None) => (NO_TOKEN.into(), NO_TOKEN_TTL, true),
             // Plain text in every generation.
             Err(Error::Denied(why)) => {

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::str::FromStr;
 
 use axum::body::Body;
+use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use bytes::Bytes;
@@ -101,11 +102,8 @@ impl Params {
 
     /// Takes only those that it uses: with a token, `username` names whom the request is about. Of a
     /// repeated one it takes the first, since the Node client sends it in the query and the form.
-    pub fn take_credentials(
-        &mut self,
-        authorization: Option<&str>,
-    ) -> Result<Credentials, Invalid> {
-        gate::credentials(authorization, |name| {
+    pub fn take_credentials(&mut self, headers: &HeaderMap) -> Result<Credentials, Invalid> {
+        gate::http_credentials(headers, |name| {
             let Some(position) = self.pairs.iter().position(|(given, _)| given == name) else {
                 return Ok(None);
             };

@@ -45,8 +45,8 @@ struct GrantRequest {
     action: String,
 }
 
-pub async fn create_token(mut order: Order) -> Result<impl IntoResponse, Failure> {
-    let TokenRequest { name, grants, admin, ttl } = order.body().await?;
+pub async fn create_token(order: Order) -> Result<impl IntoResponse, Failure> {
+    let TokenRequest { name, grants, admin, ttl } = order.body()?;
     let grants = grants
         .into_iter()
         .map(|it| Grant::new(it.resource, &it.action))

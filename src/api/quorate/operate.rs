@@ -24,8 +24,8 @@ struct Successor {
     node: String,
 }
 
-pub async fn add_member(mut order: Order) -> Result<StatusCode, Failure> {
-    let Newcomer { node, learner } = order.body().await?;
+pub async fn add_member(order: Order) -> Result<StatusCode, Failure> {
+    let Newcomer { node, learner } = order.body()?;
     let address = node.parse().map_err(|problem: String| Invalid::new("node", problem))?;
     order.api.service.add_member(&order.caller, address, !learner).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -37,8 +37,8 @@ pub async fn remove_member(mut order: Order) -> Result<StatusCode, Failure> {
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn transfer_leadership(mut order: Order) -> Result<StatusCode, Failure> {
-    let Successor { node } = order.body().await?;
+pub async fn transfer_leadership(order: Order) -> Result<StatusCode, Failure> {
+    let Successor { node } = order.body()?;
     order.api.service.transfer_leadership(&order.caller, &node).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use axum::Json;
-use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
-use tokio::time::timeout;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::Failure;
+use crate::api::body::{self, Unread};
 use crate::api::{Api, client_address, gate};
 use crate::model::Invalid;
-use crate::service::{Caller, Consistency, Who};
+use crate::service::{Caller, Consistency, Error, Who};
 
 /// Has room for a token with as many grants as it may have.
 const BODY_BYTES_MAX: usize = 1 << 20;
@@ -21,20 +20,22 @@ pub struct Order {
     pub api: Arc<Api>,
     pub caller: Caller,
     head: Parts,
-    body: Body,
+    body: Vec<u8>,
+    _room: OwnedSemaphorePermit,
 }
 
 impl Order {
     pub async fn admit(api: Arc<Api>, who: Who, request: Request) -> Result<Self, Failure> {
+        // The body first. A caller that was judged before could hold it back until after a revocation.
         let (head, body) = request.into_parts();
+        let (body, _room) = body::read(&api, &head, body).await?;
         let address = client_address::of(&head, &api.trusted_proxies);
         let asked =
             Consistency::if_stale(parameter(&head, "consistency").as_deref() == Some("stale"));
-        let credentials = || {
-            gate::credentials(gate::authorization(&head.headers), |name| Ok(parameter(&head, name)))
-        };
+        let credentials =
+            || gate::http_credentials(&head.headers, |name| Ok(parameter(&head, name)));
         let caller = api.service.admit_caller(who, address, asked, credentials).await?;
-        Ok(Self { api, caller, head, body })
+        Ok(Self { api, caller, head, body, _room })
     }
 
     /// Of the query, unless it is blank.
@@ -48,16 +49,22 @@ impl Order {
         name.map(|Path(name)| name).map_err(|rejection| Invalid::new("path", rejection.body_text()))
     }
 
-    pub async fn body<T: DeserializeOwned>(&mut self) -> Result<T, Invalid> {
-        let mut request = Request::from_parts(self.head.clone(), std::mem::take(&mut self.body));
-        DefaultBodyLimit::max(BODY_BYTES_MAX).apply(&mut request);
-        let problem =
-            match timeout(self.api.limits.client_timeout, Json::from_request(request, &())).await {
-                Ok(Ok(Json(body))) => return Ok(body),
-                Ok(Err(rejection)) => rejection.body_text(),
-                Err(_) => "it did not arrive in time".to_owned(),
-            };
-        Err(Invalid::new("request body", problem))
+    pub fn body<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
+        let invalid = |problem: String| Invalid::new("request body", format!("{problem:.300}"));
+        if self.body.len() > BODY_BYTES_MAX {
+            return Err(invalid(format!("it is over {BODY_BYTES_MAX} bytes long")));
+        }
+        serde_json::from_slice(&self.body).map_err(|error| invalid(error.to_string()))
+    }
+}
+
+impl From<Unread> for Error {
+    fn from(unread: Unread) -> Self {
+        match unread {
+            Unread::Service(error) => error,
+            Unread::TooLarge => Self::TooLarge(Invalid::new("request", unread.to_string())),
+            Unread::TooSlow => Invalid::new("request", unread.to_string()).into(),
+        }
     }
 }
 

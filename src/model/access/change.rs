@@ -22,9 +22,12 @@ pub enum AccessChange {
         name: String,
         password: PasswordHash,
     },
+    /// Whoever changes their own has to be replacing the one that they proved, or they could undo
+    /// an admin's change that came just before.
     SetPassword {
         name: String,
         password: PasswordHash,
+        replacing: Option<PasswordHash>,
     },
     DeleteUser(String),
     Assign {
@@ -57,6 +60,8 @@ pub enum AccessDeclined {
     UserExists(String),
     #[error("user '{0}' not found!")]
     NoSuchUser(String),
+    #[error("the password of {0} has been changed meanwhile")]
+    PasswordChanged(String),
     #[error("cannot delete admin: {0}")]
     IsAdmin(String),
     #[error("that would leave no admin")]
@@ -103,8 +108,11 @@ impl Access {
                 }
                 vec![user_row(name)]
             }
-            AccessChange::SetPassword { name, password } => {
-                self.user(name)?.password = password.clone();
+            AccessChange::SetPassword { name, password, replacing } => {
+                let old = std::mem::replace(&mut self.user(name)?.password, password.clone());
+                if replacing.as_ref().is_some_and(|proved| *proved != old) {
+                    return Err(AccessDeclined::PasswordChanged(name.clone()));
+                }
                 vec![user_row(name)]
             }
             AccessChange::DeleteUser(name) => {
@@ -221,5 +229,29 @@ impl AccessChange {
             }
             Self::DeleteToken(name) => Deed::new("token.delete", name, ""),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Hidden;
+
+    #[test]
+    fn a_change_of_ones_own_password_does_not_undo_a_reset() {
+        let hash = |text: &str| Hidden(text.into());
+        let set = |to, replacing| AccessChange::SetPassword {
+            name: "app".into(),
+            password: hash(to),
+            replacing,
+        };
+        let mut access = Access::default();
+        access
+            .apply(&AccessChange::CreateUser { name: "app".into(), password: hash("stolen") })
+            .unwrap();
+        access.apply(&set("the admin's", None)).unwrap();
+        let late = access.clone().apply(&set("the thief's", Some(hash("stolen"))));
+        assert_eq!(late, Err(AccessDeclined::PasswordChanged("app".into())));
+        access.apply(&set("its own", Some(hash("the admin's")))).unwrap();
     }
 }

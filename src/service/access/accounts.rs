@@ -45,11 +45,17 @@ impl Service {
         password: String,
     ) -> Result<(), Error> {
         check_account_name("username", &name)?;
-        if self.permit_of(caller).await?.name().as_ref() != Some(&name) {
+        let replacing = self
+            .permit_of(caller)
+            .await?
+            .user()
+            .filter(|user| user.name == name)
+            .map(|user| user.password.clone());
+        if replacing.is_none() {
             self.require_admin(caller).await?;
         }
         let password = self.passwords.hash("newPassword", password).await?;
-        self.change_access(caller, AccessChange::SetPassword { name, password }).await
+        self.change_access(caller, AccessChange::SetPassword { name, password, replacing }).await
     }
 
     pub async fn delete_user(&self, caller: &Caller, name: String) -> Result<(), Error> {

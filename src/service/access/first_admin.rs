@@ -1,13 +1,14 @@
 //! Making the first admin, and making it anew for whoever has the data directory.
 
 use std::convert::Infallible;
+use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::passwords::random_password;
+use super::passwords::{is_well_formed, random_password};
 use crate::model::{Command, FIRST_ADMIN, Hidden, PasswordHash, Stored};
 use crate::service::{Error, Service};
 use crate::store::admin_reset;
@@ -51,7 +52,13 @@ impl Service {
     pub async fn heed_admin_resets(self: Arc<Self>) -> anyhow::Result<Infallible> {
         let (data_dir, mut has_warned) = (self.store.data_dir(), false);
         loop {
-            match admin_reset::pending(data_dir) {
+            let pending = admin_reset::pending(data_dir).and_then(|hash| match hash {
+                Some(hash) if !is_well_formed(&hash) => {
+                    Err(io::Error::other("only `quorate reset-admin` can write it"))
+                }
+                hash => Ok(hash),
+            });
+            match pending {
                 Ok(Some(hash)) if self.set_up_admin(hash.clone(), true).await.is_ok() => {
                     tracing::warn!(
                         user = FIRST_ADMIN,

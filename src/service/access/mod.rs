@@ -70,6 +70,10 @@ impl Service {
         self.policy.auth
     }
 
+    pub fn has_users(&self) -> bool {
+        self.access().is_ok()
+    }
+
     /// `credentials` is called only if they matter.
     pub async fn admit_caller(
         &self,

@@ -1,6 +1,7 @@
 //! Checking passwords: slowly for a guesser, and at once for a client that sends its own with
 //! every request.
 
+use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::thread::available_parallelism;
@@ -13,7 +14,7 @@ use futures::future::{BoxFuture, Shared};
 use quick_cache::sync::Cache;
 use rand::distr::{Alphanumeric, SampleString};
 use ring::hmac;
-use tokio::time::{sleep, sleep_until};
+use tokio::time::sleep;
 
 use super::permit::Denied;
 use super::throttle::{Debt, Throttle};
@@ -24,9 +25,14 @@ use crate::service::{Error, Unavailable};
 
 const REMEMBERED_MAX: usize = 10_000;
 
-/// While somebody guesses at a user's password from an address, that user's tries from there all
-/// take this long, right or wrong. Refusing them would lock the real one out.
-const SUSPICION: Duration = Duration::from_millis(250);
+/// A password that has failed before takes this long to fail again. And while somebody guesses at a
+/// user's password from an address, all of that user's tries from there do: refusing them would lock
+/// the real one out.
+const DELAY: Duration = Duration::from_millis(250);
+
+/// How long a try waits for its address to have credit, which right tries ahead of it give back.
+const CREDIT_WAIT_MAX: Duration = Duration::from_secs(2);
+const CREDIT_RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 /// `None` if there was no turn for it.
 type Verdict = Shared<BoxFuture<'static, Option<bool>>>;
@@ -69,43 +75,35 @@ impl Passwords {
     ) -> Result<Arc<User>, Error> {
         Invalid::unless_within("username", name, limits::PASSWORD_CHARS_MAX)?;
         Invalid::unless_within("password", password, limits::PASSWORD_CHARS_MAX)?;
-        let (user, start) = (access.users.get(name), Instant::now());
+        let user = access.users.get(name);
         let stored = user.map(|user| &user.password);
         let (fingerprint, visitor) =
             (self.fingerprint(name, password, stored), (from, name.to_owned()));
-        let known = self.verdicts.get(&fingerprint);
+        let settled = self.verdicts.get(&fingerprint).and_then(|verdict| *verdict.peek()?);
 
+        // No new guess, but a client that has the old password. It must not use up the credit.
+        if settled == Some(false) {
+            METRICS.failed_logins.inc();
+            sleep(DELAY).await;
+            return Err(Denied::WrongPassword.into());
+        }
         if let Some((suspicion, user)) = self.familiar.get(&visitor).zip(user) {
-            let is_right = known.as_ref().and_then(Shared::peek) == Some(&Some(true));
-            let is_suspect = suspicion.is_heavy(start);
-            if !is_right {
-                suspicion.charge(start);
+            let is_suspect = suspicion.is_heavy(Instant::now());
+            if settled.is_none() {
+                suspicion.charge(Instant::now());
             }
             if is_suspect {
-                sleep(SUSPICION).await;
+                sleep(DELAY).await;
             }
-            if is_right {
+            if settled == Some(true) {
                 return Ok(user.clone());
             }
         }
 
-        // The same try as one that is being judged is no new guess.
-        let is_new = known.as_ref().is_none_or(|verdict| verdict.peek().is_some());
-        let debt = is_new.then(|| self.throttle.debt_of(from));
-        let Some(wait) =
-            debt.as_ref().map_or(Some(Duration::ZERO), |debt| debt.charge(Instant::now()))
-        else {
-            METRICS.failed_logins.inc();
-            sleep_until((start + SUSPICION).into()).await;
-            return Err(Error::Throttled);
-        };
-        let verdict = known.unwrap_or_else(|| self.judge(fingerprint, password, stored));
-        if !wait.is_zero() {
-            sleep(wait).await;
-        }
-        match (verdict.await, user) {
+        let charged = self.wait_for_credit(from, &fingerprint).await?;
+        match (self.judge(fingerprint, password, stored).await, user) {
             (Some(true), Some(user)) => {
-                debt.inspect(|debt| debt.refund());
+                charged.inspect(|debt| debt.refund());
                 self.familiar.insert(visitor, Debt::none().into());
                 Ok(user.clone())
             }
@@ -120,6 +118,29 @@ impl Passwords {
         }
     }
 
+    /// What has been charged. A try that is being judged, or has failed, is no new guess, and is free.
+    async fn wait_for_credit(
+        &self,
+        from: IpAddr,
+        fingerprint: &[u8; 32],
+    ) -> Result<Option<Arc<Debt>>, Error> {
+        let (debt, start) = (self.throttle.debt_of(from), Instant::now());
+        while start.elapsed() < CREDIT_WAIT_MAX {
+            if self
+                .verdicts
+                .get(fingerprint)
+                .is_some_and(|verdict| verdict.peek() != Some(&Some(true)))
+            {
+                return Ok(None);
+            } else if debt.charge(Instant::now()) {
+                return Ok(Some(debt));
+            }
+            sleep(CREDIT_RETRY_PAUSE).await;
+        }
+        METRICS.failed_logins.inc();
+        Err(Error::Throttled)
+    }
+
     fn fingerprint(&self, name: &str, password: &str, stored: Option<&PasswordHash>) -> [u8; 32] {
         let mut context = hmac::Context::with_key(&self.fingerprint_key);
         for part in [name, password, stored.map_or("", |hash| &hash.0)] {
@@ -129,27 +150,39 @@ impl Passwords {
         context.sign().as_ref().try_into().expect("SHA-256 has 32 bytes")
     }
 
-    /// Goes on even if the client hangs up, so that the verdict settles.
+    /// Hashes only for the first to ask. That goes on even if its client hangs up.
     fn judge(
         &self,
         fingerprint: [u8; 32],
         password: &str,
         stored: Option<&PasswordHash>,
     ) -> Verdict {
-        let (hashing, password, stored) =
-            (self.hashing.clone(), password.to_owned(), stored.cloned());
-        let verify = move || match stored.and_then(|stored| phc::PasswordHash::new(&stored.0).ok())
-        {
-            Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
-            None => std::hint::black_box(Argon2::default().hash_password(password.as_bytes()))
-                .is_ok_and(|_| false),
+        let begin = || {
+            let (hashing, password, stored) =
+                (self.hashing.clone(), password.to_owned(), stored.cloned());
+            let work =
+                async move { hashing.run(move || verify(&password, stored.as_ref())).await.ok() };
+            let verdict = work.boxed().shared();
+            METRICS.password_checks.inc();
+            tokio::spawn(verdict.clone());
+            Ok::<_, Infallible>(verdict)
         };
-        let verdict = async move { hashing.run(verify).await.ok() }.boxed().shared();
-        self.verdicts.insert(fingerprint, verdict.clone());
-        METRICS.password_checks.inc();
-        tokio::spawn(verdict.clone());
+        let Ok(verdict) = self.verdicts.get_or_insert_with(&fingerprint, begin);
         verdict
     }
+}
+
+/// Without a hash to compare with, it does the same work for nothing.
+fn verify(password: &str, stored: Option<&PasswordHash>) -> bool {
+    let (argon2, password) = (Argon2::default(), password.as_bytes());
+    match stored.and_then(|stored| phc::PasswordHash::new(&stored.0).ok()) {
+        Some(hash) => argon2.verify_password(password, &hash).is_ok(),
+        None => std::hint::black_box(argon2.hash_password(password)).is_ok_and(|_| false),
+    }
+}
+
+pub fn is_well_formed(hash: &PasswordHash) -> bool {
+    phc::PasswordHash::new(&hash.0).is_ok_and(|parsed| parsed.hash.is_some())
 }
 
 /// Takes a core for some 30 ms.

@@ -1,8 +1,9 @@
 //! What one caller may do, as of one state of the users and grants.
 
 use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 
-use crate::model::{Access, Action, ApiToken, ConfigKey, Rights, User};
+use crate::model::{Access, Action, ApiToken, ConfigKey, Rights, Timestamp, User};
 
 /// Each begins with Nacos's words for it.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -59,8 +60,13 @@ impl Permit {
         Ok(Self::Held(Held { identity, rights, as_of }.into()))
     }
 
+    /// The expiry of a login does not count here: its client has renewed it on another request.
     pub(super) fn renewed(&self, access: &Arc<Access>) -> Result<Self, Denied> {
+        let is_past = |at: Timestamp| SystemTime::from(at) <= SystemTime::now();
         match self {
+            Self::Held(held) if matches!(&held.identity, Identity::Token(it) if it.expires_at.is_some_and(is_past)) => {
+                Err(Denied::TokenExpired)
+            }
             Self::Held(held) if held.as_of.as_ptr() != Arc::as_ptr(access) => {
                 Self::of(held.identity.clone(), access)
             }
@@ -100,6 +106,12 @@ impl Permit {
             verb,
             what: what.to_string(),
         }
+    }
+
+    /// As it was when it proved itself.
+    pub(super) fn user(&self) -> Option<&User> {
+        let Self::Held(held) = self else { return None };
+        if let Identity::User(user) = &held.identity { Some(user) } else { None }
     }
 
     /// As the history and the audit trail have it.

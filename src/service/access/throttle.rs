@@ -13,11 +13,8 @@ use quick_cache::sync::Cache;
 /// Each failure takes this long to be forgotten.
 const COST: Duration = Duration::from_secs(1);
 
-/// So many seconds' worth are free of any wait.
-const FREE: Duration = Duration::from_secs(20);
-
-/// A try that would wait longer is refused.
-const WAIT_MAX: Duration = Duration::from_secs(1);
+/// So many seconds' worth may be owed.
+const CREDIT: Duration = Duration::from_secs(20);
 
 const ADDRESSES_MAX: usize = 10_000;
 
@@ -29,16 +26,16 @@ impl Debt {
         Self(Instant::now().into())
     }
 
-    pub fn is_heavy(&self, now: Instant) -> bool {
-        *self.0.lock() > now + FREE - COST
-    }
-
-    /// How long the try has to wait. `None`, and no charge, if it is refused.
-    pub fn charge(&self, now: Instant) -> Option<Duration> {
+    /// Whether the credit allowed it. A try that is refused costs nothing.
+    pub fn charge(&self, now: Instant) -> bool {
         let mut paid_at = self.0.lock();
         let later = now.max(*paid_at) + COST;
-        let wait = later.saturating_duration_since(now + FREE);
-        (wait <= WAIT_MAX).then(|| *paid_at = later).map(|()| wait)
+        (later <= now + CREDIT).then(|| *paid_at = later).is_some()
+    }
+
+    /// Whether half of the credit is used up.
+    pub fn is_heavy(&self, now: Instant) -> bool {
+        *self.0.lock() > now + CREDIT / 2
     }
 
     pub fn refund(&self) {
@@ -74,15 +71,14 @@ mod tests {
     fn after_a_burst_there_is_one_try_a_second_and_right_ones_are_free() {
         let (debt, start) = (Debt::none(), Instant::now());
         for _ in 0..1000 {
-            assert_eq!(debt.charge(start), Some(Duration::ZERO));
+            assert!(debt.charge(start));
             debt.refund();
         }
         assert!(!debt.is_heavy(start));
-        let tries =
-            (0..6000).filter_map(|tick| debt.charge(start + tick * Duration::from_millis(10)));
-        assert_eq!(tries.count(), 20 + 60);
+        let tries = (0..6000).filter(|&tick| debt.charge(start + tick * Duration::from_millis(10)));
+        assert_eq!(tries.count(), 20 + 59);
         assert!(debt.is_heavy(start + Duration::from_secs(60)));
-        assert!(!debt.is_heavy(start + Duration::from_secs(63)));
+        assert!(!debt.is_heavy(start + Duration::from_secs(70)));
     }
 
     #[test]

@@ -58,6 +58,10 @@ async fn a_data_directory_resets_it_whether_or_not_its_node_runs() {
         until("the node has seen it", || async { !node.data_dir().join("reset-admin").exists() })
             .await;
     };
+    std::fs::write(node.data_dir().join("reset-admin"), "").unwrap();
+    node.wait_for_log("only `quorate reset-admin` can write it").await;
+    node.log_in("nacos", ADMIN_PASSWORD).await.ok();
+
     let password = quorate(&["reset-admin", &data_dir]).await.ok();
     is_settled(&node).await;
     node.log_in("nacos", password.trim()).await.ok();

@@ -2,6 +2,8 @@
 
 use futures::future::join_all;
 use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 
 use crate::harness::wire::Payload;
 use crate::harness::{
@@ -33,6 +35,7 @@ async fn a_token_or_a_password_works_in_every_place_on_every_node_and_after_a_re
         Answer::to(node.asking("POST /v1/cs/configs", &[]).form(&form)).await.ok();
         for read in [
             node.reading("a").bearer_auth(&token),
+            node.reading("a").header("accessToken", &token),
             node.reading("a").query(&[("accessToken", &token)]),
             node.reading("a").query(&[("username", "app"), ("password", &password)]),
             node.reading("a").basic_auth("app", Some(&password)),
@@ -163,6 +166,46 @@ async fn a_storm_of_wrong_passwords_is_slowed_and_locks_nobody_out() {
 }
 
 #[tokio::test]
+async fn clients_that_still_have_the_old_password_do_not_keep_the_new_one_out() {
+    let node = Node::alone(&AUTH).await;
+    let admin = node.as_admin().await;
+    admin.create_user("app", &[]).await;
+    admin.ask("PUT /v1/auth/users?username=app&newPassword=new", &[]).await.ok();
+    let old = password_of("app");
+    for _ in 0..2 {
+        for answer in join_all((0..50).map(|_| node.log_in("app", &old))).await {
+            answer.assert_refused(403, "user not found!");
+        }
+    }
+    node.log_in("app", "new").await.ok();
+}
+
+#[tokio::test]
+async fn a_request_is_judged_when_all_of_it_has_come() {
+    let node = Node::alone(&AUTH).await;
+    let token = node.as_admin().await.token.unwrap();
+    let body = r#"{"name": "left-behind", "admin": true}"#;
+    let head = format!(
+        "POST /quorate/v1/tokens HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n\
+         Expect: 100-continue\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+        body.len()
+    );
+    let mut socket = BufReader::new(TcpStream::connect(&node.address).await.unwrap());
+    socket.write_all(head.as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    socket.read_line(&mut answer).await.unwrap();
+    assert!(answer.contains("100 Continue"));
+
+    node.with_token(&token)
+        .ask("PUT /v1/auth/users?username=nacos&newPassword=new", &[])
+        .await
+        .ok();
+    socket.write_all(body.as_bytes()).await.unwrap();
+    socket.read_to_string(&mut answer).await.unwrap();
+    assert!(answer.contains("403 Forbidden"), "{answer}");
+}
+
+#[tokio::test]
 async fn a_node_without_a_quorum_denies_nobody() {
     let mut cluster = Cluster::new(&AUTH);
     cluster[1].set("QUORATE_STALE_READS_WITHOUT_QUORUM", "true");
@@ -219,7 +262,8 @@ async fn logins_can_be_turned_on_node_by_node() {
     assert_eq!(cluster[1].get("a").await.unwrap(), "1");
     let app = cluster[1].as_user("app", &password_of("app")).await;
     assert_eq!(app.at(&cluster[0]).get("a").await.unwrap(), "1");
-    assert_eq!(cluster[1].log_in("app", "wrong").await.json()["accessToken"], "AUTH_DISABLED");
+    let stand_in = json!({"accessToken": "AUTH_DISABLED", "tokenTtl": 120});
+    assert_has(&cluster[1].log_in("app", "wrong").await.json(), &stand_in);
 
     cluster[1].stop().await;
     cluster[1].start();

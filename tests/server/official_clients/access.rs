@@ -8,11 +8,15 @@ use serde_json::json;
 use super::{Driver, build};
 use crate::harness::{AUTH, Answer, Authority, Cluster, GIVE_UP, Node, password_of, until};
 
-/// Java renews its token within a tenth of this, if one of its ticks of 5 s falls there. Otherwise it
-/// is refused for a moment.
-const TOKEN_TTL: Duration = Duration::from_secs(20);
+/// Java renews its token on a tick of 5 s, and after a 403 not within a minute of the last time.
+const TOKEN_TTL: Duration = Duration::from_secs(63);
 
-async fn outlives_its_token(names: &[&str]) {
+/// All at once, so that there is only one wait.
+#[tokio::test]
+async fn every_client_logs_in_is_held_to_its_grants_and_outlives_its_token() {
+    let names = [
+        "java", "java-2.0", "java-2", "java-3", "python", "python-3", "go", "go-2", "node", "rust",
+    ];
     names.iter().for_each(|name| build(name));
     let ttl = format!("--token-ttl={}s", TOKEN_TTL.as_secs());
     let cluster = Cluster::start(&[AUTH[0], AUTH[1], &ttl]).await;
@@ -43,6 +47,10 @@ async fn outlives_its_token(names: &[&str]) {
     };
     let clients = join_all(names.iter().map(start)).await;
 
+    let untouched =
+        admin().await.ask("GET /v1/cs/configs?dataId=db.yml&group=G&tenant=dev", &[]).await;
+    assert_eq!(untouched.ok(), "secret");
+
     let younger_than_theirs = admin().await;
     tokio::time::sleep(TOKEN_TTL).await;
     Answer::to(younger_than_theirs.reading("a")).await.assert_refused(403, "token expired!");
@@ -61,16 +69,6 @@ async fn outlives_its_token(names: &[&str]) {
         client.finish().await;
     };
     join_all(clients.into_iter().map(go_on)).await;
-}
-
-#[tokio::test]
-async fn the_java_clients_log_in_and_outlive_their_tokens() {
-    outlives_its_token(&["java", "java-2.0", "java-2", "java-3"]).await;
-}
-
-#[tokio::test]
-async fn the_other_clients_log_in_and_outlive_their_tokens() {
-    outlives_its_token(&["python", "python-3", "go", "go-2", "node", "rust"]).await;
 }
 
 #[tokio::test]

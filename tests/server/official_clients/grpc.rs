@@ -199,7 +199,12 @@ async fn java_gets_the_variant_for_its_label_and_its_address_and_can_unlisten() 
     assert_eq!(client.next_change().await, "beta");
 
     assert_eq!(client.call("unlisten", "app.yml", None).await, true);
-    until("it has unlistened", || async { cluster[in_use].grpc_counts().await == [1, 0] }).await;
+    // If it is still busy with the last change, it tells the server only after the next.
+    until("it has unlistened", || async {
+        cluster[0].publish_beta("app.yml", &rand::random::<u64>().to_string(), "192.0.2.7").await;
+        cluster[in_use].grpc_counts().await == [1, 0]
+    })
+    .await;
     client.finish().await;
 }
 

@@ -15,7 +15,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
-use crate::harness::{Cluster, GIVE_UP, in_time};
+use crate::harness::{Cluster, GIVE_UP, Node, in_time};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/clients");
 
@@ -48,7 +48,12 @@ impl Driver {
         credentials: &[&str],
     ) -> Self {
         build(language);
-        let servers: Vec<_> = cluster.iter().map(|node| node.address.as_str()).collect();
+        let server =
+            |node: &Node| match node.flags.iter().any(|flag| flag.starts_with("--tls-cert")) {
+                true => format!("https://{}", node.address),
+                false => node.address.clone(),
+            };
+        let servers: Vec<_> = cluster.iter().map(server).collect();
         let scratch = tempfile::tempdir().unwrap();
         let mut process = Command::new(SCRIPT)
             .args(["run", language, &servers.join(","), namespace])
