@@ -54,6 +54,8 @@ async fn promtool_accepts_the_metrics_and_every_alert_finds_its_own() {
     let promtool = String::from_utf8(promtool.unwrap().stdout).unwrap();
     let cluster = Cluster::start(&[]).await;
     let leader = &cluster[cluster.roles().await[0]];
+    // The series of gRPC calls begin with the first.
+    leader.sdk().await;
     let text = leader.fetch("/nacos/actuator/prometheus").await.ok();
 
     let scrape = leader.dir.path().join("scrape");
@@ -64,8 +66,9 @@ async fn promtool_accepts_the_metrics_and_every_alert_finds_its_own() {
 
     let alerts = fs::read_to_string(format!("{ROOT}/deploy/alerts.yml")).unwrap();
     let words = alerts.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let names: Vec<_> =
-        words.filter(|word| word.starts_with("quorate_") || word.starts_with("http_")).collect();
+    let names: Vec<_> = words
+        .filter(|word| ["quorate_", "http_", "grpc_"].iter().any(|start| word.starts_with(start)))
+        .collect();
     assert!(names.len() > 10);
     for name in names {
         let is_series = |line: &str| line.split([' ', '{']).next() == Some(name);
