@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
+use tokio::time::timeout;
 
 use crate::{Client, System};
 
@@ -37,19 +38,12 @@ impl Cluster {
             node.stdout(log.try_clone()?).stderr(log).kill_on_drop(true);
             nodes.push(node.spawn().with_context(|| format!("cannot run {}", S::NAME))?);
             commands.push(node);
-        }
-
-        let all_ready = async {
-            for &port in &ports {
-                let write =
-                    || async { S::Client::connect(port).await?.put("ready", "1".into()).await };
-                while write().await.is_err() {
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                }
+            let is_complete = number + 1 == ports.len();
+            if (S::GROWS_ONE_BY_ONE || is_complete)
+                && timeout(START_TIME_MAX, take_writes::<S>(&ports[..=number])).await.is_err()
+            {
+                anyhow::bail!("{} did not start; its logs are in {:?}", S::NAME, dir.keep());
             }
-        };
-        if tokio::time::timeout(START_TIME_MAX, all_ready).await.is_err() {
-            anyhow::bail!("{} did not start; its logs are in {:?}", S::NAME, dir.keep());
         }
         Ok(Self { ports, nodes, commands, _dir: dir })
     }
@@ -128,6 +122,15 @@ impl Cluster {
             Ok(from_third.split(' ').nth(field - 3).context("too few fields")?.parse()?)
         };
         self.nodes.iter().map(of).collect()
+    }
+}
+
+async fn take_writes<S: System>(ports: &[u16]) {
+    for &port in ports {
+        let write = || async { S::Client::connect(port).await?.put("ready", "1".into()).await };
+        while write().await.is_err() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
     }
 }
 

@@ -23,10 +23,10 @@ const CROWDS: [(usize, usize, Duration); 2] =
 
 pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Result<()> {
     let cluster = Cluster::start(system).await?;
-    let mut publisher = S::Client::connect(cluster.ports[cluster.leader::<S>().await?]).await?;
+    let leader = cluster.ports[cluster.leader::<S>().await?];
     let mut values = (0..).map(|number| Bytes::from(format!("{number:01024}")));
     let mut held = values.next().expect("they are endless");
-    publisher.put(KEY, held.clone()).await?;
+    S::Client::connect(leader).await?.put(KEY, held.clone()).await?;
     sleep(Duration::from_secs(1)).await;
 
     for (count, publishes, settling) in CROWDS {
@@ -48,6 +48,9 @@ pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Resu
                 measure_waiting::<S>(&cluster, report).await?;
             }
 
+            // Anew, since r-nacos closes an idle connection. The read finishes any handshake.
+            let mut publisher = S::Client::connect(leader).await?;
+            publisher.get(KEY).await?;
             let start = Instant::now();
             publisher.put(KEY, value.clone()).await?;
             let heard = timeout(HEARING_TIME_MAX, listening.join_all())

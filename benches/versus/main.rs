@@ -72,6 +72,8 @@ enum Part {
 trait System {
     type Client: Client;
     const NAME: &str;
+    /// Whether each node has to be serving before the next is started.
+    const GROWS_ONE_BY_ONE: bool = false;
 
     /// How to start node `number` of those with the client ports `ports`. Each also has its port
     /// minus 1000 and plus 1000.

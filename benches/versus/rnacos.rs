@@ -12,6 +12,8 @@ pub struct RNacos(pub PathBuf);
 impl System for RNacos {
     type Client = Http;
     const NAME: &str = "r-nacos";
+    // Nodes that are started together now and then fail to join.
+    const GROWS_ONE_BY_ONE: bool = true;
 
     fn node(&self, number: usize, ports: &[u16], data_dir: &Path) -> Command {
         let raft_address = |number: usize| format!("127.0.0.1:{}", ports[number] + 1000);

@@ -43,7 +43,7 @@ impl Message {
 
 impl Client {
     pub async fn try_wire(&self) -> Result<Wire, Status> {
-        Ok(Wire::connect(self.address.parse().unwrap(), 16 << 10).await?)
+        Ok(Wire::connect(self.address.parse().unwrap(), 1 << 20).await?)
     }
 
     pub async fn wire(&self) -> Wire {
@@ -63,8 +63,12 @@ impl Client {
 
 impl Sdk {
     /// Shakes hands as Java does, claiming to be at `address`, and with further fields of a setup.
-    pub async fn connect(node: &Client, address: &str, mut setup: Value) -> Result<Self, Status> {
-        let wire = node.try_wire().await?;
+    pub async fn connect(node: &Client, address: &str, setup: Value) -> Result<Self, Status> {
+        let client = Self::over(node.try_wire().await?, address, setup).await?;
+        Ok(Self { token: node.token.clone(), ..client })
+    }
+
+    pub async fn over(wire: Wire, address: &str, mut setup: Value) -> Result<Self, Status> {
         let checked = wire.call(Payload::new("ServerCheckRequest", &json!({}))).await?.ok();
         setup["abilityTable"] = json!({});
         setup
@@ -76,12 +80,7 @@ impl Sdk {
         setup.metadata.client_ip = address.into();
         let mut pushes = wire.open_stream(setup).await?;
         assert_eq!(pushes.next().await?.kind, "SetupAckRequest");
-        Ok(Self {
-            wire,
-            pushes,
-            id: checked["connectionId"].as_str().unwrap().into(),
-            token: node.token.clone(),
-        })
+        Ok(Self { wire, pushes, id: checked["connectionId"].as_str().unwrap().into(), token: None })
     }
 
     pub async fn call(&self, kind: &str, fields: Value) -> Message {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
-use argon2::Argon2;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc};
+use argon2::{Argon2, Params};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use quick_cache::sync::Cache;
@@ -38,7 +38,7 @@ const CREDIT_RETRY_PAUSE: Duration = Duration::from_millis(50);
 type Verdict = Shared<BoxFuture<'static, Option<bool>>>;
 
 pub struct Passwords {
-    /// A hash takes 19 MiB and a core for some 30 ms.
+    /// Each hash takes a core, and much memory.
     hashing: Arc<Turns>,
     /// Never leaves this process, so neither do the fingerprints mean anything outside it.
     fingerprint_key: hmac::Key,
@@ -172,9 +172,15 @@ impl Passwords {
     }
 }
 
+/// Argon2id with one pass over 46 MiB, as OWASP advises. Its other choice, two passes over 19 MiB, is
+/// small enough for glibc to keep afterwards, once for each thread.
+fn hasher() -> Argon2<'static> {
+    Params::new(46 << 10, 1, 1, None).expect("they are in range").into()
+}
+
 /// Without a hash to compare with, it does the same work for nothing.
 fn verify(password: &str, stored: Option<&PasswordHash>) -> bool {
-    let (argon2, password) = (Argon2::default(), password.as_bytes());
+    let (argon2, password) = (hasher(), password.as_bytes());
     match stored.and_then(|stored| phc::PasswordHash::new(&stored.0).ok()) {
         Some(hash) => argon2.verify_password(password, &hash).is_ok(),
         None => std::hint::black_box(argon2.hash_password(password)).is_ok_and(|_| false),
@@ -185,13 +191,13 @@ pub fn is_well_formed(hash: &PasswordHash) -> bool {
     phc::PasswordHash::new(&hash.0).is_ok_and(|parsed| parsed.hash.is_some())
 }
 
-/// Takes a core for some 30 ms.
+/// Takes a core for some tens of milliseconds.
 pub fn hash_password(field: &'static str, password: &str) -> Result<PasswordHash, Invalid> {
     if password.trim().is_empty() {
         return Err(Invalid::missing(field));
     }
     Invalid::unless_within(field, password, limits::PASSWORD_CHARS_MAX)?;
-    let hash = Argon2::default().hash_password(password.as_bytes());
+    let hash = hasher().hash_password(password.as_bytes());
     Ok(Hidden(hash.map_err(|error| Invalid::new(field, error.to_string()))?.to_string().into()))
 }
 

@@ -299,7 +299,7 @@ async fn no_password_or_token_is_in_the_log_or_on_the_disk() {
         for file in walkdir::WalkDir::new(node.dir.path()).into_iter().flatten() {
             let bytes = std::fs::read(file.path()).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
-            has_hashes |= text.contains("$argon2id$v=19$m=19456,t=2,p=1$");
+            has_hashes |= text.contains("$argon2id$v=19$m=47104,t=1,p=1$");
             assert_eq!(secrets.iter().find(|secret| text.contains(**secret)), None, "{file:?}");
         }
         assert!(has_hashes);

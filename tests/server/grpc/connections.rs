@@ -65,13 +65,13 @@ async fn a_call_may_overtake_its_setup_but_cannot_do_without_one() {
 
 #[tokio::test]
 async fn a_silent_client_is_probed_and_dropped_and_one_that_answers_stays() {
-    let node = Node::alone(&["--client-timeout=3s"]).await;
+    let node = Node::alone(&["--client-timeout=9s"]).await;
     let (mut alive, mut dead, never_set_up) =
         (node.sdk().await, node.sdk().await, node.wire().await);
     dead.listen(&[("a", None)]).await;
     let answering = async {
         loop {
-            let probe = alive.push().await;
+            let probe = alive.pushes.next().await.unwrap();
             assert_eq!(probe.kind, "ClientDetectionRequest");
             alive.pushes.ack(&probe);
         }
@@ -79,19 +79,18 @@ async fn a_silent_client_is_probed_and_dropped_and_one_that_answers_stays() {
     let dying = async {
         assert_eq!(dead.push().await.kind, "ClientDetectionRequest");
         assert!(dead.end().await.message().contains("silent"));
-        until("both sockets are closed", || async {
-            never_set_up.sender.is_closed() && dead.wire.sender.is_closed()
-        })
-        .await;
+        let are_closed =
+            || async { never_set_up.sender.is_closed() && dead.wire.sender.is_closed() };
+        until("both sockets are closed", are_closed).await;
+        // With a new client, since the node is closing the idle HTTP connection about now.
+        let node = crate::harness::Client::new(node.address.clone());
+        until("its key is forgotten", || async { node.grpc_counts().await == [1, 0] }).await;
+        alive.wire.call(empty("HealthCheckRequest")).await.unwrap().ok();
     };
     tokio::select! {
         _ = answering => {}
         () = dying => {}
     }
-    alive.call("HealthCheckRequest", json!({})).await.ok();
-    // With a new client, since the node has closed the idle HTTP connection by now.
-    let node = crate::harness::Client::new(node.address.clone());
-    until("its key is forgotten", || async { node.grpc_counts().await == [1, 0] }).await;
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::harness::wire::Payload;
+use crate::harness::wire::{Payload, Wire};
 use crate::harness::{Cluster, Node, Sdk, assert_has, entry, in_time, md5, named, until};
 
 #[tokio::test]
@@ -148,8 +148,13 @@ async fn pushes_coalesce_until_they_are_acked_and_are_repeated_if_they_are_not()
 #[tokio::test]
 async fn a_client_that_does_not_read_delays_only_itself_and_misses_nothing() {
     const KEYS: usize = 500;
-    let node = Node::alone(&[]).await;
-    let (mut stuck, mut brisk) = (node.sdk().await, node.sdk().await);
+    let node = Node::alone(&["--client-timeout=1h"]).await;
+    let stuck = Sdk::over(
+        Wire::connect(node.address.parse().unwrap(), 16 << 10).await.unwrap(),
+        "",
+        json!({}),
+    );
+    let (mut stuck, mut brisk) = (stuck.await.unwrap(), node.sdk().await);
     let names: BTreeSet<_> = (0..KEYS).map(|n| format!("{n:0200}")).collect();
     let keys: Vec<_> = names.iter().map(|name| (name.as_str(), None)).collect();
     for client in [&stuck, &brisk] {

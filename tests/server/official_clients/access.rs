@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use futures::future::join_all;
+use futures::{StreamExt, stream};
 use serde_json::json;
 
 use super::{Driver, build};
-use crate::harness::{AUTH, Answer, Authority, Cluster, GIVE_UP, Node, password_of, until};
+use crate::harness::{AUTH, Answer, Authority, Cluster, Node, password_of, until};
 
 /// Java renews its token on a tick of 5 s, and after a 403 not within a minute of the last time.
 const TOKEN_TTL: Duration = Duration::from_secs(63);
 
-/// All at once, so that there is only one wait.
+/// All in one test, so that there is only one wait.
 #[tokio::test]
 async fn every_client_logs_in_is_held_to_its_grants_and_outlives_its_token() {
     let names = [
@@ -32,9 +33,7 @@ async fn every_client_logs_in_is_held_to_its_grants_and_outlives_its_token() {
             format!("app-{name}"),
             Driver::start(name, &cluster, "dev", &["app", &password_of("app")]),
         );
-        // Several start at once.
-        client.patience = 3 * GIVE_UP;
-        assert_eq!(client.call("publish", &key, Some("its own")).await, true, "{name}");
+        client.publish_in_the_end(&key, "its own").await;
         assert_eq!(client.call("get", &key, None).await, "its own", "{name}");
         let forbidden = json!({"op": "publish", "dataId": "db.yml", "group": "G", "content": "x"});
         assert_ne!(client.send(&forbidden).await["ok"], true, "{name}");
@@ -45,7 +44,7 @@ async fn every_client_logs_in_is_held_to_its_grants_and_outlives_its_token() {
         client.call("listen", &key, None).await;
         (key, client)
     };
-    let clients = join_all(names.iter().map(start)).await;
+    let clients: Vec<_> = stream::iter(&names).then(start).collect().await;
 
     let untouched =
         admin().await.ask("GET /v1/cs/configs?dataId=db.yml&group=G&tenant=dev", &[]).await;
@@ -57,13 +56,7 @@ async fn every_client_logs_in_is_held_to_its_grants_and_outlives_its_token() {
 
     let go_on = async |(key, mut client): (String, Driver)| {
         // By a command first, which is when some of them renew their token.
-        let own = json!({"op": "publish", "dataId": format!("{key}-later"), "group": "G", "content": "x"});
-        let renewed = async {
-            while client.send(&own).await["ok"] != true {
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
-        };
-        crate::harness::in_time(&format!("{key} has a new token"), renewed).await;
+        client.publish_in_the_end(&format!("{key}-later"), "x").await;
         publish(&key, "later").await;
         while client.next_change().await != "later" {}
         client.finish().await;
@@ -113,7 +106,7 @@ async fn java_over_tls(name: &str, is_mutual: bool) {
         if is_mutual { &[] } else { &["nacos", crate::harness::ADMIN_PASSWORD] };
     let mut client =
         Driver::start_with(&[("JAVA_TOOL_OPTIONS", &options)], name, &cluster, "", credentials);
-    assert_eq!(client.call("publish", "a", Some("1")).await, true);
+    client.publish_in_the_end("a", "1").await;
     assert_eq!(admin.get("a").await.unwrap(), "1");
     client.call("listen", "b", None).await;
     until("it listens", || async { admin.listeners().await + admin.grpc_counts().await[1] > 0 })

@@ -20,6 +20,11 @@ async fn started(name: &str, mut cluster: Cluster) -> Cluster {
     cluster
 }
 
+/// For a write that may meet an election.
+async fn insist(write: impl Fn() -> reqwest::RequestBuilder) {
+    until("the write goes through", || async { Answer::to(write()).await.status == 200 }).await;
+}
+
 /// The node on which the client listens.
 async fn node_in_use(cluster: &Cluster) -> usize {
     let listens = async |node: &Node| node.is_running() && node.grpc_counts().await[1] > 0;
@@ -47,8 +52,7 @@ async fn listen(name: &str, client: &mut Driver, cluster: &Cluster, namespace: &
 async fn works_through_a_killed_node(name: &str) {
     let mut cluster = started(name, Cluster::new(&[])).await;
     let mut client = Driver::start(name, &cluster, "", &[]);
-    assert_eq!(client.call("get", "a.yml", None).await, Value::Null);
-    assert_eq!(client.call("publish", "a.yml", Some(AWKWARD)).await, true);
+    client.publish_in_the_end("a.yml", AWKWARD).await;
     assert_eq!(cluster[2].get("a.yml").await.unwrap(), AWKWARD);
     assert_eq!(client.call("get", "a.yml", None).await, AWKWARD);
 
@@ -74,7 +78,7 @@ async fn works_through_a_killed_node(name: &str) {
     cluster[in_use].kill();
     let survivor = &cluster[(in_use + 1) % 3];
     for content in ["after the kill", "and again"] {
-        survivor.publish("app.yml", content).await;
+        insist(|| survivor.publishing("app.yml", content)).await;
         assert_eq!(client.next_change().await, content);
     }
     // The Rust client tells no listener of a deletion.
@@ -95,10 +99,7 @@ async fn leaves_a_node_that_is_cut_off(name: &str) {
     switchboard.cut_off(&cluster[in_use]);
     let other = &cluster[(in_use + 1) % 3];
     for content in ["after the cut", "and again"] {
-        // The first may meet an election.
-        let publish =
-            || Answer::to(other.publishing("app.yml", content).query(&[("tenant", "dev")]));
-        until("the others take a publish", || async { publish().await.status == 200 }).await;
+        insist(|| other.publishing("app.yml", content).query(&[("tenant", "dev")])).await;
         assert_eq!(client.next_change().await, content, "never a deletion, nor an old value");
     }
     assert_eq!(client.call("publish", "b.yml", Some("1")).await, true);
@@ -172,13 +173,17 @@ async fn java_and_go_move_where_they_are_asked_to_and_off_a_node_that_stops() {
         })
         .await;
 
+        // Without an address it takes its next node, which for Java may be the same again.
+        let current = async || cluster[to].ask("GET /v2/core/loader/current", &[]).await.json();
+        let id = current().await.as_object().unwrap().keys().next().unwrap().clone();
         cluster[to].ask(reload, &[]).await.ok();
-        until(&format!("{name} has left"), || async { cluster[to].grpc_counts().await == [0, 0] })
-            .await;
+        until(&format!("{name} has left"), || async { current().await.get(&id).is_none() }).await;
+        cluster[from].publish("app.yml", "after the move").await;
+        assert_eq!(client.next_change().await, "after the move");
 
         let in_use = node_in_use(&cluster).await;
         cluster[in_use].stop().await;
-        cluster[to].publish("app.yml", "after the stop").await;
+        insist(|| cluster[(in_use + 1) % 3].publishing("app.yml", "after the stop")).await;
         assert_eq!(client.next_change().await, "after the stop");
         client.finish().await;
     }
@@ -223,7 +228,7 @@ async fn java_3_watches_a_pattern_through_a_killed_node() {
     let counts = join_all(cluster.iter().map(|node| node.grpc_counts())).await;
     let in_use = counts.iter().position(|[connections, _]| *connections > 0).unwrap();
     cluster[in_use].kill();
-    cluster[(in_use + 1) % 3].delete("app.yml").await;
+    insist(|| cluster[(in_use + 1) % 3].deleting("app.yml")).await;
     assert_eq!(client.next_change().await, "DELETE_CONFIG");
     assert_eq!(client.call("fuzzyWatch", "app*", None).await, json!(["app-2.yml+G+public"]));
     client.finish().await;

@@ -7,13 +7,13 @@ mod spring;
 
 use std::collections::VecDeque;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::harness::{Cluster, GIVE_UP, Node, in_time};
 
@@ -21,9 +21,13 @@ const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/clients");
 
 /// Does nothing if it is built already.
 fn build(name: &str) {
-    static ALONE: Mutex<()> = Mutex::new(());
-    let _alone = ALONE.lock();
-    assert!(std::process::Command::new(SCRIPT).args(["build", name]).status().unwrap().success());
+    static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut built = BUILT.lock();
+    if !built.iter().any(|it| it == name) {
+        let status = std::process::Command::new(SCRIPT).args(["build", name]).status();
+        assert!(status.unwrap().success());
+        built.push(name.into());
+    }
 }
 
 struct Driver {
@@ -99,6 +103,17 @@ impl Driver {
                 Some(change) => self.changes.push_back(change["content"].clone()),
                 None => return line,
             }
+        }
+    }
+
+    /// Publishes until it succeeds, for a client that is still connecting or logging in.
+    async fn publish_in_the_end(&mut self, data_id: &str, content: &str) {
+        let command = json!({"op": "publish", "dataId": data_id, "group": "G", "content": content});
+        let (start, mut reply) = (Instant::now(), self.send(&command).await);
+        while reply["ok"] != true {
+            assert!(start.elapsed() < self.patience, "{command}: {reply}");
+            sleep(Duration::from_millis(200)).await;
+            reply = self.send(&command).await;
         }
     }
 
