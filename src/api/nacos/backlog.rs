@@ -1,4 +1,4 @@
-//! Counts large answers against the [room](crate::api::room) for all of them.
+//! Counts large answers against the [`room`] for all of them.
 
 use std::sync::Arc;
 
