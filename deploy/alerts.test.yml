@@ -233,19 +233,19 @@ tests:
     interval: 1m
     input_series:
       - *serving
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="a", requestClass="ConfigQueryRequest", errorCode="0"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="a", type="ConfigQueryRequest", code="0"}
         values: 0+94x15
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="a", requestClass="ConfigQueryRequest", errorCode="503"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="a", type="ConfigQueryRequest", code="503"}
         values: 0+3x15
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="a", requestClass="ConfigBatchListenRequest", errorCode="301"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="a", type="ConfigBatchListenRequest", code="301"}
         values: 0+3x15
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="ConfigQueryRequest", errorCode="300"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="b", type="ConfigQueryRequest", code="300"}
         values: 0+48x15
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="ConfigQueryRequest", errorCode="403"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="b", type="ConfigQueryRequest", code="403"}
         values: 0+48x15
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="ConfigQueryRequest", errorCode="503"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="b", type="ConfigQueryRequest", code="503"}
         values: 0+4x15
-      - series: grpc_server_requests_seconds_count{job="quorate", instance="b", requestClass="HealthCheckRequest", errorCode="500"}
+      - series: quorate_grpc_calls_seconds_count{job="quorate", instance="b", type="HealthCheckRequest", code="500"}
         values: 0+20x15
     promql_expr_test:
       - { expr: *firing, eval_time: 10m, exp_samples: [] }

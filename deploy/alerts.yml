@@ -133,9 +133,9 @@ groups:
       # Not the health checks, which fail on purpose to move a client.
       - alert: QuorateCallsRefused
         expr: >-
-          sum by (job, instance) (rate(grpc_server_requests_seconds_count{job="quorate", requestClass=~"Config.*", errorCode=~"301|503"}[5m]))
+          sum by (job, instance) (rate(quorate_grpc_calls_seconds_count{job="quorate", type=~"Config.*", code=~"301|503"}[5m]))
           /
-          sum by (job, instance) (rate(grpc_server_requests_seconds_count{job="quorate", requestClass=~"Config.*"}[5m]))
+          sum by (job, instance) (rate(quorate_grpc_calls_seconds_count{job="quorate", type=~"Config.*"}[5m]))
           > 0.05
         for: 10m
         labels: { severity: warning }

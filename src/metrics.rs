@@ -56,11 +56,11 @@ impl Metrics {
 
         let requests =
             seconds("http_server_requests_seconds", "Time to answer, as Nacos names it.");
-        let calls = seconds("grpc_server_requests_seconds", "Time to answer, as Nacos names it.");
+        let calls = seconds("quorate_grpc_calls_seconds", "Time to answer a gRPC call.");
         let refusals = Opts::new("quorate_overload_refusals_total", "Refusals, by the limit met.");
         let metrics = Self {
             requests: add(&registry, HistogramVec::new(requests, &["method", "uri", "status"])?)?,
-            calls: add(&registry, HistogramVec::new(calls, &["requestClass", "errorCode"])?)?,
+            calls: add(&registry, HistogramVec::new(calls, &["type", "code"])?)?,
             pushes: counter("quorate_grpc_pushes_total", "Pushes sent, repeats included.")?,
             pushes_unconfirmed: counter(
                 "quorate_grpc_pushes_repeated_total",

@@ -67,7 +67,7 @@ async fn promtool_accepts_the_metrics_and_every_alert_finds_its_own() {
     let alerts = fs::read_to_string(format!("{ROOT}/deploy/alerts.yml")).unwrap();
     let words = alerts.split(|c: char| !c.is_alphanumeric() && c != '_');
     let names: Vec<_> = words
-        .filter(|word| ["quorate_", "http_", "grpc_"].iter().any(|start| word.starts_with(start)))
+        .filter(|word| ["quorate_", "http_"].iter().any(|start| word.starts_with(start)))
         .collect();
     assert!(names.len() > 10);
     for name in names {

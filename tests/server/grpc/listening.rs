@@ -199,10 +199,7 @@ async fn grpc_listeners_are_in_the_listener_queries_and_the_metrics() {
         (r#"nacos_monitor{module="core",name="longConnection"}"#, 1.0),
         (r#"nacos_monitor{module="config",name="longPolling"}"#, 0.0),
         ("quorate_grpc_listened_keys", 2.0),
-        (
-            r#"grpc_server_requests_seconds_count{errorCode="0",requestClass="ConfigBatchListenRequest"}"#,
-            2.0,
-        ),
+        (r#"quorate_grpc_calls_seconds_count{code="0",type="ConfigBatchListenRequest"}"#, 2.0),
     ] {
         assert_eq!(cluster[1].metric(series).await, value, "{series}");
     }

@@ -103,7 +103,7 @@ async fn discovery_can_be_pointed_at_another_server() {
     assert_eq!(web.fetch("/greeting").await.ok(), "hello");
 
     let was_asked =
-        async |node: &Client| node.fetch("/metrics").await.body.contains(r#"errorCode="302""#);
+        async |node: &Client| node.fetch("/metrics").await.body.contains(r#"code="302""#);
     assert!(was_asked(&other).await);
     for node in cluster.iter() {
         assert!(!was_asked(node).await);
