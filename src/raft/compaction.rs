@@ -13,12 +13,17 @@ use super::{RETRY_PAUSE, Replica};
 /// The budget is this many segments. The oldest is given up when one more has filled.
 const SEGMENTS_KEPT: usize = 4;
 
+/// A turnover is this many segments, or four times the budget.
+const SEGMENTS_PER_TURNOVER: u64 = 16;
+
 /// Remembers where the log's segments end.
 pub struct Ledger {
     segment_bytes: u64,
     open_segment_bytes: u64,
     segment_ends: VecDeque<u64>,
+    segments_filled: u64,
     purgeable: watch::Sender<u64>,
+    turnovers: watch::Sender<()>,
 }
 
 impl Ledger {
@@ -27,7 +32,9 @@ impl Ledger {
             segment_bytes: bytes_kept / SEGMENTS_KEPT as u64,
             open_segment_bytes: 0,
             segment_ends: VecDeque::new(),
+            segments_filled: 0,
             purgeable: watch::Sender::new(0),
+            turnovers: watch::Sender::default(),
         }
     }
 
@@ -39,6 +46,10 @@ impl Ledger {
         purgeable
     }
 
+    pub fn turnovers(&self) -> watch::Receiver<()> {
+        self.turnovers.subscribe()
+    }
+
     pub fn add(&mut self, index: u64, bytes: usize) {
         self.open_segment_bytes += bytes as u64;
         if self.open_segment_bytes < self.segment_bytes {
@@ -46,6 +57,9 @@ impl Ledger {
         }
         self.open_segment_bytes = 0;
         self.segment_ends.push_back(index);
+        self.segments_filled += 1;
+        self.turnovers
+            .send_if_modified(|()| self.segments_filled.is_multiple_of(SEGMENTS_PER_TURNOVER));
         if self.segment_ends.len() > SEGMENTS_KEPT
             && let Some(oldest_end) = self.segment_ends.pop_front()
         {
@@ -59,6 +73,11 @@ impl Ledger {
 }
 
 impl Replica {
+    /// Changes whenever the log has taken in several times its budget: a clock that runs on writes.
+    pub fn log_turnovers(&self) -> watch::Receiver<()> {
+        self.log_turnovers.clone()
+    }
+
     pub(super) async fn compact_log(
         self: Arc<Self>,
         mut purgeable: watch::Receiver<u64>,

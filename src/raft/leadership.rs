@@ -83,6 +83,7 @@ impl Replica {
     /// Gives up the lead for good, so that nobody waits for an election when this node stops.
     pub async fn resign(&self) {
         self.raft.runtime_config().elect(false);
+        self.succession.resign();
         self.hand_over().await;
     }
 

@@ -26,6 +26,7 @@ mod records;
 mod refound;
 mod state_machine;
 mod status;
+mod succession;
 mod types;
 
 use std::convert::Infallible;
@@ -57,6 +58,7 @@ pub use self::proposals::WriteError;
 pub use self::refound::{refound, restore};
 use self::state_machine::StateMachine;
 pub use self::status::{MemberStatus, Role, Status};
+use self::succession::Succession;
 use self::types::{LeaderId, Raft};
 use crate::cache::Cache;
 use crate::model::Address;
@@ -65,6 +67,9 @@ use crate::store::{Note, Store};
 /// How long a request waits for the cluster. An election fits into it, and it leaves a client,
 /// which allows 3 s in all, the time to try another node.
 const PATIENCE: Duration = Duration::from_millis(2200);
+
+/// For this long after a heartbeat, a follower votes for no other leader. No read relies on it.
+const LEASE: Duration = Duration::from_millis(550);
 
 /// Between tries at something that a node has just failed to do, unless the leader changes sooner.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
@@ -104,11 +109,13 @@ pub struct Replica {
     barrier: Barrier,
     proposals: Proposals,
     integrity: Integrity,
+    succession: Succession,
     pub load: LoadBoard,
     /// The last leader that this node knows to have been elected. It may be dead by now.
     leader: watch::Sender<Option<LeaderId>>,
     /// The index of the last entry whose changes are in the cache.
     applied: watch::Receiver<Option<u64>>,
+    log_turnovers: watch::Receiver<()>,
     health: watch::Sender<Health>,
     /// Held by the leader from deciding on a change of members until it has committed.
     changing_members: tokio::sync::Mutex<()>,
@@ -139,7 +146,7 @@ impl Replica {
         let is_diverged = store.note(Note::Diverged)?.unwrap_or(false);
 
         let log = LogStore::open(store.clone(), options.log_bytes_kept)?;
-        let purgeable = log.purgeable();
+        let (purgeable, log_turnovers) = (log.purgeable(), log.turnovers());
         let machine = StateMachine::open(
             store.clone(),
             cache.clone(),
@@ -161,9 +168,11 @@ impl Replica {
             barrier,
             proposals,
             integrity,
+            succession: Succession::default(),
             load: LoadBoard::default(),
             leader: watch::Sender::new(None),
             applied,
+            log_turnovers,
             health: watch::Sender::new(Health { is_current: None, is_diverged }),
             changing_members: Default::default(),
             last_objection: Default::default(),
@@ -177,6 +186,7 @@ impl Replica {
                 replica.run().await?;
                 replica.relist(cluster.listed)?;
                 tasks.spawn(replica.clone().keep_members(cluster.may_vote));
+                tasks.spawn(replica.clone().succeed_dead_leaders());
             }
             None => {
                 replica.run().await?;
@@ -234,7 +244,7 @@ fn raft_config() -> anyhow::Result<Arc<openraft::Config>> {
         heartbeat_interval: 300,
         // A follower waits for the maximum plus a random timeout, so it stands after 0.9 to 1.1 s.
         election_timeout_min: 350,
-        election_timeout_max: 550,
+        election_timeout_max: LEASE.as_millis() as u64,
         // A node that comes back must not depose a working leader.
         enable_pre_vote: Some(true),
         // A restarted leader may have lost the end of its log. It has to win a new term, which

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::types::{self, Member, Proposal};
 use crate::model::NodeId;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Leader {
     term: u64,
     node: NodeId,
@@ -31,7 +31,7 @@ impl From<Leader> for types::LeaderId {
     }
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Vote {
     leader: Leader,
     committed: bool,
@@ -49,7 +49,7 @@ impl From<Vote> for types::Vote {
     }
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct LogId {
     leader: Leader,
     pub index: u64,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use futures::TryFutureExt;
+use tokio::time::timeout;
 
 use super::{Caller, Error, Service};
 use crate::model::{
@@ -81,28 +81,35 @@ impl Service {
         audit_age: Duration,
         every: Duration,
     ) -> anyhow::Result<Infallible> {
+        let mut turnovers = self.replica.log_turnovers();
         loop {
-            tokio::time::sleep(every).await;
+            // Sooner under heavy writing, or the disk would need room for a whole interval of it.
+            if let Ok(turnover) = timeout(every, turnovers.changed()).await {
+                turnover?;
+            }
             if self.replica.believes_it_leads()
-                && let Err(reason) =
-                    self.forget(retention).and_then(|()| self.forget_audit(audit_age)).await
+                && let Err(reason) = self.forget(retention, audit_age).await
             {
                 tracing::debug!(%reason, "old history could not be forgotten yet");
             }
         }
     }
 
-    async fn forget(&self, retention: Retention) -> Result<(), Error> {
+    async fn forget(&self, retention: Retention, audit_age: Duration) -> Result<(), Error> {
+        let mut after = None;
         loop {
             self.replica.catch_up().await?;
             let view = self.store.view()?;
-            let expired = on_disk(move || expired(&view, retention, SystemTime::now())).await?;
+            let expired =
+                on_disk(move || expired(&view, after.as_ref(), retention, SystemTime::now()))
+                    .await?;
             for some in expired.chunks(FORGOTTEN_PER_ENTRY) {
                 self.commit(Command::Forget(some.into())).await?;
             }
             if expired.len() < FORGOTTEN_PER_PASS {
-                return Ok(());
+                return self.forget_audit(audit_age).await;
             }
+            after = expired.last().map(|last| last.key.clone());
         }
     }
 }
@@ -129,13 +136,18 @@ struct Lineage {
     expired: Vec<Expired>,
 }
 
-/// Each variant's oldest first.
-fn expired(view: &View, retention: Retention, now: SystemTime) -> io::Result<Vec<Expired>> {
+/// Of the keys after `after`. Each variant's oldest first.
+fn expired(
+    view: &View,
+    after: Option<&ConfigKey>,
+    retention: Retention,
+    now: SystemTime,
+) -> io::Result<Vec<Expired>> {
     let (mut all, mut key, mut lineages) = (Vec::new(), None, BTreeMap::<Variant, Lineage>::new());
     let oldest_first = |lineages: BTreeMap<_, Lineage>| {
         lineages.into_values().flat_map(|lineage| lineage.expired.into_iter().rev())
     };
-    view.scan_all_history(|change| {
+    view.scan_all_history(after, |change| {
         if key.as_ref() != Some(&change.key) {
             all.extend(oldest_first(std::mem::take(&mut lineages)));
             if all.len() >= FORGOTTEN_PER_PASS {
@@ -190,7 +202,8 @@ mod tests {
             let command = match random.random_range(0..10) {
                 0 => Command::Delete { key: key(name), variant, author },
                 1 => {
-                    let next = expired(&store.view().unwrap(), retention, Timestamp(now).into());
+                    let next =
+                        expired(&store.view().unwrap(), None, retention, Timestamp(now).into());
                     pending.truncate(random.random_range(0..20));
                     forgotten += pending.len();
                     Command::Forget(std::mem::replace(&mut pending, next.unwrap()))
@@ -206,7 +219,7 @@ mod tests {
 
             let (view, mut needed) = (store.view().unwrap(), BTreeSet::new());
             let mut need = |config: &Arc<Config>| _ = needed.insert(view.content(config).unwrap());
-            view.scan_all_history(|change| {
+            view.scan_all_history(None, |change| {
                 change.before().into_iter().chain(change.after()).for_each(&mut need);
                 Ok(ControlFlow::Continue(()))
             })

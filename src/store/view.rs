@@ -120,9 +120,14 @@ impl View {
         self.scan_records(&prefix, &prefix, visit)
     }
 
-    /// Shows `visit` all changes: key by key, and newest first within each.
-    pub fn scan_all_history(&self, visit: impl FnMut(Change) -> Visited) -> io::Result<()> {
-        self.scan_records(&[HISTORY], &[HISTORY], visit)
+    /// Shows `visit` the changes of the keys after `after`: key by key, and newest first in each.
+    pub fn scan_all_history(
+        &self,
+        after: Option<&ConfigKey>,
+        visit: impl FnMut(Change) -> Visited,
+    ) -> io::Result<()> {
+        let from = after.map_or(vec![HISTORY], |key| rows::after(&rows::change(key, ChangeId(0))));
+        self.scan_records(&[HISTORY], &from, visit)
     }
 
     fn scan_records<T: DeserializeOwned>(

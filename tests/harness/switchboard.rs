@@ -13,50 +13,74 @@ use super::{Cluster, Node};
 const HOST: &str = "127.0.0.2";
 
 pub struct Switchboard {
-    /// The port and the process of the node that is cut off.
-    cut: watch::Sender<Option<(u16, u32)>>,
+    fault: watch::Sender<Option<Fault>>,
     _lines: JoinSet<()>,
+}
+
+/// Each with a node's port, and a node's process.
+#[derive(Clone, Copy)]
+enum Fault {
+    CutOff(u16, u32),
+    TurnedAway(u16, u32),
 }
 
 impl Switchboard {
     /// For a cluster that has not been started.
     pub async fn between(cluster: &mut Cluster) -> Self {
         let names: Vec<_> = cluster.iter().map(|node| format!("{HOST}:{}", node.port)).collect();
-        let (cut, mut lines) = (watch::Sender::new(None), JoinSet::new());
+        let (fault, mut lines) = (watch::Sender::new(None), JoinSet::new());
         for (node, name) in cluster.iter_mut().zip(&names) {
             node.set("QUORATE_MEMBERS", &names.join(","));
             node.set("QUORATE_ADVERTISE", name);
             let listener = TcpListener::bind((HOST, node.port - 1000)).await.unwrap();
-            lines.spawn(relay(listener, node.port, cut.subscribe()));
+            lines.spawn(relay(listener, node.port, fault.subscribe()));
         }
-        Self { cut, _lines: lines }
+        Self { fault, _lines: lines }
     }
 
     /// From now on, whatever it sends to other nodes, or they to it, is lost without a word.
     pub fn cut_off(&self, node: &Node) {
-        self.cut.send_replace(Some((node.port, node.pid())));
+        self.fault.send_replace(Some(Fault::CutOff(node.port, node.pid())));
+    }
+
+    /// Ends the connections from `caller` to `called`, which from now on refuses all new ones.
+    pub fn turn_away(&self, caller: &Node, called: &Node) {
+        self.fault.send_replace(Some(Fault::TurnedAway(called.port, caller.pid())));
     }
 }
 
-async fn relay(listener: TcpListener, port: u16, cut: watch::Receiver<Option<(u16, u32)>>) {
+async fn relay(listener: TcpListener, port: u16, mut fault: watch::Receiver<Option<Fault>>) {
     let mut calls = JoinSet::new();
     loop {
-        let (mut caller, from) = listener.accept().await.unwrap();
+        let is_shut = |fault: &_| matches!(*fault, Some(Fault::TurnedAway(at, _)) if at == port);
+        let (mut caller, from) = tokio::select! {
+            accepted = listener.accept() => accepted.unwrap(),
+            true = async { fault.wait_for(is_shut).await.is_ok() } => break,
+        };
         let Ok(mut called) = TcpStream::connect(("127.0.0.1", port - 1000)).await else { continue };
         for socket in [&caller, &called] {
             socket.set_nodelay(true).unwrap();
         }
-        let mut cut = cut.clone();
+        let mut fault = fault.clone();
         calls.spawn(async move {
-            let is_affected = |(victim, pid)| victim == port || owns(pid, from.port(), port - 1000);
-            let is_cut = async { cut.wait_for(|cut| cut.is_some_and(is_affected)).await.is_ok() };
+            let is_from = |pid| owns(pid, from.port(), port - 1000);
+            let strikes = |fault: &_| match *fault {
+                Some(Fault::CutOff(victim, pid)) => victim == port || is_from(pid),
+                Some(Fault::TurnedAway(at, pid)) => at == port && is_from(pid),
+                None => false,
+            };
+            let struck = async { *fault.wait_for(strikes).await.ok()? };
             tokio::select! {
                 biased;
-                true = is_cut => std::future::pending().await,
+                Some(fault) = struck => if let Fault::CutOff(..) = fault {
+                    std::future::pending().await
+                },
                 _ = tokio::io::copy_bidirectional(&mut caller, &mut called) => {}
             }
         });
     }
+    drop(listener);
+    calls.join_all().await;
 }
 
 /// Whether a process has the socket between these two ports.

@@ -120,3 +120,17 @@ async fn by_age_all_goes_but_the_last_five_changes_of_a_config_that_exists() {
     assert_eq!(steps(&node, "gone-later").await, ["D 1", "I 1"]);
     assert_eq!(node.get("a").await.unwrap(), "8");
 }
+
+#[tokio::test]
+async fn heavy_writing_does_not_wait_for_the_interval() {
+    let flags = ["--history-changes=6", "--history-interval=1h", "--raft-log-size=1MiB"];
+    let node = Node::alone(&flags).await;
+    for number in 1..=8 {
+        node.publish("a", &number.to_string()).await;
+    }
+    assert_eq!(length(&node, "a").await, 8);
+    for number in 1..=16 {
+        node.publish(&format!("large-{number}"), &"x".repeat(256 << 10)).await;
+    }
+    until("the oldest go", || async { length(&node, "a").await == 6 }).await;
+}

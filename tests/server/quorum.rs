@@ -6,7 +6,7 @@ use futures::future::join_all;
 use reqwest::Method;
 use rustix::process::Signal;
 
-use crate::harness::{Answer, Cluster, Node, READINESS, entry, in_time, md5, until};
+use crate::harness::{Answer, Cluster, Node, READINESS, Switchboard, entry, in_time, md5, until};
 
 /// What Java's and Python's clients allow a request.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -22,6 +22,45 @@ async fn requests_wait_out_an_election_and_polls_stay_held() {
     let (read, ()) = tokio::join!(cluster[second].get("a"), cluster[first].publish("b", "after"));
     assert_eq!(read.unwrap(), "before");
     assert_eq!(in_time("the change", poll).await.unwrap().ok(), "b%02G%01\n");
+}
+
+/// The followers' clocks run so slowly that their election timeouts outlast the test's patience.
+#[tokio::test]
+async fn a_leader_whose_process_is_gone_is_replaced_without_a_timeout() {
+    let mut cluster = Cluster::start(&[]).await;
+    let [leader, first, second] = cluster.roles().await;
+    for follower in [first, second] {
+        cluster[follower].stop().await;
+        cluster[follower].set_clock("+0 x0.03");
+        cluster.start_all().await;
+    }
+    let term = cluster[leader].status().await["term"].as_u64();
+
+    cluster[leader].kill();
+    until("the next term", || async { cluster[first].status().await["term"].as_u64() > term })
+        .await;
+    cluster[first].publish("a", "after").await;
+    cluster[second].wait_for_log("the leader refuses connections").await;
+}
+
+#[tokio::test]
+async fn one_follower_that_is_refused_cannot_depose_the_leader() {
+    let mut cluster = Cluster::new(&[]);
+    let switchboard = Switchboard::between(&mut cluster).await;
+    cluster.start_all().await;
+    let [leader, refused, other] = cluster.roles().await;
+    let term = cluster[leader].status().await["term"].clone();
+
+    // So that it has all its connections before new ones are refused.
+    cluster[other].publish("a", "0").await;
+    switchboard.turn_away(&cluster[refused], &cluster[leader]);
+    cluster[refused].wait_for_log("the leader refuses connections").await;
+    // This comes long after its last try at an election.
+    cluster[refused].wait_for_log("refusing requests").await;
+    cluster[other].publish("a", "1").await;
+    for node in cluster.iter() {
+        assert_eq!(node.status().await["term"], term);
+    }
 }
 
 /// The write is in the frozen leader's socket, and is sent again to its successor. Applied twice,

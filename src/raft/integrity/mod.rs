@@ -164,7 +164,7 @@ impl Replica {
                 false => tracing::info!(index, "this replica matches the majority again"),
             }
             self.store.set_note(Note::Diverged, &is_diverged)?;
-            self.store.sync()?;
+            tokio::task::block_in_place(|| self.store.sync())?;
         }
         Ok(())
     }

@@ -58,6 +58,10 @@ impl LogStore {
     pub fn purgeable(&self) -> watch::Receiver<u64> {
         self.ledger.purgeable()
     }
+
+    pub fn turnovers(&self) -> watch::Receiver<()> {
+        self.ledger.turnovers()
+    }
 }
 
 impl RaftLogStorage<Types> for LogStore {

@@ -1,16 +1,17 @@
 //! An authenticated connection that carries whole messages.
 
 use std::io;
+use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{SinkExt, Stream, StreamExt, stream};
+use futures::{FutureExt, SinkExt, Stream, StreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{ReadHalf, WriteHalf};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_rustls::TlsStream;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
@@ -28,6 +29,9 @@ const _: () = assert!(FRAME_BYTES_MAX > 2 * (BATCH_BYTES + limits::COMMAND_BYTES
 
 /// Frames are gathered up to this size before they are written.
 const WRITE_BYTES: usize = 64 << 10;
+
+/// How long an answer that nobody is waiting for may wait for company.
+const LINGER: Duration = Duration::from_millis(10);
 
 const HANDSHAKE_TIME_MAX: Duration = Duration::from_secs(2);
 
@@ -100,7 +104,30 @@ impl Writer {
         messages: impl Stream<Item = io::Result<T>>,
     ) -> io::Result<()> {
         let frames = messages.map(|message| message.map(|message| frame(&message)));
-        self.0.send_all(&mut std::pin::pin!(frames)).await
+        self.0.send_all(&mut pin!(frames)).await
+    }
+
+    /// Like [`Self::send_all`], but a message that is not urgent lingers to share a later write,
+    /// which saves both sides a system call and the receiver a wake-up.
+    pub async fn send_by_urgency<T: Serialize>(
+        &mut self,
+        messages: impl Stream<Item = io::Result<T>>,
+        mut is_urgent: impl FnMut(&T) -> bool,
+    ) -> io::Result<()> {
+        let mut messages = pin!(messages.fuse());
+        while let Some(first) = messages.next().await {
+            let (mut next, mut is_due, deadline) = (Some(first), false, Instant::now() + LINGER);
+            while let Some(message) = next.transpose()? {
+                is_due |= is_urgent(&message);
+                self.0.feed(frame(&message)).await?;
+                next = match is_due {
+                    true => messages.next().now_or_never().flatten(),
+                    false => timeout_at(deadline, messages.next()).await.ok().flatten(),
+                };
+            }
+            SinkExt::<Bytes>::flush(&mut self.0).await?;
+        }
+        Ok(())
     }
 }
 

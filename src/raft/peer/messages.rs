@@ -170,7 +170,7 @@ impl TryFrom<Append> for raft::AppendEntriesRequest<Types> {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Appended {
     Matched(Option<LogId>),
     Conflict(LogId),

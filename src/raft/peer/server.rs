@@ -85,7 +85,10 @@ impl Replica {
             Ok((number, self.answer(request).await.map_err(io::Error::other)?))
         };
         let responses = connection.reader.into_stream().map_ok(answer);
-        connection.writer.send_all(responses.try_buffer_unordered(CALLS_AT_ONCE)).await
+        // A proposer learns of its success from the log.
+        let is_urgent = |(_, it): &_| !matches!(it, Response::Propose { refused: false });
+        let responses = responses.try_buffer_unordered(CALLS_AT_ONCE);
+        connection.writer.send_by_urgency(responses, is_urgent).await
     }
 
     async fn answer(&self, request: Request) -> anyhow::Result<Response> {
@@ -105,9 +108,17 @@ impl Replica {
                     self.store.sync()?;
                     return Err(self.store.condemn(cause).into());
                 }
-                Response::Heartbeat(response.into_stream_result(previous, last).into())
+                let result = response.into_stream_result(previous, last);
+                if result.is_ok() {
+                    self.succession.note_heartbeat();
+                }
+                Response::Heartbeat(result.into())
             }
-            Request::PreVote(ask) => Response::Vote(self.raft.pre_vote(ask.into()).await?.into()),
+            Request::PreVote(ask) => {
+                let mut ballot = self.raft.pre_vote(ask.into()).await?;
+                ballot.vote_granted &= !self.succession.stands_by_leader();
+                Response::Vote(ballot.into())
+            }
             Request::Vote(ask) => Response::Vote(self.raft.vote(ask.into()).await?.into()),
             Request::TransferLeader { from, to, last } => {
                 let transfer = TransferLeaderRequest::new(from.into(), to, last.map(Into::into));
@@ -138,6 +149,10 @@ impl Replica {
             .and_then(|append: Append| ready(AppendEntriesRequest::try_from(append)))
             .scan((), |(), append| ready(append.ok()));
         let results = self.raft.stream_append(appends);
-        connection.writer.send_all(results.map_ok(Appended::from).map_err(io::Error::other)).await
+        let answers = results.map_ok(Appended::from).map_err(io::Error::other);
+        // An append that only tells of a commit gets the same answer as the one before it.
+        let mut last = None;
+        let is_news = |answer: &Appended| last.replace(*answer) != Some(*answer);
+        connection.writer.send_by_urgency(answers, is_news).await
     }
 }

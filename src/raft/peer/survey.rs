@@ -16,6 +16,11 @@ use super::messages::{Hello, Profile};
 use crate::model::{Address, NodeId};
 
 const INTERVAL: Duration = Duration::from_millis(200);
+/// A peer that has given the same answer for a while is asked less often. Waking up is most of what
+/// an idle node does.
+const SETTLED_AFTER: Duration = Duration::from_secs(5);
+const SETTLED_INTERVAL: Duration = Duration::from_millis(600);
+
 const ANSWER_TIME_MAX: Duration = Duration::from_secs(2);
 
 /// Trouble is logged once it has lasted this long, so nodes may start or restart in peace.
@@ -55,6 +60,16 @@ impl Peers {
         timeout(INTERVAL, self.news.notified()).await.ok();
     }
 
+    pub async fn wait_until_reachable(&self, node: NodeId, is_reachable: bool) {
+        loop {
+            let news = self.news.notified();
+            if self.is_reachable(node) == is_reachable {
+                return;
+            }
+            news.await;
+        }
+    }
+
     pub(super) fn profile(&self) -> Profile {
         let identity = &self.dialer.identity;
         let cluster = identity.cluster();
@@ -81,6 +96,12 @@ impl Peers {
         let Some(address) = self.address_of(node) else { return false };
         node == self.dialer.identity.node
             || self.ask(&address).await.is_ok_and(|profile| profile.node == node)
+    }
+
+    /// Whether the node's machine says that no process has its peer port.
+    pub async fn refuses_now(&self, node: NodeId) -> bool {
+        let Some(address) = self.address_of(node) else { return false };
+        self.ask(&address).await.is_err_and(|why| why.kind() == io::ErrorKind::ConnectionRefused)
     }
 
     async fn ask_on(
@@ -120,7 +141,7 @@ impl Peers {
 
     async fn watch(self: Arc<Self>, address: Address) {
         let mut connection = None;
-        let mut last_well = Instant::now();
+        let (mut last_well, mut last_news) = (Instant::now(), Instant::now());
         let mut reported = false;
         loop {
             let seen = self.ask_on(&address, &mut connection).await.map_err(|why| why.to_string());
@@ -137,12 +158,24 @@ impl Peers {
                 }
                 Some(_) => {}
             }
-            self.record(&address, seen);
-            sleep(INTERVAL).await;
+            if self.record(&address, seen) {
+                last_news = Instant::now();
+            }
+            // Nothing comes unasked but the end of the connection, which is news at once.
+            let Some(open) = &mut connection else {
+                sleep(INTERVAL).await;
+                continue;
+            };
+            let pause =
+                if last_news.elapsed() < SETTLED_AFTER { INTERVAL } else { SETTLED_INTERVAL };
+            if timeout(pause, open.reader.receive::<()>()).await.is_ok() {
+                connection = None;
+            }
         }
     }
 
-    fn record(&self, address: &Address, seen: Result<Profile, String>) {
+    /// Whether it is news.
+    fn record(&self, address: &Address, seen: Result<Profile, String>) -> bool {
         seen.iter().for_each(|profile| self.learn_from(profile));
         let mut directory = self.dialer.directory.write();
         if let Ok(Profile { node, .. }) = seen
@@ -150,10 +183,12 @@ impl Peers {
         {
             directory.addresses.insert(node, address.clone());
         }
-        if directory.seen.get(address) != Some(&seen) {
+        let is_news = directory.seen.get(address) != Some(&seen);
+        if is_news {
             directory.seen.insert(address.clone(), seen);
             self.news.notify_waiters();
         }
+        is_news
     }
 
     fn trouble_with(&self, seen: &Result<Profile, String>) -> Option<String> {
