@@ -1,19 +1,22 @@
 //! The one way to a handler. A route is a row of a table, and a row cannot be written without
 //! saying [`Who`] may call it.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, Method};
 use axum::response::Response;
-use axum::routing::{MethodFilter, on};
+use axum::routing::{MethodFilter, on_service};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::Api;
+use super::metrics::Timer;
+use super::{Api, origins};
 use crate::model::{Hidden, Invalid};
 use crate::service::{Credentials, Who};
 
@@ -45,11 +48,41 @@ impl Route {
     }
 }
 
-pub fn router(routes: Vec<Route>) -> Router<Arc<Api>> {
-    routes.into_iter().fold(Router::new(), |router, Route { method, path, who, handler }| {
+/// `otherwise` answers what no route is for.
+pub fn router<F>(
+    api: &Arc<Api>,
+    routes: Vec<Route>,
+    otherwise: fn(Arc<Api>, Request) -> F,
+) -> Router
+where
+    F: Future<Output = Response> + Send + 'static,
+{
+    let add = |router: Router, Route { method, path, who, handler }| {
         let method = MethodFilter::try_from(method).expect("a usual method");
-        router.route(&path, on(method, move |State(api), request| handler(api, who, request)))
-    })
+        let (api, label) = (api.clone(), Arc::from(path.as_str()));
+        let serve = move |request| {
+            enter(&api, &label, request, &|api, request| handler(api, who, request)).never_error()
+        };
+        router.route(&path, on_service(method, tower::service_fn(serve)))
+    };
+    let (router, api) = (routes.into_iter().fold(Router::new(), add), api.clone());
+    let fallback = move |request| enter(&api, &"UNKNOWN".into(), request, &otherwise);
+    router.fallback(fallback.clone()).method_not_allowed_fallback(fallback)
+}
+
+/// What every request passes. As layers of the router, these would take a box and a copy each.
+fn enter<F: Future<Output = Response>>(
+    api: &Arc<Api>,
+    route: &Arc<str>,
+    request: Request,
+    handler: &dyn Fn(Arc<Api>, Request) -> F,
+) -> impl Future<Output = Response> + use<F> {
+    let timer = Timer::start(request.method(), route.clone());
+    let answer = match api.origins.admit(request.headers()) {
+        true => handler(api.clone(), request).left_future(),
+        false => ready(origins::refusal()).right_future(),
+    };
+    answer.inspect(|response| timer.stop(response.status()))
 }
 
 /// The first of: an `Authorization` header, an `accessToken`, and a `username` with a `password`.

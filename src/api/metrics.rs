@@ -1,11 +1,10 @@
 //! The Prometheus endpoint, and the timing of every request.
 
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use axum::extract::{MatchedPath, Request};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use prometheus::{Gauge, GaugeVec, IntCounterVec, Opts, Registry, TextEncoder};
 
@@ -13,23 +12,30 @@ use super::Api;
 use crate::metrics::{METRICS, add};
 use crate::service::{NodeStatus, Role};
 
-pub async fn time_request(request: Request, next: Next) -> Response {
-    // Labels come from closed sets, so that no client can make new series.
-    let route = request.extensions().get::<MatchedPath>().cloned();
-    let method = match *request.method() {
-        Method::GET => "GET",
-        Method::POST => "POST",
-        Method::PUT => "PUT",
-        Method::DELETE => "DELETE",
-        _ => "OTHER",
-    };
-    let start = Instant::now();
-    let response = next.run(request).await;
-    let (route, status) =
-        (route.as_ref().map_or("UNKNOWN", MatchedPath::as_str), response.status());
-    let series = METRICS.requests.with_label_values(&[method, route, status.as_str()]);
-    series.observe(start.elapsed().as_secs_f64());
-    response
+/// Its labels come from closed sets, so that no client can make new series.
+pub struct Timer {
+    method: &'static str,
+    route: Arc<str>,
+    start: Instant,
+}
+
+impl Timer {
+    pub fn start(method: &Method, route: Arc<str>) -> Self {
+        let method = match *method {
+            Method::GET => "GET",
+            Method::POST => "POST",
+            Method::PUT => "PUT",
+            Method::DELETE => "DELETE",
+            _ => "OTHER",
+        };
+        Self { method, route, start: Instant::now() }
+    }
+
+    pub fn stop(self, status: StatusCode) {
+        let series =
+            METRICS.requests.with_label_values(&[self.method, &self.route, status.as_str()]);
+        series.observe(self.start.elapsed().as_secs_f64());
+    }
 }
 
 pub fn scrape(api: &Api) -> Response {

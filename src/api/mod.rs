@@ -21,10 +21,10 @@ mod tls;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::{Router, middleware};
 use ipnet::IpNet;
 use tokio::sync::Semaphore;
 
@@ -96,8 +96,6 @@ impl Api {
     }
 }
 
-type State = axum::extract::State<Arc<Api>>;
-
 fn routes(context_path: &ContextPath) -> Vec<Route> {
     [nacos::routes(context_path), quorate::routes()].concat()
 }
@@ -112,22 +110,14 @@ pub fn who_may_call() -> Vec<(String, Who)> {
         .collect()
 }
 
-fn router(api: Arc<Api>) -> Router {
-    let mut router = gate::router(routes(&api.context_path))
-        .fallback(no_route)
-        .method_not_allowed_fallback(no_route);
-    if let Some(cors) = api.origins.cors() {
-        router = router.layer(cors);
-    }
-    router
-        .layer(middleware::from_fn_with_state(api.clone(), origins::guard))
-        .layer(middleware::from_fn(metrics::time_request))
-        .with_state(api)
+fn router(api: &Arc<Api>) -> Router {
+    let router = gate::router(api, routes(&api.context_path), no_route);
+    api.origins.cors().into_iter().fold(router, Router::layer)
 }
 
 /// Nacos clients take 404 for "no such config" and erase their snapshot of it, and the Node client
 /// reports a write that got 404 as a success. So it is kept for paths that none of them asks for.
-async fn no_route(api: State, request: Request) -> Response {
+async fn no_route(api: Arc<Api>, request: Request) -> Response {
     let (method, path) = (request.method(), request.uri().path());
     let status = if path.starts_with("/quorate/") {
         StatusCode::NOT_FOUND
@@ -135,5 +125,5 @@ async fn no_route(api: State, request: Request) -> Response {
         StatusCode::NOT_IMPLEMENTED
     };
     let answer = (status, format!("quorate has no route {method} {path}\n"));
-    quorate::Order::admit(api.0, Who::User, request).await.map(|_| answer).into_response()
+    quorate::Order::admit(api, Who::User, request).await.map(|_| answer).into_response()
 }

@@ -6,14 +6,11 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use axum::extract::Request;
 use axum::http::header::{HOST, ORIGIN, USER_AGENT};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tower_http::cors::{AllowHeaders, AllowMethods, Any, CorsLayer};
 
-use super::State;
 use crate::model::Address;
 
 /// A scheme, a host and a port, as a browser spells them.
@@ -49,7 +46,7 @@ impl Origins {
         })
     }
 
-    fn admit(&self, headers: &HeaderMap) -> bool {
+    pub(super) fn admit(&self, headers: &HeaderMap) -> bool {
         let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let (origin, host) = (text(ORIGIN.as_str()), text(HOST.as_str()).unwrap_or_default());
         let is_at_host = |origin: &str| {
@@ -78,10 +75,7 @@ impl Origins {
     }
 }
 
-pub(super) async fn guard(api: State, request: Request, next: Next) -> Response {
-    if api.origins.admit(request.headers()) {
-        return next.run(request).await;
-    }
+pub(super) fn refusal() -> Response {
     let reason = "this request comes from a page of another origin; see --allowed-origins\n";
     (StatusCode::FORBIDDEN, reason).into_response()
 }

@@ -41,7 +41,7 @@ const HEAD_BYTES_MAX: usize = 128 << 10;
 pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Output = ()>) {
     let (room, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
-    let router = TowerToHyperService::new(router(api.clone()));
+    let router = TowerToHyperService::new(router(&api));
     let (connections, stopping) = (GracefulShutdown::new(), CancellationToken::new());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())

@@ -41,6 +41,8 @@ pub struct Cache {
     listeners: Listeners,
     patterns: Patterns,
     access_changes: watch::Sender<()>,
+    /// Of configs, since the start.
+    changes: AtomicU64,
     reads: [AtomicU64; 3],
 }
 
@@ -68,6 +70,7 @@ impl Cache {
             listeners: Listeners::default(),
             patterns: Patterns::default(),
             access_changes: watch::Sender::default(),
+            changes: AtomicU64::new(0),
             reads: Default::default(),
         }))
     }
@@ -123,6 +126,7 @@ impl Cache {
     /// Takes in a batch that the store already has. Readers see all of it or none.
     pub fn dump(&self, batch: &Batch, committed_at: Instant) {
         let events = self.memory.update(batch);
+        self.changes.fetch_add(batch.changes.len() as u64, Relaxed);
         self.access_changes.send_if_modified(|()| batch.access.is_some());
         self.announce(&events, committed_at);
     }

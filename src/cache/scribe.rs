@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use super::Cache;
 use crate::model::ConfigKey;
@@ -11,6 +12,11 @@ use crate::runtime::on_disk;
 
 /// Between passes. A file costs more than the publish behind it, so changes are left to pile up.
 const PAUSE: Duration = Duration::from_millis(750);
+
+/// More changes than this since the last pass are a flood. While one lasts, a pass writes only a
+/// part of what is due, so that the copies do not slow the publishes themselves.
+const FLOOD_CHANGES: u64 = 100;
+const FLOOD_TIME_PER_1000_DUE: Duration = Duration::from_millis(15);
 
 /// Each pass also verifies this much, which finds the damage that no read runs into.
 const SCRUB_FILES_MAX: usize = 100;
@@ -22,6 +28,9 @@ struct Scribe {
     unscrubbed: Vec<ConfigKey>,
     /// Bytes verified beyond the allowance of earlier passes, as a large file causes.
     scrub_debt: usize,
+    /// What a pass during a flood has left. It goes first, so that every file gets its turn.
+    unwritten: Vec<ConfigKey>,
+    changes_seen: u64,
     failing: bool,
 }
 
@@ -31,7 +40,14 @@ impl Cache {
         let mut scribe = on_disk(|| {
             let keys = self.catalog().main_keys();
             self.disk.take_stock(keys);
-            Ok(Scribe { cache: self, unscrubbed: Vec::new(), scrub_debt: 0, failing: false })
+            Ok(Scribe {
+                cache: self,
+                unscrubbed: Vec::new(),
+                scrub_debt: 0,
+                unwritten: Vec::new(),
+                changes_seen: 0,
+                failing: false,
+            })
         })
         .await?;
         loop {
@@ -68,18 +84,28 @@ impl Scribe {
 
     fn write_queued(&mut self) {
         let Cache { disk, .. } = &*self.cache;
-        let queued = disk.take_queued();
-        if queued.is_empty() {
+        let (started, changes) = (Instant::now(), self.cache.changes.load(Relaxed));
+        let is_flood = changes - std::mem::replace(&mut self.changes_seen, changes) > FLOOD_CHANGES;
+        if !is_flood {
+            disk.queue(self.unwritten.drain(..));
+        }
+        if self.unwritten.is_empty() {
+            self.unwritten = disk.take_queued().into_iter().collect();
+        }
+        if self.unwritten.is_empty() {
             return;
         }
-        let dump = |key| match self.cache.content_to_dump(key)? {
+        let flood_time = FLOOD_TIME_PER_1000_DUE * self.unwritten.len().div_ceil(1000) as u32;
+        let dump = |key: &ConfigKey| match self.cache.content_to_dump(key)? {
             Some(content) => disk.write(key, &content),
             None => disk.remove(key),
         };
         let mut failure = None;
-        for key in &queued {
-            if let Err(error) = dump(key) {
-                disk.queue([key.clone()]);
+        while !(is_flood && started.elapsed() > flood_time)
+            && let Some(key) = self.unwritten.pop()
+        {
+            if let Err(error) = dump(&key) {
+                disk.queue([key]);
                 failure = Some(error);
             }
         }

@@ -47,7 +47,7 @@ impl MemberList {
     pub async fn read(&self) -> anyhow::Result<Vec<Address>> {
         let text = match self {
             Self::Flag(text) => Ok(text.clone()),
-            Self::File(path) => std::fs::read_to_string(path).map_err(Into::into),
+            Self::File(path) => tokio::fs::read_to_string(path).await.map_err(Into::into),
             Self::Server(url) => fetch(url).await,
         };
         parse(&text.with_context(|| format!("cannot read {self}"))?)

@@ -3,12 +3,14 @@
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::thread::available_parallelism;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use futures::TryFutureExt;
 use futures::future::try_join;
 use tokio::net::TcpListener;
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -28,7 +30,11 @@ use crate::store::Store;
 const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
 
 pub fn run(settings: &Settings) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // One core is left to the threads that sync, compact and write files. On two cores that also
+    // spares each request the wake-ups of passing from one worker to another.
+    let spare_one = available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
+    let workers = settings.workers.map_or(spare_one, |workers| workers.get().into());
+    let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let result = runtime.block_on(serve(settings));
     runtime.shutdown_timeout(EXIT_TIME_MAX);
     result

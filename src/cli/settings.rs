@@ -168,6 +168,10 @@ pub struct Settings {
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(FEATURE_LEVEL)))]
     pub feature_level: u32,
 
+    /// Threads that serve requests [default: the cores less one]
+    #[arg(long, env = "QUORATE_WORKERS", value_name = "N")]
+    pub workers: Option<std::num::NonZeroU8>,
+
     /// How much config content to keep in memory. The rest is read from the disk cache
     #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "32MiB")]
     pub cache_memory: ByteSize,

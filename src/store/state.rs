@@ -36,6 +36,9 @@ impl Store {
         }
         for change in changes {
             writes.put_cf(&state, rows::change(&change.key, change.id), codec::encode(change));
+        }
+        // In the order of their rows, in which RocksDB inserts without searching.
+        for change in changes.iter().rev() {
             let entry = AuditEntry::from(change);
             writes.put_cf(
                 &state,

@@ -1,9 +1,10 @@
 //! The plain files beside the database.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
+use futures::{StreamExt, stream};
 use reqwest::Method;
 
 use crate::harness::{Answer, CONFIGS, Cluster, Node, until, until_some};
@@ -38,6 +39,18 @@ async fn every_node_keeps_a_file_in_step_with_each_config() {
     cluster[1].delete("app.yml").await;
     until("the files are gone", || async { cluster.iter().all(|node| files(node).is_empty()) })
         .await;
+}
+
+#[tokio::test]
+async fn files_catch_up_after_a_flood_of_changes() {
+    let node = Node::alone(&[]).await;
+    let content = |key: usize, round: usize| format!("{key} in round {round}");
+    for round in 0..3 {
+        let publish = async |key: usize| node.publish(&key.to_string(), &content(key, round)).await;
+        stream::iter(0..600).for_each_concurrent(32, publish).await;
+    }
+    let last: BTreeSet<_> = (0..600).map(|key| content(key, 2)).collect();
+    until("each file is current", || async { files(&node).keys().eq(&last) }).await;
 }
 
 #[tokio::test]
