@@ -8,6 +8,7 @@ use anyhow::Context;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
+use walkdir::WalkDir;
 
 use crate::{Client, System};
 
@@ -17,17 +18,16 @@ pub struct Cluster {
     pub ports: Vec<u16>,
     nodes: Vec<Child>,
     commands: Vec<Command>,
-    _dir: TempDir,
+    dir: TempDir,
 }
 
 impl Cluster {
     /// Returns once every node takes writes.
     pub async fn start<S: System>(system: &S) -> anyhow::Result<Self> {
-        let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
-        let ports: Vec<_> = (24_000..25_000)
-            .filter(|&port| [port - 1000, port, port + 1000].into_iter().all(is_free))
-            .take(3)
-            .collect();
+        Self::start_on(system, free_ports(S::NODES)).await
+    }
+
+    pub async fn start_on<S: System>(system: &S, ports: Vec<u16>) -> anyhow::Result<Self> {
         // Beside the build rather than in /tmp, where a sync may never touch a disk.
         let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
 
@@ -45,7 +45,7 @@ impl Cluster {
                 anyhow::bail!("{} did not start; its logs are in {:?}", S::NAME, dir.keep());
             }
         }
-        Ok(Self { ports, nodes, commands, _dir: dir })
+        Ok(Self { ports, nodes, commands, dir })
     }
 
     /// Its position among the nodes.
@@ -98,6 +98,18 @@ impl Cluster {
         Ok(self.mib(name)?.into_iter().sum())
     }
 
+    /// What the files of the largest data directory add up to.
+    pub async fn largest_disk_mib(&self) -> anyhow::Result<f64> {
+        let (root, nodes) = (self.dir.path().to_owned(), self.nodes.len());
+        let bytes = move |number: usize| {
+            // Files come and go meanwhile.
+            let entries = WalkDir::new(root.join(number.to_string())).into_iter().flatten();
+            entries.filter_map(|entry| entry.metadata().ok()).map(|it| it.len()).sum::<u64>()
+        };
+        let most = tokio::task::spawn_blocking(move || (0..nodes).map(bytes).max()).await?;
+        Ok(most.unwrap_or(0) as f64 / f64::from(1 << 20))
+    }
+
     fn mib(&self, name: &str) -> anyhow::Result<Vec<f64>> {
         let kib = |node| {
             let status = proc_file(node, "status")?;
@@ -123,6 +135,12 @@ impl Cluster {
         };
         self.nodes.iter().map(of).collect()
     }
+}
+
+pub fn free_ports(count: usize) -> Vec<u16> {
+    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let has_all = |&port: &u16| [port - 1000, port, port + 1000].into_iter().all(is_free);
+    (24_000..25_000).filter(has_all).take(count).collect()
 }
 
 async fn take_writes<S: System>(ports: &[u16]) {

@@ -15,11 +15,12 @@ use tonic_prost::ProstCodec;
 
 use crate::{Client, System};
 
-pub struct Etcd(pub PathBuf);
+/// Of version 3.`MINOR`.
+pub struct Etcd<const MINOR: u8>(pub PathBuf);
 
-impl System for Etcd {
+impl<const MINOR: u8> System for Etcd<MINOR> {
     type Client = Kv;
-    const NAME: &str = "etcd";
+    const NAME: &str = if MINOR == 4 { "etcd 3.4" } else { "etcd 3.5" };
 
     fn node(&self, number: usize, ports: &[u16], data_dir: &Path) -> Command {
         let url = |port: u16| format!("http://127.0.0.1:{port}");

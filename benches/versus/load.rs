@@ -11,11 +11,16 @@ use rand::{RngExt, SeedableRng};
 
 use crate::Client;
 
+pub const KEYS: usize = 1000;
 const VALUE_BYTES: usize = 1024;
 
 /// Values are windows into this much random text, so that making one costs the generator nothing.
 /// It is far larger than any block that a server compresses.
 const TEXT_BYTES: usize = 16 << 20;
+
+pub fn text() -> Bytes {
+    Alphanumeric.sample_string(&mut StdRng::seed_from_u64(0), TEXT_BYTES).into()
+}
 
 #[derive(Clone, Copy)]
 pub enum Work {
@@ -44,8 +49,7 @@ pub struct Run {
 impl<C: Client> Keys<C> {
     /// Connects `clients` clients, spread over the nodes, and shares out the keys among them.
     pub async fn connect(ports: &[u16], clients: usize, keys: usize) -> anyhow::Result<Self> {
-        let text =
-            Bytes::from(Alphanumeric.sample_string(&mut StdRng::seed_from_u64(0), TEXT_BYTES));
+        let text = text();
         let worker = async |number: usize| {
             let keys = (number..keys).step_by(clients);
             anyhow::Ok(Worker {

@@ -1,16 +1,21 @@
 //! Runs the same work on three nodes of quorate, of etcd and of r-nacos, and prints the ratios.
 //! Some parts hold quorate against itself instead.
 
+mod chart;
 mod cluster;
 mod connections;
+mod distance;
 mod etcd;
 mod failover;
+mod floor;
+mod growth;
 mod listeners;
 mod load;
 mod quorate;
 mod report;
 mod rnacos;
 mod scale;
+mod soak;
 mod speed;
 #[path = "../../tests/harness/wire.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
@@ -23,6 +28,7 @@ use clap::{Parser, ValueEnum};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::process::Command;
 
+use self::cluster::Cluster;
 use self::etcd::Etcd;
 use self::quorate::{Quorate, WithLogins};
 use self::report::Report;
@@ -31,9 +37,16 @@ use self::rnacos::RNacos;
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Options {
-    /// Only these parts
-    #[arg(long, value_delimiter = ',', default_values = ["speed", "listeners", "failover", "connections", "logins", "scale"], hide_default_value = true)]
+    /// Only these parts [default: all but soak and distance]
+    #[arg(long, value_delimiter = ',', hide_default_value = true)]
+    #[arg(default_value = "speed,listeners,failover,floor,connections,logins,growth,scale")]
     only: Vec<Part>,
+    /// Leave out etcd and r-nacos
+    #[arg(long)]
+    alone: bool,
+    /// Also draw the figures of speed, listeners and failover into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// How often each system is measured, each time on a fresh cluster
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
@@ -43,10 +56,15 @@ struct Options {
     /// Clients at work at once, each with a connection of its own
     #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=1000))]
     clients: u16,
+    /// The length of soak [default: 30] and of distance [default: 3], which run once
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=600))]
+    minutes: Option<u64>,
+    /// Holds the programs etcd-3.4, etcd-3.5 and rnacos.
+    #[arg(long, hide = true, default_value = ".")]
+    peers: PathBuf,
+    /// Makes this process the server of the floor.
     #[arg(long, hide = true)]
-    etcd: PathBuf,
-    #[arg(long, hide = true)]
-    rnacos: PathBuf,
+    serve_bare: Option<u16>,
     /// Passed by cargo.
     #[arg(long, hide = true)]
     bench: bool,
@@ -60,18 +78,27 @@ enum Part {
     Listeners,
     /// From SIGKILL of the leader to the next publish
     Failover,
+    /// A bare axum handler and a bare synced append
+    Floor,
     /// 10,000 gRPC connections that listen, against r-nacos
     Connections,
     /// Publishes and reads with a token, against those with logins off
     Logins,
     /// 100,000 configs against 10,000, with ten versions each
     Scale,
+    /// Ten times the value size, the keys of a poll and the history
+    Growth,
+    /// Elections, memory and disk under a long full load with publishes of 10 MiB
+    Soak,
+    /// The same, with 50 ms between the nodes
+    Distance,
 }
 
 /// A server that is being measured.
 trait System {
     type Client: Client;
     const NAME: &str;
+    const NODES: usize = 3;
     /// Whether each node has to be serving before the next is started.
     const GROWS_ONE_BY_ONE: bool = false;
 
@@ -102,51 +129,79 @@ trait Client: Sized + Send + 'static {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let options = Options::parse();
+    if let Some(port) = options.serve_bare {
+        return floor::serve(port).await;
+    }
     // The nodes inherit this.
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
 
+    let mut reports = Vec::new();
     for &part in &options.only {
         let mut report = Report::default();
-        for round in 1..=options.rounds {
+        let rounds = if matches!(part, Part::Soak | Part::Distance) { 1 } else { options.rounds };
+        for round in 1..=rounds {
             eprintln!("round {round}");
             measure_round(part, &options, &mut report).await?;
         }
         report.print();
+        reports.push(report);
+    }
+    if let Some(path) = &options.chart {
+        std::fs::write(path, chart::draw(&reports))?;
     }
     Ok(())
 }
 
 /// Each system in turn, so that all meet the same drift of the machine.
 async fn measure_round(part: Part, options: &Options, report: &mut Report) -> anyhow::Result<()> {
-    let (etcd, rnacos) = (Etcd(options.etcd.clone()), RNacos(options.rnacos.clone()));
+    let rnacos = RNacos(options.peers.join("rnacos"));
     match part {
-        Part::Speed => {
-            speed::measure(&Quorate, options, report).await?;
-            speed::measure(&etcd, options, report).await?;
-            speed::measure(&rnacos, options, report).await
+        Part::Speed | Part::Listeners | Part::Failover => {
+            compete(&Quorate::PLAIN, part, options, report).await?;
+            if !options.alone {
+                let [older, newer] = ["etcd-3.4", "etcd-3.5"].map(|name| options.peers.join(name));
+                compete(&Etcd::<4>(older), part, options, report).await?;
+                compete(&Etcd::<5>(newer), part, options, report).await?;
+                compete(&rnacos, part, options, report).await?;
+            }
+            Ok(())
         }
-        Part::Listeners => {
-            listeners::measure(&Quorate, report).await?;
-            listeners::measure(&etcd, report).await?;
-            listeners::measure(&rnacos, report).await
-        }
-        Part::Failover => {
-            failover::measure(&Quorate, report).await?;
-            failover::measure(&etcd, report).await?;
-            failover::measure(&rnacos, report).await
-        }
+        Part::Floor => floor::measure(options, report).await,
         Part::Connections => {
-            connections::measure(&Quorate, report).await?;
-            connections::measure(&rnacos, report).await
+            connections::measure(&Quorate::PLAIN, report).await?;
+            if options.alone { Ok(()) } else { connections::measure(&rnacos, report).await }
         }
         Part::Logins => {
             speed::measure(&WithLogins, options, report).await?;
-            speed::measure(&Quorate, options, report).await
+            speed::measure(&Quorate::PLAIN, options, report).await
         }
         Part::Scale => {
             scale::measure(scale::MANY, options, report).await?;
             scale::measure(scale::FEW, options, report).await
         }
+        Part::Growth => {
+            growth::measure(growth::TENFOLD, report).await?;
+            growth::measure(growth::ONCE, report).await
+        }
+        Part::Soak => {
+            let cluster = Cluster::start(&Quorate::PLAIN).await?;
+            soak::measure(cluster, options.minutes.unwrap_or(30), options, report).await
+        }
+        Part::Distance => distance::measure(options, report).await,
+    }
+}
+
+/// One of the parts that every system takes.
+async fn compete(
+    system: &impl System,
+    part: Part,
+    options: &Options,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    match part {
+        Part::Listeners => listeners::measure(system, report).await,
+        Part::Failover => failover::measure(system, report).await,
+        _ => speed::measure(system, options, report).await,
     }
 }

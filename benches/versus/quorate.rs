@@ -15,19 +15,27 @@ use tokio::process::Command;
 
 use crate::{Client, System};
 
-pub struct Quorate;
+pub struct Quorate {
+    /// What the nodes call each other.
+    pub host: &'static str,
+    pub flags: &'static [&'static str],
+}
+
+impl Quorate {
+    pub const PLAIN: Self = Self { host: "127.0.0.1", flags: &[] };
+}
 
 impl System for Quorate {
     type Client = Http;
     const NAME: &str = "quorate";
 
     fn node(&self, number: usize, ports: &[u16], data_dir: &Path) -> Command {
-        let members: Vec<_> = ports.iter().map(|port| format!("127.0.0.1:{port}")).collect();
+        let members: Vec<_> = ports.iter().map(|port| format!("{}:{port}", self.host)).collect();
         let mut command = Command::new(env!("CARGO_BIN_EXE_quorate"));
         command
             .args(["serve", "--port", &ports[number].to_string(), "--members", &members.join(",")])
-            // The clients stay connected while the cluster comes to rest after a load.
-            .arg("--client-timeout=1h")
+            .args(["--advertise", &members[number]])
+            .args(self.flags)
             .arg("--data-dir")
             .arg(data_dir)
             .env("QUORATE_CLUSTER_SECRET", "a secret for the benchmark");
@@ -49,7 +57,7 @@ impl System for WithLogins {
     const NAME: &str = "with a token";
 
     fn node(&self, number: usize, ports: &[u16], data_dir: &Path) -> Command {
-        let mut command = Quorate.node(number, ports, data_dir);
+        let mut command = Quorate::PLAIN.node(number, ports, data_dir);
         command.env("QUORATE_AUTH", "true").env("QUORATE_ADMIN_PASSWORD", "benchmark");
         command
     }
@@ -127,6 +135,15 @@ impl Http {
         Ok(())
     }
 
+    /// `entries` is form-encoded.
+    pub async fn poll(&mut self, entries: &str) -> anyhow::Result<Bytes> {
+        let request = Request::post("/nacos/v1/cs/configs/listener")
+            .header(HOST, "localhost")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .header("Long-Pulling-Timeout", "30000");
+        self.send(request.body(format!("Listening-Configs={entries}").into())?).await
+    }
+
     /// `path` is under `/nacos/v1/cs/`.
     pub async fn fetch(&mut self, path: &str) -> anyhow::Result<Bytes> {
         let request = Request::get(format!("/nacos/v1/cs/{path}")).header(HOST, "localhost");
@@ -156,12 +173,7 @@ impl Client for Http {
     }
 
     async fn wait_for_change(&mut self, key: &str, held: &[u8]) -> anyhow::Result<()> {
-        let form = format!("Listening-Configs={key}%02G%02{}%01", md5(held));
-        let request = Request::post("/nacos/v1/cs/configs/listener")
-            .header(HOST, "localhost")
-            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .header("Long-Pulling-Timeout", "30000");
-        let answer = self.send(request.body(form.into())?).await?;
+        let answer = self.poll(&format!("{key}%02G%02{}%01", md5(held))).await?;
         ensure!(answer.starts_with(key.as_bytes()), "a poll was answered with {answer:?}");
         Ok(())
     }

@@ -24,6 +24,12 @@ impl Report {
         samples.sort_by(f64::total_cmp);
     }
 
+    /// Of each system, if `measure` is one of this report's.
+    pub fn medians(&self, measure: &str) -> Option<Vec<(&'static str, f64)>> {
+        let of = |&system| Some((system, median(self.samples.get(&(measure.into(), system))?)));
+        self.systems.iter().map(of).collect()
+    }
+
     pub fn print(&self) {
         let ratios = self.systems[1..].iter().map(|peer| format!("Ratio to {peer}"));
         let headings: Vec<_> =
@@ -41,6 +47,7 @@ impl Report {
                 columns.iter().map(|column| summary(column)).chain(ratios).collect();
             println!("| {measure} | {} |", cells.join(" | "));
         }
+        println!();
     }
 }
 
@@ -50,9 +57,9 @@ pub fn median(sorted: &[f64]) -> f64 {
 
 fn summary(sorted: &[f64]) -> String {
     let [median, least, most] = [median(sorted), sorted[0], sorted[sorted.len() - 1]].map(figure);
-    format!("{median} ({least}–{most})")
+    if sorted.len() == 1 { median } else { format!("{median} ({least}–{most})") }
 }
 
-fn figure(value: f64) -> String {
+pub fn figure(value: f64) -> String {
     format!("{value:.0$}", [100.0, 10.0].iter().filter(|bound| value < **bound).count())
 }

@@ -28,7 +28,9 @@ pub async fn measure(
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let mut add = |measure: &str, sample| report.add(measure, column, sample);
-    let mut cluster = Cluster::start(&Quorate).await?;
+    // The clients stay connected while the cluster comes to rest after a load.
+    let quorate = Quorate { flags: &["--client-timeout=1h"], ..Quorate::PLAIN };
+    let mut cluster = Cluster::start(&quorate).await?;
     let mut keys = Keys::<Http>::connect(&cluster.ports, options.clients.into(), configs).await?;
     for _ in 0..VERSIONS {
         keys.publish_all().await?;
@@ -99,7 +101,7 @@ async fn time_pages(
     Ok(times[PAGES_TIMED / 2].as_secs_f64() * 1e6)
 }
 
-fn check_page(page: &[u8], [items, total]: [usize; 2]) -> anyhow::Result<()> {
+pub fn check_page(page: &[u8], [items, total]: [usize; 2]) -> anyhow::Result<()> {
     let page: Value = serde_json::from_slice(page)?;
     let found = page["pageItems"].as_array().map(Vec::len);
     ensure!(found == Some(items) && page["totalCount"] == total, "a page is not as it should be");

@@ -5,11 +5,10 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::cluster::Cluster;
-use crate::load::{Keys, Work};
+use crate::load::{KEYS, Keys, Work};
 use crate::report::Report;
 use crate::{Options, System};
 
-const KEYS: usize = 1000;
 const SETTLE: Duration = Duration::from_secs(2);
 
 pub async fn measure<S: System>(
