@@ -73,7 +73,7 @@ async fn relay(listener: TcpListener, port: u16, mut fault: watch::Receiver<Opti
             tokio::select! {
                 biased;
                 Some(fault) = struck => if let Fault::CutOff(..) = fault {
-                    std::future::pending().await
+                    std::future::pending::<()>().await;
                 },
                 _ = tokio::io::copy_bidirectional(&mut caller, &mut called) => {}
             }
