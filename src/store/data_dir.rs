@@ -75,8 +75,21 @@ impl DataDir {
         Ok(Self { path: path.into(), _lock: file })
     }
 
-    pub fn database(&self) -> PathBuf {
-        self.path.join("db")
+    /// Where the database is. If there is none, `create` makes it under another name first: RocksDB
+    /// takes several steps for that, and a crash between two leaves what looks like damage.
+    pub fn database(&self, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
+        let (path, unfinished) = (self.path.join("db"), self.path.join("db.new"));
+        if !path.try_exists()? || fs::read_dir(&path)?.next().is_none() {
+            if unfinished.try_exists()? {
+                fs::remove_dir_all(&unfinished)?;
+            }
+            create(&unfinished)?;
+            File::open(&unfinished)?.sync_all()?;
+            fs::rename(&unfinished, &path)?;
+        }
+        // Every time, since an earlier process may have ended just after the renaming.
+        File::open(&self.path)?.sync_all()?;
+        Ok(path)
     }
 
     pub fn path(&self) -> &Path {
@@ -99,9 +112,8 @@ fn first_stranger(dir: &Path) -> io::Result<Option<PathBuf>> {
     Ok(None)
 }
 
-/// Writes the marker, and makes it and the new directories survive a power cut.
+/// Writes the marker, and makes it and the new directory survive a power cut.
 fn mark(marker: &mut File, dir: &Path) -> io::Result<()> {
-    fs::create_dir_all(dir.join("db"))?;
     marker.write_all(format!("{FORMAT}\n").as_bytes())?;
     marker.sync_all()?;
     File::open(dir)?.sync_all()?;

@@ -101,17 +101,8 @@ impl Store {
 
     fn open_database(dir: DataDir) -> io::Result<Arc<Self>> {
         let tuning = Tuning::new();
-        let path = dir.database();
-        let mut names = if path.join("CURRENT").exists() {
-            Db::list_cf(&tuning.database(), &path).map_err(io::Error::other)?
-        } else {
-            vec![rocksdb::DEFAULT_COLUMN_FAMILY_NAME.into()]
-        };
-        // Also true after a crash that interrupted the very first start.
-        if !names.iter().any(|name| name.starts_with(STATE_PREFIX)) {
-            names.retain(|name| name != LOG);
-            names.extend([LOG.into(), FIRST_STATE.into()]);
-        }
+        let path = dir.database(|path| Self::create_database(&tuning, path))?;
+        let names = Db::list_cf(&tuning.database(), &path).map_err(io::Error::other)?;
         let families = names.iter().map(|name| tuning.family(name));
         let db = Db::open_cf_descriptors(&tuning.database(), &path, families)
             .map_err(io::Error::other)?;
@@ -133,6 +124,14 @@ impl Store {
         }
         *store.state.write() = current;
         Ok(Arc::new(store))
+    }
+
+    fn create_database(tuning: &Tuning, path: &Path) -> io::Result<()> {
+        let mut options = tuning.database();
+        options.create_if_missing(true);
+        options.create_missing_column_families(true);
+        let families = [LOG, FIRST_STATE].map(|name| tuning.family(name));
+        Db::open_cf_descriptors(&options, path, families).map(drop).map_err(io::Error::other)
     }
 
     pub fn data_dir(&self) -> &Path {
@@ -238,5 +237,40 @@ mod tests {
         assert_eq!(reopened_after(|[_, last]| tear(last)).unwrap(), 18);
         assert!(reopened_after(|[earlier, _]| tear(earlier)).is_err());
         assert!(reopened_after(|[_, last]| last[400] ^= 1).is_err());
+    }
+
+    fn remove_wals(database: &Path) {
+        let files = fs::read_dir(database).unwrap().map(|entry| entry.unwrap().path());
+        for wal in files.filter(|path| path.extension() == Some("log".as_ref())) {
+            fs::remove_file(wal).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_first_start_that_ends_before_the_first_wal_is_made_again() {
+        let dir = tempfile::tempdir().unwrap();
+        let interrupted = DataDir::claim(dir.path()).unwrap().database(|path| {
+            Store::create_database(&Tuning::new(), path)?;
+            remove_wals(path);
+            Err(io::ErrorKind::Interrupted.into())
+        });
+        assert_eq!(interrupted.unwrap_err().kind(), io::ErrorKind::Interrupted);
+
+        let store = Store::open(dir.path()).unwrap();
+        store.set_note(Note::Vote, &7).unwrap();
+        store.sync().unwrap();
+        drop(store);
+        assert_eq!(Store::open(dir.path()).unwrap().note(Note::Vote).unwrap(), Some(7));
+    }
+
+    #[test]
+    fn a_database_that_has_lost_files_is_not_taken_for_a_new_one() {
+        let dir = tempfile::tempdir().unwrap();
+        let database = dir.path().join("db");
+        two_wals(dir.path());
+        remove_wals(&database);
+        assert!(matches!(Store::open(dir.path()), Err(OpenError::Database(..))));
+        fs::remove_file(database.join("CURRENT")).unwrap();
+        assert!(matches!(Store::open(dir.path()), Err(OpenError::Database(..))));
     }
 }

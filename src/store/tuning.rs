@@ -21,8 +21,6 @@ impl Tuning {
         let mut options = Options::default()
             .get_options_from_string("track_and_verify_wals=true")
             .expect("RocksDB knows this option");
-        options.create_if_missing(true);
-        options.create_missing_column_families(true);
         // Writes gather in memory until `Store::sync`, which costs one system call for all of them.
         options.set_manual_wal_flush(true);
         // A torn last record was never acknowledged. Damage before it may hide entries that were,
