@@ -203,6 +203,15 @@ mod tests {
 
     use super::*;
 
+    /// Oldest first.
+    fn wals_in(database: &Path) -> Vec<PathBuf> {
+        let files = fs::read_dir(database).unwrap().map(|entry| entry.unwrap().path());
+        let mut wals: Vec<_> =
+            files.filter(|path| path.extension() == Some("log".as_ref())).collect();
+        wals.sort();
+        wals
+    }
+
     /// Leaves entries 0 to 9 in one write-ahead log and 10 to 19 in the next.
     fn two_wals(dir: &Path) -> [PathBuf; 2] {
         let store = Store::open(dir).unwrap();
@@ -214,11 +223,7 @@ mod tests {
             store.append_to_log([(index, (index, "x".repeat(100)))]).unwrap();
         }
         store.sync().unwrap();
-        let files = fs::read_dir(dir.join("db")).unwrap().map(|entry| entry.unwrap().path());
-        let mut wals: Vec<_> =
-            files.filter(|path| path.extension() == Some("log".as_ref())).collect();
-        wals.sort();
-        wals.try_into().unwrap()
+        wals_in(&dir.join("db")).try_into().unwrap()
     }
 
     fn reopened_after(damage: impl Fn(&mut [Vec<u8>; 2])) -> Result<u64, OpenError> {
@@ -240,8 +245,7 @@ mod tests {
     }
 
     fn remove_wals(database: &Path) {
-        let files = fs::read_dir(database).unwrap().map(|entry| entry.unwrap().path());
-        for wal in files.filter(|path| path.extension() == Some("log".as_ref())) {
+        for wal in wals_in(database) {
             fs::remove_file(wal).unwrap();
         }
     }
