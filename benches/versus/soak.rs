@@ -1,5 +1,5 @@
 //! Full load for a long time, with the largest publishes and listeners mixed in. It follows
-//! memory and disk, and fails if any request does or if there is an election.
+//! memory and disk, and fails if they keep growing, if any request fails or if there is an election.
 
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
@@ -26,6 +26,11 @@ const TURNS: [(Work, Duration); 2] =
     [(Work::Publish, Duration::from_secs(50)), (Work::Read, Duration::from_secs(10))];
 const MINUTES_PER_ROW: u64 = 5;
 
+/// The history and the audit trail are full by then.
+const FILLING_MINUTES: u64 = 10;
+/// Of the last row's mean over that of the first row after the filling.
+const GROWTH_MAX: f64 = 1.15;
+
 pub async fn measure(
     cluster: Cluster,
     minutes: u64,
@@ -43,14 +48,14 @@ pub async fn measure(
     let mut beside: JoinSet<_> = ports.take(LISTENERS).map(listen).collect();
     beside.spawn(publish_large(cluster.ports.clone(), text));
 
-    let mut slowest = 0_f64;
+    let (mut slowest, mut filled) = (0_f64, Vec::new());
     for first in (0..minutes).step_by(MINUTES_PER_ROW as usize) {
         let last = minutes.min(first + MINUTES_PER_ROW);
-        let (mut rates, mut peaks) = (Vec::new(), Peaks::default());
+        let (mut rates, mut usage) = (Vec::new(), Usage::default());
         for (work, length) in (first..last).flat_map(|_| TURNS) {
             let run = tokio::select! {
                 run = keys.run(work, length) => run?,
-                Err(error) = peaks.follow(&cluster) => return Err(error),
+                Err(error) = usage.follow(&cluster) => return Err(error),
                 Some(ended) = beside.join_next() => match ended?? {},
             };
             slowest = slowest.max(run.percentile_ms(100));
@@ -58,27 +63,41 @@ pub async fn measure(
         }
         let (span, rate) = (format!("Minutes {first} to {last}"), rates.iter().sum::<f64>());
         add(&format!("{span}: publishes a second"), rate / rates.len() as f64);
-        add(&format!("{span}: most memory of a node (MiB)"), peaks.memory);
-        add(&format!("{span}: most disk of a node (MiB)"), peaks.disk);
+        let means = [("memory", usage.memory), ("disk", usage.disk)].map(|(what, samples)| {
+            let mean = samples.iter().sum::<f64>() / samples.len() as f64;
+            let most = samples.into_iter().fold(0.0, f64::max);
+            add(&format!("{span}: mean {what} of the largest node (MiB)"), mean);
+            add(&format!("{span}: most {what} of a node (MiB)"), most);
+            (what, mean)
+        });
+        filled.extend((first >= FILLING_MINUTES).then_some(means));
     }
     add("The slowest request of 1 KiB (ms)", slowest);
     let terms = term(&cluster).await? - first_term;
     ensure!(terms == 0, "there were elections: the term has risen by {terms}");
+    if let [first, .., last] = filled[..] {
+        for ((what, early), (_, late)) in first.into_iter().zip(last) {
+            ensure!(
+                late <= early * GROWTH_MAX,
+                "{what} has grown from {early:.0} to {late:.0} MiB"
+            );
+        }
+    }
     drop(beside);
     cluster.stop().await
 }
 
 #[derive(Default)]
-struct Peaks {
-    memory: f64,
-    disk: f64,
+struct Usage {
+    memory: Vec<f64>,
+    disk: Vec<f64>,
 }
 
-impl Peaks {
+impl Usage {
     async fn follow(&mut self, cluster: &Cluster) -> anyhow::Result<Infallible> {
         loop {
-            self.memory = self.memory.max(cluster.largest_mib("VmRSS")?);
-            self.disk = self.disk.max(cluster.largest_disk_mib().await?);
+            self.memory.push(cluster.largest_mib("VmRSS")?);
+            self.disk.push(cluster.largest_disk_mib().await?);
             sleep(Duration::from_secs(2)).await;
         }
     }

@@ -1,6 +1,7 @@
 //! The `quorate` command.
 
 mod access;
+mod allocator;
 mod backup;
 mod cluster;
 mod logging;

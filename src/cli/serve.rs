@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::member_list::MemberList;
 use super::placement::{Placement, place};
 use super::settings::Settings;
-use super::{open_files, security};
+use super::{allocator, open_files, security};
 use crate::api::{self, Api, Limits, Tls};
 use crate::cache::Cache;
 use crate::model::{Address, Retention, Stored};
@@ -30,6 +30,7 @@ use crate::store::Store;
 const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
 
 pub fn run(settings: &Settings) -> anyhow::Result<()> {
+    allocator::return_large_buffers();
     // One core is left to the threads that sync, compact and write files. On two cores that also
     // spares each request the wake-ups of passing from one worker to another.
     let spare_one = available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);

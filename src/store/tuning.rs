@@ -1,8 +1,8 @@
 //! RocksDB's options, chosen for a small footprint and for writes that do not stall.
 
 use rocksdb::{
-    BlockBasedOptions, Cache, ColumnFamilyDescriptor, DBCompressionType, DBRecoveryMode, LogLevel,
-    Options,
+    BlockBasedOptions, Cache, ColumnFamilyDescriptor, CompactionPri, DBCompressionType,
+    DBRecoveryMode, LogLevel, Options,
 };
 
 pub struct Tuning {
@@ -55,6 +55,10 @@ impl Tuning {
         options.set_max_write_buffer_number(8);
         options.set_level_zero_slowdown_writes_trigger(48);
         options.set_level_zero_stop_writes_trigger(64);
+        // Contents are written in ascending order, and forgotten in the same order. By default RocksDB
+        // compacts the files that overlap least first, so it would always prefer new contents to the
+        // deletions of old ones, and never get their space back.
+        options.set_compaction_pri(CompactionPri::OldestSmallestSeqFirst);
         // Log entries are purged too soon to be worth compressing.
         options.set_compression_type(if is_log {
             DBCompressionType::None
