@@ -45,6 +45,7 @@ pub enum Limit {
     Logins,
     Backups,
     Queries,
+    Watches,
 }
 
 impl Metrics {
@@ -100,10 +101,18 @@ impl Metrics {
             Limit::Logins,
             Limit::Backups,
             Limit::Queries,
+            Limit::Watches,
         ] {
             metrics.refusals(limit);
         }
         Ok(metrics)
+    }
+
+    /// Over HTTP and gRPC.
+    pub fn requests_answered(&self) -> u64 {
+        let families = [self.requests.collect(), self.calls.collect()].concat();
+        let series = families.iter().flat_map(|family| family.get_metric());
+        series.map(|it| it.get_histogram().get_sample_count()).sum()
     }
 
     pub fn refusals(&self, limit: Limit) -> IntCounter {

@@ -12,6 +12,7 @@ mod growth;
 mod listeners;
 mod load;
 mod quorate;
+mod releases;
 mod report;
 mod rnacos;
 mod scale;
@@ -39,7 +40,9 @@ use self::rnacos::RNacos;
 struct Options {
     /// Only these parts [default: all but soak and distance]
     #[arg(long, value_delimiter = ',', hide_default_value = true)]
-    #[arg(default_value = "speed,listeners,failover,floor,connections,logins,growth,scale")]
+    #[arg(
+        default_value = "speed,listeners,failover,floor,connections,logins,releases,growth,scale"
+    )]
     only: Vec<Part>,
     /// Leave out etcd and r-nacos
     #[arg(long)]
@@ -84,6 +87,8 @@ enum Part {
     Connections,
     /// Publishes and reads with a token, against those with logins off
     Logins,
+    /// A release of 1,000 configs, against 50 publishes
+    Releases,
     /// 100,000 configs against 10,000, with ten versions each
     Scale,
     /// Ten times the value size, the keys of a poll and the history
@@ -176,6 +181,7 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
             speed::measure(&WithLogins, options, report).await?;
             speed::measure(&Quorate::PLAIN, options, report).await
         }
+        Part::Releases => releases::measure(report).await,
         Part::Scale => {
             scale::measure(scale::MANY, options, report).await?;
             scale::measure(scale::FEW, options, report).await

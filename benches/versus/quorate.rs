@@ -135,6 +135,11 @@ impl Http {
         Ok(())
     }
 
+    pub async fn release(&mut self, body: String) -> anyhow::Result<Bytes> {
+        let request = Request::post("/quorate/v1/releases").header(HOST, "localhost");
+        self.send(request.body(body.into())?).await
+    }
+
     /// `entries` is form-encoded.
     pub async fn poll(&mut self, entries: &str) -> anyhow::Result<Bytes> {
         let request = Request::post("/nacos/v1/cs/configs/listener")

@@ -6,6 +6,7 @@
 //! [`gate`].
 
 mod body;
+mod capped;
 mod client_address;
 mod context_path;
 mod gate;
@@ -32,6 +33,7 @@ pub use self::context_path::ContextPath;
 use self::gate::Route;
 pub use self::grpc::serve as serve_grpc;
 pub use self::origins::{Origin, Origins};
+pub use self::quorate::shapes;
 pub use self::server::{REFUSALS_AT_ONCE, serve as serve_http};
 pub use self::tls::{Tls, TlsFiles, read_pem};
 use crate::model::limits;

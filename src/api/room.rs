@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use axum::response::Response;
 use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::body::Body as _;
 use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -52,6 +55,15 @@ pub fn for_answer(
         *share = Some((held + bytes, since));
     }
     Ok(Some(AnswerRoom { room, share: share.cloned() }))
+}
+
+/// Has an answer that is in memory keep its room until it is sent. A stream takes none.
+pub async fn count(api: &Api, response: Response) -> Result<Response, Error> {
+    let size = response.body().size_hint().lower() as usize;
+    let Some(room) = for_answer(api, size, None)? else { return Ok(response) };
+    let (head, body) = response.into_parts();
+    let bytes = body.collect().await.expect("a body of a known size is in memory").to_bytes();
+    Ok(Response::from_parts(head, Arc::new(room).until_sent(bytes).into()))
 }
 
 impl AnswerRoom {

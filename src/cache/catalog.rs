@@ -1,11 +1,13 @@
 //! Every config's metadata, namespace and account, indexed for each way that they are asked for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crate::model::{Access, ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page};
+use crate::model::{
+    Access, ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page, Receipts,
+};
 use crate::store::View;
 
 #[derive(Default)]
@@ -16,6 +18,9 @@ pub struct Catalog {
     by_id: HashMap<ChangeId, ConfigKey>,
     namespaces: Arc<Namespaces>,
     pub(super) access: Arc<Access>,
+    pub receipts: Receipts,
+    /// The namespaces in which publishes through Nacos's API are checked too.
+    pub syntax_checks: HashSet<String>,
 }
 
 impl Catalog {
@@ -23,6 +28,8 @@ impl Catalog {
         let mut catalog = Self {
             namespaces: view.namespaces()?.into(),
             access: view.access()?.into(),
+            receipts: view.receipts()?,
+            syntax_checks: view.syntax_checks()?,
             ..Self::default()
         };
         view.scan_configs("", None, |key, family| {

@@ -73,6 +73,13 @@ impl Memory {
         for (id, namespace) in &batch.namespaces {
             catalog.set_namespace(id, namespace.clone());
         }
+        for (namespace, is_on) in &batch.syntax_checks {
+            match is_on {
+                true => catalog.syntax_checks.insert(namespace.clone()),
+                false => catalog.syntax_checks.remove(namespace),
+            };
+        }
+        batch.receipts.iter().for_each(|receipt| catalog.receipts.add(*receipt));
         if let Some(access) = &batch.access {
             catalog.access = access.clone();
         }

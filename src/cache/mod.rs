@@ -28,8 +28,8 @@ pub use self::listeners::{Bell, ListenerCounts, LocalDataChangeEvent, Place, Sub
 use self::listeners::{Listeners, Patterns};
 use self::memory::Memory;
 use crate::model::{
-    Access, Audience, Batch, Config, ConfigKey, Family, Interest, KeyPattern, ListenerQuery,
-    Namespaces, Pick, Sightings, Stored, Variant, Version,
+    Access, Audience, Batch, Config, ConfigKey, Expected, Family, Headcount, Interest, KeyPattern,
+    ListenerQuery, Namespaces, Pick, Receipt, Retry, Sightings, Stored, Variant, Version,
 };
 use crate::runtime::on_disk;
 use crate::store::Store;
@@ -173,6 +173,11 @@ impl Cache {
         self.listeners.answer(query)
     }
 
+    /// `targets` are in the order of their keys.
+    pub fn headcounts(&self, targets: &[Expected]) -> Vec<Headcount> {
+        self.listeners.headcounts(&self.memory, targets)
+    }
+
     pub fn listener_counts(&self) -> ListenerCounts {
         self.listeners.counts()
     }
@@ -202,5 +207,9 @@ impl Stored for Cache {
 
     fn access(&self) -> Arc<Access> {
         self.catalog().access.clone()
+    }
+
+    fn receipt(&self, retry: &Retry) -> (Option<Receipt>, u64) {
+        self.catalog().receipts.look_up(retry)
     }
 }

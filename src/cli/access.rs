@@ -72,5 +72,5 @@ pub fn routes() -> anyhow::Result<()> {
         };
         format!("{what}\t{who}")
     };
-    Ok(super::cluster::print_table("ROUTE\tFOR", api::who_may_call().into_iter().map(row))?)
+    Ok(super::output::print_table("ROUTE\tFOR", api::who_may_call().into_iter().map(row))?)
 }

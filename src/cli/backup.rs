@@ -28,10 +28,10 @@ pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result
         NamedTempFile::new_in(folder).with_context(|| format!("cannot write in {folder:?}"))?;
     let consistency = [("consistency", if stale { "stale" } else { "linearizable" })];
     let request = remote.request(Method::GET, &["backup"])?.query(&consistency);
-    let silent = || format!("{} has stopped answering", remote.server);
+    let silent = || format!("{} has stopped answering", remote.server());
     let mut response = timeout(SILENCE_MAX, remote.send(request)).await.with_context(silent)??;
 
-    eprintln!("receiving a backup from {}", remote.server);
+    eprintln!("receiving a backup from {}", remote.server());
     let (mut size, mut reported_at) = (ByteSize(0), Instant::now());
     while let Some(bytes) = timeout(SILENCE_MAX, response.chunk())
         .await
@@ -51,8 +51,8 @@ pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result
     draft.as_file().sync_all()?;
     draft.persist(path).with_context(|| format!("cannot write {path:?}"))?;
     File::open(folder)?.sync_all()?;
-    println!("saved {configs} configs to {} ({size})", path.display());
-    Ok(())
+    let done = format!("saved {configs} configs to {} ({size})", path.display());
+    remote.report(&serde_json::json!({ "configs": configs, "bytes": size.0 }), &done)
 }
 
 pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {

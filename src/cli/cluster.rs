@@ -1,16 +1,15 @@
 //! `status`, `verify` and `member`.
 
-use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use clap::Subcommand;
 use futures::future::join_all;
 use reqwest::Method;
-use serde::Deserialize;
-use serde_json::json;
-use tabwriter::TabWriter;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::output::{self, print_table};
 use super::remote::Remote;
 use crate::model::Address;
 
@@ -64,7 +63,7 @@ struct Grpc {
     connections: u64,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Member {
     node: String,
     id: String,
@@ -72,26 +71,34 @@ struct Member {
     reachable: bool,
 }
 
-async fn status_of(remote: &Remote) -> anyhow::Result<Status> {
-    remote.json(remote.request(Method::GET, &["status"])?.timeout(STATUS_TIME_MAX)).await
+/// Also as it came.
+async fn status_of(remote: &Remote) -> anyhow::Result<(Status, Value)> {
+    let whole =
+        remote.json(remote.request(Method::GET, &["status"])?.timeout(STATUS_TIME_MAX)).await?;
+    Ok((Status::deserialize(&whole)?, whole))
 }
 
 /// Fails unless the node that was asked is serving.
 pub async fn status(remote: &Remote) -> anyhow::Result<()> {
-    let asked = status_of(remote).await?;
+    let (asked, whole) = status_of(remote).await?;
     let row = async |member: &Member| {
         let server = member.node.parse().ok().filter(|_| member.id != asked.id);
-        let status = status_of(&server.map_or(remote.clone(), |it| remote.sibling(it))).await;
-        match status.ok().filter(|status| status.id == member.id) {
-            Some(status) => describe(&status),
-            None => format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
+        let status = status_of(&remote.sibling(server)).await;
+        match status.ok().filter(|(status, _)| status.id == member.id) {
+            Some((status, whole)) => (describe(&status), whole),
+            None => (
+                format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
+                json!({ "node": member.node, "id": member.id, "serving": false, "reason": "no answer" }),
+            ),
         }
     };
     let mut rows = join_all(asked.members.iter().map(row)).await;
     if asked.members.iter().all(|member| member.id != asked.id) {
-        rows.push(describe(&asked));
+        rows.push((describe(&asked), whole));
     }
-    print_table("NODE\tID\tROLE\tTERM\tLOG\tAPPLIED\tCONFIGS\tPOLLS\tGRPC\tVERSION\tSTATE", rows)?;
+    let (rows, all): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let heading = "NODE\tID\tROLE\tTERM\tLOG\tAPPLIED\tCONFIGS\tPOLLS\tGRPC\tVERSION\tSTATE";
+    if remote.json { output::json(&all) } else { print_table(heading, rows) }?;
     asked.reason.map_or(Ok(()), |reason| bail!("{} is not serving: {reason}", asked.node))
 }
 
@@ -120,8 +127,8 @@ pub async fn verify(remote: &Remote) -> anyhow::Result<()> {
         digest: Option<String>,
     }
 
-    let Report { index, agreed, members } =
-        remote.json(remote.request(Method::POST, &["verify"])?).await?;
+    let whole: Value = remote.json(remote.request(Method::POST, &["verify"])?).await?;
+    let Report { index, agreed, members } = Report::deserialize(&whole)?;
     let row = |Replica { node, digest }: &Replica| {
         let finding = match (digest, &agreed) {
             (None, _) => "no answer",
@@ -131,13 +138,19 @@ pub async fn verify(remote: &Remote) -> anyhow::Result<()> {
         };
         format!("{node}\t{:.16}\t{finding}", digest.as_deref().unwrap_or("-"))
     };
-    print_table("NODE\tDIGEST\tFINDING", members.iter().map(row))?;
+    if remote.json {
+        output::json(&whole)
+    } else {
+        print_table("NODE\tDIGEST\tFINDING", members.iter().map(row))
+    }?;
     ensure!(agreed.is_some(), "no majority agrees at index {index}, so nothing was changed");
     ensure!(
         members.iter().all(|replica| replica.digest == agreed),
         "a majority agrees at index {index}, but not every replica"
     );
-    println!("all replicas agree at index {index}");
+    if !remote.json {
+        println!("all replicas agree at index {index}");
+    }
     Ok(())
 }
 
@@ -146,11 +159,11 @@ pub async fn member(remote: &Remote, command: MemberCommand) -> anyhow::Result<(
         MemberCommand::List => {
             let members: Vec<Member> =
                 remote.json(remote.request(Method::GET, &["members"])?).await?;
-            let row = |Member { node, id, voter, reachable }| {
-                let seat = if voter { "voter" } else { "learner" };
-                format!("{node}\t{id}\t{seat}\t{}", if reachable { "yes" } else { "no" })
+            let row = |Member { node, id, voter, reachable }: &Member| {
+                let seat = if *voter { "voter" } else { "learner" };
+                [node.as_str(), id, seat, if *reachable { "yes" } else { "no" }].map(Into::into)
             };
-            return Ok(print_table("NODE\tID\tSEAT\tREACHABLE", members.into_iter().map(row))?);
+            return remote.report_all(&members, "NODE\tID\tSEAT\tREACHABLE", row);
         }
         MemberCommand::Add { node, learner } => (
             remote
@@ -171,14 +184,5 @@ pub async fn member(remote: &Remote, command: MemberCommand) -> anyhow::Result<(
         ),
     };
     remote.send(request).await?;
-    println!("{done}");
-    Ok(())
-}
-
-/// Cells are separated by tabs.
-pub fn print_table(heading: &str, rows: impl IntoIterator<Item = String>) -> io::Result<()> {
-    let mut table = TabWriter::new(io::stdout());
-    writeln!(table, "{heading}")?;
-    rows.into_iter().try_for_each(|row| writeln!(table, "{row}"))?;
-    table.flush()
+    remote.report(&json!({}), &done)
 }

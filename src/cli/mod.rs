@@ -3,10 +3,13 @@
 mod access;
 mod allocator;
 mod backup;
+mod client;
 mod cluster;
+mod exit;
 mod logging;
 mod member_list;
 mod open_files;
+mod output;
 mod placement;
 mod remote;
 mod security;
@@ -14,13 +17,17 @@ mod serve;
 mod settings;
 mod settings_file;
 
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anstyle::AnsiColor;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::access::ResetAdmin;
+use self::client::ClientCommand;
 use self::cluster::MemberCommand;
+use self::exit::Exit;
 use self::remote::Remote;
 use self::settings::{DataDir, Settings};
 
@@ -35,6 +42,8 @@ struct Cli {
 enum Command {
     /// Run a node
     Serve(Box<Settings>),
+    #[command(flatten)]
+    Client(Box<ClientCommand>),
     #[command(flatten)]
     Tool(Box<Tool>),
 }
@@ -79,6 +88,8 @@ enum Tool {
     ResetAdmin(ResetAdmin),
     /// List every route and gRPC request, and who may call it
     Routes,
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command that the process was started with.
@@ -92,6 +103,18 @@ pub fn main() -> ExitCode {
         Ok(Command::Tool(tool)) => {
             run(*tool).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)
         }
+        Ok(Command::Client(command)) => match client::run(*command) {
+            Ok(()) => ExitCode::SUCCESS,
+            // As with `| head`.
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                ExitCode::FAILURE
+            }
+            Err(error) => fail(&error, Exit::of(&error).map_or(1, |exit| exit as u8)),
+        },
         Err(error) => fail(&error, 2),
     }
 }
@@ -107,10 +130,19 @@ async fn run(tool: Tool) -> anyhow::Result<()> {
         Tool::Recover { data, force } => backup::recover(&data.data_dir, force),
         Tool::ResetAdmin(options) => access::reset_admin(options).await,
         Tool::Routes => access::routes(),
+        Tool::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "quorate", &mut script);
+            Ok(io::Write::write_all(&mut io::stdout(), &script)?)
+        }
     }
 }
 
 fn fail(error: &anyhow::Error, status: u8) -> ExitCode {
-    eprintln!("error: {error:#}");
+    let style = AnsiColor::Red.on_default().bold();
+    anstream::eprintln!(
+        "{style}error:{style:#} {}",
+        output::escaped(&format!("{error:#}"), &['\n'])
+    );
     status.into()
 }

@@ -1,31 +1,41 @@
-//! A running node, as the client commands see it.
+//! A running cluster, as the client commands see it.
 
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use clap::Args;
-use reqwest::{Certificate, Identity, Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Certificate, Client, Identity, Method, Request, RequestBuilder, Response, Url};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 
+use super::exit::{Exit, Failure};
 use crate::api::read_pem;
+use crate::api::shapes::Released;
 use crate::model::{Address, FIRST_ADMIN};
 
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(3);
 
+/// For a request that may be repeated, with a second more for each megabyte. A node gives up far sooner.
+const ANSWER_TIME_MAX: Duration = Duration::from_secs(15);
+
+const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+
 #[derive(Args, Clone)]
+#[command(next_help_heading = "Connection and output")]
 pub struct Remote {
-    /// Any node of the cluster, with https:// before it if it uses TLS
-    #[arg(
-        long,
-        env = "QUORATE_SERVER",
-        value_name = "HOST:PORT",
-        default_value = "127.0.0.1:8848"
-    )]
-    #[arg(global = true)]
-    pub server: Server,
+    /// Nodes of the cluster, with https:// before them if they use TLS. Each is tried until one answers
+    #[arg(long = "server", env = "QUORATE_SERVER", value_name = "URL[,URL...]", global = true)]
+    #[arg(default_value = "127.0.0.1:8848")]
+    servers: Servers,
+
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    pub json: bool,
 
     /// A token to send. Prefer the variable, since other users can see a flag
     #[arg(long, env = "QUORATE_TOKEN", global = true, hide_env_values = true)]
@@ -51,6 +61,26 @@ pub struct Remote {
     /// Its key, unless that is in the same file
     #[arg(long, env = "QUORATE_CLIENT_KEY", value_name = "FILE", global = true)]
     client_key: Option<PathBuf>,
+
+    /// The position of the node that answered last.
+    #[arg(skip)]
+    current: Cell<usize>,
+
+    #[arg(skip)]
+    client: OnceCell<Client>,
+}
+
+/// At least one.
+#[derive(Clone)]
+struct Servers(Vec<Server>);
+
+impl FromStr for Servers {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        let list = list.trim().trim_end_matches(',');
+        list.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
 }
 
 #[derive(Clone)]
@@ -64,8 +94,17 @@ impl FromStr for Server {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().trim_end_matches('/').to_ascii_lowercase();
-        let address = text.trim_start_matches("https://").trim_start_matches("http://").parse()?;
+        let address = text.trim_start_matches("https://").trim_start_matches("http://");
+        // As it stands in the settings of Nacos's clients.
+        let address = address.trim_end_matches("/nacos").parse()?;
         Ok(Self { address, uses_tls: text.starts_with("https://") })
+    }
+}
+
+impl Server {
+    fn url(&self, path_and_query: &str) -> anyhow::Result<Url> {
+        let scheme = if self.uses_tls { "https" } else { "http" };
+        Ok(format!("{scheme}://{}{path_and_query}", self.address).parse()?)
     }
 }
 
@@ -80,47 +119,57 @@ pub fn plain_http() -> reqwest::ClientBuilder {
     https().tls_certs_only([])
 }
 
-fn https() -> reqwest::ClientBuilder {
+pub fn https() -> reqwest::ClientBuilder {
     // Fails only if it has been done.
     (*crate::runtime::crypto()).clone().install_default().ok();
     reqwest::Client::builder().no_proxy()
 }
 
 impl Remote {
-    /// Another node of the same cluster, which is sent no credentials.
-    pub fn sibling(&self, address: Address) -> Self {
-        Self {
-            server: Server { address, ..self.server },
-            token: None,
-            password: None,
-            ..self.clone()
-        }
+    /// The node that answered last, or else the first.
+    pub fn server(&self) -> &Server {
+        &self.servers.0[self.current.get()]
+    }
+
+    /// One node of the same cluster, which is sent no credentials.
+    pub fn sibling(&self, address: Option<Address>) -> Self {
+        let address = address.unwrap_or_else(|| self.server().address.clone());
+        let servers = Servers(vec![Server { address, ..*self.server() }]);
+        Self { servers, current: 0.into(), token: None, password: None, ..self.clone() }
     }
 
     /// A request to `/quorate/v1/` and then `segments`.
     pub fn request(&self, method: Method, segments: &[&str]) -> anyhow::Result<RequestBuilder> {
-        let scheme = if self.server.uses_tls { "https" } else { "http" };
-        let mut url: reqwest::Url = format!("{scheme}://{}/quorate/v1", self.server).parse()?;
+        let mut url = self.server().url("/quorate/v1")?;
         url.path_segments_mut().ok().context("the URL has no path")?.extend(segments);
-        let request =
-            self.client()?.connect_timeout(CONNECT_TIME_MAX).build()?.request(method, url);
-        Ok(
-            match (self.token.as_deref().map(str::trim).filter(|it| !it.is_empty()), &self.password)
-            {
-                (Some(token), _) => request.bearer_auth(token),
-                (None, Some(password)) => request.basic_auth(
-                    self.username.trim(),
-                    Some(password.trim_end_matches(['\r', '\n'])),
-                ),
-                (None, None) => request,
-            },
-        )
+        self.request_to(method, url.path())
     }
 
-    fn client(&self) -> anyhow::Result<reqwest::ClientBuilder> {
-        if !self.server.uses_tls {
-            return Ok(plain_http());
+    pub fn request_to(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
+        let request = self.client()?.request(method, self.server().url(path)?);
+        let token = self.token.as_deref().map(str::trim).filter(|it| !it.is_empty());
+        Ok(match (token, &self.password) {
+            (Some(token), _) => request.bearer_auth(token),
+            (None, Some(password)) => request
+                .basic_auth(self.username.trim(), Some(password.trim_end_matches(['\r', '\n']))),
+            (None, None) => request,
+        })
+    }
+
+    fn client(&self) -> anyhow::Result<&Client> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
         }
+        let client = if self.servers.0.iter().any(|it| it.uses_tls) {
+            self.tls_client()?
+        } else {
+            plain_http()
+        };
+        let client = client.connect_timeout(CONNECT_TIME_MAX).build()?;
+        Ok(self.client.get_or_init(|| client))
+    }
+
+    fn tls_client(&self) -> anyhow::Result<reqwest::ClientBuilder> {
         let mut client = https();
         if let Some(path) = &self.ca_cert {
             client = client.tls_certs_only(
@@ -136,33 +185,100 @@ impl Remote {
         Ok(client)
     }
 
-    /// Fails with the node's own reason unless it succeeds.
+    /// Goes on to the next node for as long as that cannot do anything twice. Fails with the last reason.
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let response = request.send().await.map_err(|error| {
-            let cause = anyhow::Error::from(error).root_cause().to_string();
-            anyhow::anyhow!("cannot reach {}: {cause}; choose a node with --server", self.server)
-        })?;
-        let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        let text = response.text().await.unwrap_or_default();
-        match serde_json::from_str::<serde_json::Value>(&text).unwrap_or_default()["error"].as_str()
-        {
-            Some(reason) if status == StatusCode::FORBIDDEN => {
-                bail!("{reason}; set QUORATE_PASSWORD or QUORATE_TOKEN to an admin's")
+        let request = request.build()?;
+        let may_repeat =
+            request.method() == Method::GET || request.headers().contains_key(IDEMPOTENCY_KEY);
+        let (mut tries_left, mut is_in_doubt) = (self.servers.0.len(), false);
+        loop {
+            let mut failure = match self.try_current(&request, may_repeat).await? {
+                Ok(response) => return Ok(response),
+                Err(failure) => failure,
+            };
+            match failure.exit {
+                Exit::Unavailable => {}
+                // Each node is then asked once more.
+                Exit::Unknown if may_repeat => {
+                    tries_left += if is_in_doubt { 0 } else { self.servers.0.len() };
+                    is_in_doubt = true;
+                }
+                _ => return Err(failure.into()),
             }
-            Some(reason) => bail!("{reason}"),
-            None => bail!(
-                "{} answered {status}: {:.200}",
-                self.server,
-                text.trim().escape_debug().to_string()
-            ),
+            tries_left -= 1;
+            if tries_left == 0 {
+                if is_in_doubt && failure.exit != Exit::Unknown {
+                    failure = Exit::Unknown
+                        .because(format!("the change may or may not have been made: {failure}"));
+                }
+                return Err(failure.into());
+            }
+            self.move_on();
         }
     }
 
+    pub fn move_on(&self) {
+        self.current.set((self.current.get() + 1) % self.servers.0.len());
+    }
+
+    async fn try_current(
+        &self,
+        request: &Request,
+        may_repeat: bool,
+    ) -> anyhow::Result<Result<Response, Failure>> {
+        let (server, url) = (self.server(), request.url());
+        let mut copy = request.try_clone().context("the request is a stream")?;
+        *copy.url_mut() = server.url(url.path())?;
+        copy.url_mut().set_query(url.query());
+
+        let megabytes =
+            request.body().and_then(|body| body.as_bytes()).map_or(0, <[u8]>::len) >> 20;
+        let patience = if may_repeat {
+            ANSWER_TIME_MAX + Duration::from_secs(megabytes as u64)
+        } else {
+            Duration::MAX
+        };
+        let (is_unsent, cause) = match timeout(patience, self.client()?.execute(copy)).await {
+            Ok(Ok(response)) if response.status().is_success() => return Ok(Ok(response)),
+            Ok(Ok(response)) => {
+                let mut failure = Failure::of(response, server).await;
+                if failure.exit == Exit::Unknown && request.method() == Method::GET {
+                    failure.exit = Exit::Unavailable;
+                }
+                return Ok(Err(failure));
+            }
+            Ok(Err(error)) => {
+                (error.is_connect(), anyhow::Error::from(error).root_cause().to_string())
+            }
+            Err(_) => (false, "it does not answer".into()),
+        };
+        Ok(Err(match is_unsent || request.method() == Method::GET {
+            true => Exit::Unavailable
+                .because(format!("cannot reach {server}: {cause}; choose a node with --server")),
+            false => Exit::Unknown.because(format!(
+                "cannot reach {server}: {cause}; the change may or may not have been made"
+            )),
+        }))
+    }
+
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
-        let answer = self.send(request).await?.json().await;
-        answer.with_context(|| format!("{} did not answer as quorate does", self.server))
+        let answer = self.send(request).await?.json().await.map_err(reqwest::Error::without_url);
+        answer.with_context(|| format!("{} did not answer as quorate does", self.server()))
+    }
+
+    /// `path` has no text of the user's.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        self.json(self.request_to(Method::GET, &format!("/quorate/v1/{path}"))?.query(query)).await
+    }
+
+    /// Makes a release at most once, through however many nodes. Returns its revision.
+    pub async fn release(&self, path: &str, body: &impl Serialize) -> anyhow::Result<u64> {
+        let request = self.request_to(Method::POST, &format!("/quorate/v1/{path}"))?.json(body);
+        let request = request.header(IDEMPOTENCY_KEY, format!("{:032x}", rand::random::<u128>()));
+        self.json(request).await.map(|Released { revision }| revision)
     }
 }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Change, ChangeId, Variant};
+use super::{Author, Change, ChangeId};
+
+pub(super) const CONFIG_DELETE: &str = "config.delete";
 
 /// Each is bounded by itself, so that no flood of publishes pushes out a change of users.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,16 +45,11 @@ pub struct AuditEntry {
 
 impl From<&Change> for AuditEntry {
     fn from(change: &Change) -> Self {
-        let action = if change.after().is_some() { "config.publish" } else { "config.delete" };
-        let variant = match &change.subject().variant {
-            Variant::Main => String::new(),
-            Variant::Beta => "beta".into(),
-            Variant::Tag(tag) => format!("tag {}", tag.as_str()),
-        };
+        let action = if change.after().is_some() { "config.publish" } else { CONFIG_DELETE };
         Self {
             id: change.id,
             author: change.author().clone(),
-            deed: Deed::new(action, &change.key, variant),
+            deed: Deed::new(action, &change.key, change.subject().variant.label()),
         }
     }
 }

@@ -5,13 +5,16 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AccessChange, AccessDeclined, Author, ChangeId, ClientMd5, ConfigKey, Deed, Details, Expired,
-    Hidden, Md5, Namespace, PasswordHash, Trail, Variant,
+    AccessChange, AccessDeclined, Author, ChangeId, ClientMd5, ConfigKey, ConfigType, Conflict,
+    Deed, Details, Expired, Hidden, Md5, Namespace, PasswordHash, Release, Trail, Variant,
 };
 
 /// Raised by each version that adds a command or a peer message. Nothing new is used until every
 /// member has said that it knows it, or an upgrade would stop the nodes that it has not reached.
-pub const FEATURE_LEVEL: u32 = 2;
+pub const FEATURE_LEVEL: u32 = 3;
+
+/// Brought releases, and all that rests on them.
+pub const RELEASES_LEVEL: u32 = 3;
 
 /// A request to change the state. It carries all that a replica needs, even the time, so that
 /// every replica decides it alike. [`Batch`](super::Batch) does the deciding.
@@ -54,6 +57,17 @@ pub enum Command {
     ForgetAudit {
         trail: Trail,
         up_to: ChangeId,
+    },
+    Release(Box<Release>),
+    /// Forgets the trail of the configs up to that revision, and remembers having done so.
+    ForgetJournal {
+        up_to: u64,
+    },
+    /// Whether publishes through Nacos's API are checked too.
+    CheckSyntax {
+        namespace: String,
+        is_on: bool,
+        author: Author,
     },
 }
 
@@ -104,12 +118,16 @@ pub enum Declined {
     NamespaceExists(String),
     #[error("the namespace {0} does not exist")]
     NoSuchNamespace(String),
+    #[error("{}", Conflict::explain(.0))]
+    Conflicts(Vec<Conflict>),
+    #[error("this Idempotency-Key was used for another request; give each its own")]
+    KeyReused,
     #[error(transparent)]
     Access(#[from] AccessDeclined),
 }
 
 /// What a command, or an item of one, takes besides its texts.
-const OVERHEAD: usize = 128;
+pub(super) const OVERHEAD: usize = 128;
 
 impl Command {
     /// With a new signing key, in case there is none yet.
@@ -123,7 +141,13 @@ impl Command {
 
     /// The [`FEATURE_LEVEL`] from which nodes know this command.
     pub fn feature_level(&self) -> u32 {
+        let is_toml = |publish: &Publish| publish.details.config_type == ConfigType::Toml;
         match self {
+            Self::Release(_) | Self::ForgetJournal { .. } | Self::CheckSyntax { .. } => {
+                RELEASES_LEVEL
+            }
+            Self::Publish(publish) if is_toml(publish) => RELEASES_LEVEL,
+            Self::Import { publishes, .. } if publishes.iter().any(is_toml) => RELEASES_LEVEL,
             Self::Publish(_) | Self::Delete { .. } => 1,
             Self::Verify
             | Self::DeleteByIds { .. }
@@ -144,6 +168,7 @@ impl Command {
         match self {
             Self::Publish(publish) => publish.weight(),
             Self::Import { publishes, .. } => publishes.iter().map(Publish::weight).sum(),
+            Self::Release(release) => release.weight(),
             Self::Delete { key, .. } => of_key(key),
             Self::DeleteByIds { configs, .. } => configs.iter().map(|(key, _)| of_key(key)).sum(),
             Self::Forget(expired) => expired.iter().map(|expired| of_key(&expired.key)).sum(),
@@ -152,7 +177,9 @@ impl Command {
             | Self::EditNamespace(..)
             | Self::DeleteNamespace(..)
             | Self::Note { .. }
-            | Self::ForgetAudit { .. } => OVERHEAD,
+            | Self::ForgetAudit { .. }
+            | Self::ForgetJournal { .. }
+            | Self::CheckSyntax { .. } => OVERHEAD,
             Self::Access { change, .. } => OVERHEAD + change.deed().detail.len(),
         }
     }

@@ -90,18 +90,34 @@ impl Details {
         Self { app_name: stated(&self.app_name), tags: stated(&self.tags), ..self.clone() }
     }
 
+    /// These details, with what they leave out taken from `old`. An empty text clears one. The key of an
+    /// encrypted content is never taken, since it belongs to that content.
+    pub(super) fn filled_from(&self, old: &Self) -> Self {
+        Self {
+            config_type: self.config_type,
+            app_name: carried(&self.app_name, old.app_name.as_ref()),
+            tags: carried(&self.tags, old.tags.as_ref()),
+            description: carried(&self.description, old.description.as_ref()),
+            usage: carried(&self.usage, old.usage.as_ref()),
+            effect: carried(&self.effect, old.effect.as_ref()),
+            schema: carried(&self.schema, old.schema.as_ref()),
+            encrypted_data_key: carried(&self.encrypted_data_key, None),
+        }
+    }
+
     /// These details as an update of `old`. As in Nacos, an app name and tags outlive a publish
     /// that does not mention them, and nothing else does.
     pub(super) fn over(&self, old: Option<&Self>) -> Self {
-        let carried = |new: &Option<String>, old: Option<&String>| {
-            new.as_ref().or(old).filter(|value| !value.is_empty()).cloned()
-        };
         Self {
             app_name: carried(&self.app_name, old.and_then(|old| old.app_name.as_ref())),
             tags: carried(&self.tags, old.and_then(|old| old.tags.as_ref())),
             ..self.clone()
         }
     }
+}
+
+fn carried(new: &Option<String>, old: Option<&String>) -> Option<String> {
+    new.as_ref().or(old).filter(|value| !value.is_empty()).cloned()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,14 +130,32 @@ pub enum ConfigType {
     Html,
     Yaml,
     Unset,
+    /// Known from [`RELEASES_LEVEL`](super::RELEASES_LEVEL) on.
+    Toml,
 }
 
 impl ConfigType {
     /// As in Nacos, a name that is not exactly one of the known ones means text.
     pub fn from_name(name: &str) -> Self {
-        [Self::Properties, Self::Xml, Self::Json, Self::Html, Self::Yaml, Self::Unset]
+        [Self::Properties, Self::Xml, Self::Json, Self::Html, Self::Yaml, Self::Unset, Self::Toml]
             .into_iter()
             .find(|known| known.name() == name)
+            .unwrap_or_default()
+    }
+
+    /// A name as people type it, or the extension of a file.
+    pub fn spelled(name: &str) -> Option<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "yml" => Some(Self::Yaml),
+            "htm" => Some(Self::Html),
+            name => Some(Self::from_name(name)).filter(|known| known.name() == name),
+        }
+    }
+
+    pub fn by_extension(data_id: &str) -> Self {
+        data_id
+            .rsplit_once('.')
+            .and_then(|(_, extension)| Self::spelled(extension))
             .unwrap_or_default()
     }
 
@@ -134,6 +168,7 @@ impl ConfigType {
             Self::Html => "html",
             Self::Yaml => "yaml",
             Self::Unset => "unset",
+            Self::Toml => "toml",
         }
     }
 }

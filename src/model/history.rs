@@ -16,10 +16,16 @@ pub struct ChangeId(pub u64);
 const CHANGES_PER_ENTRY: usize = 100_000;
 const _: () = assert!(CHANGES_PER_ENTRY >= limits::IMPORT_CONFIGS_MAX);
 const _: () = assert!(CHANGES_PER_ENTRY >= limits::IDS_MAX * (1 + limits::VARIANTS_MAX));
+const _: () =
+    assert!(CHANGES_PER_ENTRY >= limits::RELEASE_CHANGES_MAX * (1 + limits::VARIANTS_MAX));
 
 impl ChangeId {
-    pub(super) fn first_of(revision: u64) -> Self {
-        Self(revision * CHANGES_PER_ENTRY as u64)
+    pub fn first_of(revision: u64) -> Self {
+        Self(revision.saturating_mul(CHANGES_PER_ENTRY as u64))
+    }
+
+    pub fn last_of(revision: u64) -> Self {
+        Self(Self::first_of(revision).0.saturating_add(CHANGES_PER_ENTRY as u64 - 1))
     }
 
     /// The log index of the change.

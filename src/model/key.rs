@@ -22,6 +22,11 @@ impl ConfigKey {
         Ok(Self([namespace, group, data_id].join("/").into()))
     }
 
+    /// Reads back what [`Self::as_str`] gave.
+    pub(super) fn from_stored(text: String) -> Self {
+        Self(text.into())
+    }
+
     pub fn namespace_spelled(spelling: &str) -> &str {
         if spelling.trim().is_empty() { Self::DEFAULT_NAMESPACE } else { spelling }
     }

@@ -72,3 +72,16 @@ pub const TOKEN_LIFETIME_MAX: Duration = Duration::from_hours(100 * 366 * 24);
 /// Of each trail.
 pub const AUDIT_ENTRIES_MAX: usize = 1_000_000;
 pub const AUDIT_PAGE_MAX: usize = 1000;
+
+pub const RELEASE_CHANGES_MAX: usize = 5000;
+pub const RELEASE_MESSAGE_CHARS_MAX: usize = 4096;
+pub const RELEASE_PAGE_MAX: usize = 500;
+pub const CONFIG_PAGE_MAX: usize = 1000;
+/// The idempotency keys of this many releases are remembered. All replicas must agree on it.
+pub const RECEIPTS_KEPT: u64 = 100_000;
+/// Of YAML and XML. The parsers of JSON and TOML stop at 512 and 80.
+pub const NESTING_MAX: usize = 200;
+/// Of a content whose syntax is checked.
+pub const TOML_ITEMS_MAX: usize = 100_000;
+/// On each side.
+pub const DIFF_LINES_MAX: usize = 500_000;

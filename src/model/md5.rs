@@ -4,7 +4,7 @@ use md5::Digest;
 use serde::{Deserialize, Serialize};
 
 /// The digest by which Nacos clients tell one content from another. Shown as 32 hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Md5([u8; 16]);
 
 impl Md5 {
@@ -20,7 +20,7 @@ impl fmt::Display for Md5 {
 }
 
 /// What a client believes a config's MD5 to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ClientMd5 {
     /// It believes that there is no such config.
     Absent,

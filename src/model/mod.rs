@@ -8,16 +8,22 @@ mod audit;
 mod batch;
 mod command;
 mod config;
+mod diff;
 mod filter;
 mod history;
+mod journal;
 mod key;
 pub mod limits;
 mod listener;
 mod md5;
 mod namespace;
 mod node;
+mod receipt;
+mod release;
+mod rollout;
 #[cfg(test)]
 pub mod samples;
+mod syntax;
 mod variant;
 
 #[cfg(test)]
@@ -28,15 +34,23 @@ pub use self::access::{
 };
 pub use self::audit::{AuditEntry, Deed, Trail};
 pub use self::batch::{Batch, Namespaces, Stored};
-pub use self::command::{Command, Declined, FEATURE_LEVEL, OnConflict, Publish, Reply};
+pub use self::command::{
+    Command, Declined, FEATURE_LEVEL, OnConflict, Publish, RELEASES_LEVEL, Reply,
+};
 pub use self::config::{Author, Config, ConfigType, Details, Timestamp, Version};
+pub use self::diff::Differ;
 pub use self::filter::{Filter, KeyPattern, Page, Pattern};
 pub use self::history::{Change, ChangeId, Expired, Retention, Step};
+pub use self::journal::{Mention, Summary};
 pub use self::key::ConfigKey;
 pub use self::listener::{Interest, ListenerQuery, Sightings};
 pub use self::md5::{ClientMd5, Md5};
 pub use self::namespace::Namespace;
 pub use self::node::{Address, ClusterId, Load, NodeId};
+pub use self::receipt::{Receipt, Receipts, Retry};
+pub use self::release::{Conflict, Edit, Expected, Inherit, Release, ReleaseNote};
+pub use self::rollout::{Headcount, Laggard, Progress, Rollout, Stage};
+pub use self::syntax::{Flaw, Format};
 pub use self::variant::{Audience, Family, Pick, Tag, Variant};
 
 /// A value from a client that cannot be accepted, under the name that the client knows it by.

@@ -38,6 +38,15 @@ pub fn published(configs: &[(&str, &str)], first_revision: u64) -> Batch {
     batch
 }
 
+pub fn release() -> Release {
+    Release {
+        edits: vec![Edit::Delete(key("a"))],
+        conditions: Vec::new(),
+        note: ReleaseNote { author: author(), message: "m".into(), undoes: Some(4) },
+        retry: None,
+    }
+}
+
 pub fn token() -> Arc<super::ApiToken> {
     Arc::new(super::ApiToken {
         name: "n".into(),
@@ -64,6 +73,10 @@ impl Stored for Blank {
     fn access(&self) -> Arc<super::Access> {
         Arc::default()
     }
+
+    fn receipt(&self, _: &Retry) -> (Option<Receipt>, u64) {
+        (None, 0)
+    }
 }
 
 /// The configs that a batch leaves in a blank state.
@@ -78,5 +91,9 @@ impl Stored for Batch {
 
     fn access(&self) -> Arc<super::Access> {
         Arc::default()
+    }
+
+    fn receipt(&self, _: &Retry) -> (Option<Receipt>, u64) {
+        (None, 0)
     }
 }

@@ -17,6 +17,23 @@ pub enum Variant {
 }
 
 impl Variant {
+    /// Empty for the main one. The audit trail stores this.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Main => String::new(),
+            Self::Beta => "beta".into(),
+            Self::Tag(tag) => format!("tag {}", tag.as_str()),
+        }
+    }
+
+    pub(super) fn labelled(label: &str) -> Self {
+        match label.strip_prefix("tag ") {
+            Some(tag) => Self::Tag(Tag(tag.into())),
+            None if label.is_empty() => Self::Main,
+            None => Self::Beta,
+        }
+    }
+
     /// Reads the addresses of a beta, which are separated by commas.
     pub fn beta_addresses(list: &str) -> Result<Vec<IpAddr>, Invalid> {
         let parse = |item: &str| {

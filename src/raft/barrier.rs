@@ -49,7 +49,7 @@ impl Replica {
         }
     }
 
-    pub(super) async fn wait_until_applied(&self, index: u64) {
+    pub async fn wait_until_applied(&self, index: u64) {
         if *self.applied.borrow() < Some(index)
             && self.applied.clone().wait_for(|applied| *applied >= Some(index)).await.is_err()
         {

@@ -39,6 +39,7 @@ impl Unavailable {
             Limit::Logins => "has too many passwords to check",
             Limit::Backups => "is sending too many backups",
             Limit::Queries => "is working on too many searches, imports or exports",
+            Limit::Watches => "has as many watches open as it may",
         };
         Self(format!("overloaded: this node {what}"))
     }

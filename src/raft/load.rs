@@ -72,7 +72,7 @@ impl Replica {
         &self.identity.address
     }
 
-    async fn call_in_time(&self, member: NodeId, request: Request) -> Option<Response> {
+    pub(super) async fn call_in_time(&self, member: NodeId, request: Request) -> Option<Response> {
         timeout(PATIENCE, self.peers.call(member, request)).await.ok()?
     }
 

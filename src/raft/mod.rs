@@ -28,6 +28,7 @@ mod state_machine;
 mod status;
 mod succession;
 mod types;
+mod vitals;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -55,11 +56,13 @@ use self::peer::Peers;
 pub use self::peer::{Secret, reset_admin};
 use self::proposals::Proposals;
 pub use self::proposals::WriteError;
+pub use self::records::revision_of;
 pub use self::refound::{refound, restore};
 use self::state_machine::StateMachine;
 pub use self::status::{MemberStatus, Role, Status};
 use self::succession::Succession;
 use self::types::{LeaderId, Raft};
+pub use self::vitals::Vitals;
 use crate::cache::Cache;
 use crate::model::Address;
 use crate::store::{Note, Store};
@@ -216,6 +219,11 @@ impl Replica {
         }
         self.peers.set_listed(listed);
         Ok(())
+    }
+
+    /// The last entry whose changes are in the cache.
+    pub fn revision(&self) -> u64 {
+        self.applied.borrow().unwrap_or(0)
     }
 
     /// Good for sharing out chores, and for nothing that has to be right.

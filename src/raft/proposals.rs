@@ -74,7 +74,11 @@ impl Replica {
 
     /// Fails unless every member has said that it knows `command`.
     pub(super) fn check_known(&self, command: &Command) -> Result<(), Unavailable> {
-        let needed = command.feature_level();
+        self.check_level(command.feature_level())
+    }
+
+    /// Fails unless every member has said that it has this feature level.
+    pub fn check_level(&self, needed: u32) -> Result<(), Unavailable> {
         if needed == 1 {
             return Ok(());
         }

@@ -149,6 +149,11 @@ impl TryFrom<Applied> for types::SnapshotMeta {
     }
 }
 
+/// The last entry whose changes are in `view`.
+pub fn revision_of(view: &crate::store::View) -> std::io::Result<u64> {
+    Ok(view.applied::<Applied>()?.and_then(|applied| applied.last).map_or(0, |last| last.index))
+}
+
 #[cfg(test)]
 pub mod tests {
     use super::*;
@@ -219,6 +224,37 @@ pub mod tests {
         ] {
             assert_golden(&command, &format!("01 {hex}"));
         }
+    }
+
+    #[test]
+    fn releases_keep_their_bytes() {
+        use crate::model::{Edit, Expected, Inherit, Receipt, Release, Retry, samples};
+        const AUTHOR: &str = "01026369 007f000001 e807";
+        let retry = Retry { key: [7; 16], request: [8; 16] };
+        let digests = "07".repeat(16) + &"08".repeat(16);
+        let mut release = Release { retry: Some(retry), ..samples::release() };
+        release.conditions.push(Expected { key: key("a"), variant: Variant::Main, md5: None });
+        assert_golden(
+            &Command::Release(release.into()),
+            &format!(
+                "01 0c 01 01076465762f472f61 01 076465762f472f610000 {AUTHOR} 016d 0104 01{digests}"
+            ),
+        );
+        assert_golden(
+            &Edit::Put(publish("a", "x").into(), Inherit::Nothing),
+            &format!(
+                "01 00 076465762f472f61 00 00 0178 9dd4e461268c8034f5c8564e155c67a6 0000000000000000 00 {AUTHOR} 00"
+            ),
+        );
+        assert_golden(&Edit::Remove(key("a"), Variant::Beta), "01 02 076465762f472f61 01");
+        assert_golden(
+            &(Inherit::Details, Inherit::DetailsAndType, ConfigType::Toml),
+            "01 01 02 07",
+        );
+        assert_golden(&Receipt { number: 3, retry, revision: 4 }, &format!("01 03 {digests} 04"));
+        assert_golden(&Command::ForgetJournal { up_to: 7 }, "01 0d 07");
+        let check = Command::CheckSyntax { namespace: "i".into(), is_on: true, author: author() };
+        assert_golden(&check, &format!("01 0e 0169 01 {AUTHOR}"));
     }
 
     #[test]

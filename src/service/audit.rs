@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
 use super::{Caller, Error, Service};
-use crate::model::{AuditEntry, ChangeId, Command, Deed, Pattern, Trail, limits};
+use crate::model::{AuditEntry, ChangeId, Command, Deed, Pattern, RELEASES_LEVEL, Trail, limits};
 use crate::runtime::on_disk;
 use crate::store::View;
 
@@ -73,9 +73,14 @@ impl Service {
             let newest =
                 on_disk(move || newest_expired(&view, trail, age, limits::AUDIT_ENTRIES_MAX))
                     .await?;
-            if let Some(up_to) = newest {
-                self.commit(Command::ForgetAudit { trail, up_to }).await?;
-            }
+            let Some(up_to) = newest else { continue };
+            let is_journal =
+                trail == Trail::Configs && self.replica.check_level(RELEASES_LEVEL).is_ok();
+            self.commit(match is_journal {
+                true => Command::ForgetJournal { up_to: up_to.revision() },
+                false => Command::ForgetAudit { trail, up_to },
+            })
+            .await?;
         }
         Ok(())
     }

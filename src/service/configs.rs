@@ -65,6 +65,10 @@ impl Service {
         }
     }
 
+    pub fn why_stale(&self) -> Unavailable {
+        self.replica.diagnose()
+    }
+
     /// Like [`Self::vouch`], but settles for a stale copy if the settings allow that.
     pub(super) async fn vouch_or_fall_back(
         &self,
@@ -90,6 +94,9 @@ impl Service {
     pub async fn publish(&self, draft: Draft, caller: Caller) -> Result<(), Error> {
         self.permit_of(&caller).await?.check(Action::Write, &draft.key)?;
         let publish = sized(draft.content.len(), || draft.check(caller.author()?))?;
+        let mut publishes = [publish];
+        self.vet(&mut publishes).await?;
+        let [publish] = publishes;
         self.commit(Command::Publish(publish.into())).await.map(drop)
     }
 
@@ -151,7 +158,22 @@ impl Draft {
         }
     }
 
-    pub(super) fn check(self, author: Author) -> Result<Publish, Error> {
+    /// For one of several, whose error has to name it.
+    pub(super) fn check_within(
+        self,
+        whole: &'static str,
+        author: Author,
+    ) -> Result<Publish, Error> {
+        let key = self.key.clone();
+        let about_it = |cause| Invalid::new(whole, format!("{key} has an {cause}"));
+        self.check(author).map_err(|error| match error {
+            Error::Invalid(cause) => Error::Invalid(about_it(cause)),
+            Error::TooLarge(cause) => Error::TooLarge(about_it(cause)),
+            other => other,
+        })
+    }
+
+    fn check(self, author: Author) -> Result<Publish, Error> {
         let Self { key, variant, beta_addresses, content, details, if_md5 } = self;
         if content.len() > limits::CONTENT_BYTES_MAX {
             let problem = format!("it is over {} bytes long", limits::CONTENT_BYTES_MAX);

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use super::{Caller, Error, Service};
 use crate::model::{
     Action, Change, ChangeId, Command, Config, ConfigKey, Expired, Page, Retention, Variant,
+    Version,
 };
 use crate::runtime::on_disk;
 use crate::store::View;
@@ -54,6 +55,36 @@ impl Service {
             Ok(page)
         })
         .await
+    }
+
+    /// Likewise, each with the message of its release.
+    pub async fn annotated_history(
+        &self,
+        caller: &Caller,
+        key: ConfigKey,
+        wanted: Range<usize>,
+    ) -> Result<Page<(Change, String)>, Error> {
+        let Page { items, total } = self.history(caller, key, wanted).await?;
+        self.query(&self.lookups, move |view| {
+            let annotate = |change: Change| {
+                let note = view.note(change.id.revision())?;
+                Ok((change, note.map(|note| note.message).unwrap_or_default()))
+            };
+            Ok(Page { items: items.into_iter().map(annotate).collect::<io::Result<_>>()?, total })
+        })
+        .await
+    }
+
+    /// The config as that revision wrote it.
+    pub async fn version(
+        &self,
+        caller: &Caller,
+        key: ConfigKey,
+        variant: Variant,
+        revision: u64,
+    ) -> Result<Version, Error> {
+        self.catch_up_for(caller).await?.check(Action::Read, &key)?;
+        self.query(&self.lookups, move |view| kept_version(view, &key, &variant, revision)).await
     }
 
     pub async fn recall(
@@ -112,6 +143,25 @@ impl Service {
             after = expired.last().map(|last| last.key.clone());
         }
     }
+}
+
+pub(super) fn kept_version(
+    view: &View,
+    key: &ConfigKey,
+    variant: &Variant,
+    revision: u64,
+) -> Result<Version, Error> {
+    let mut found = None;
+    view.scan_history(key, |change| {
+        let mut sides = change.after().into_iter().chain(change.before());
+        found =
+            sides.find(|it| it.variant == *variant && it.change.revision() == revision).cloned();
+        Ok(if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    let config = found.ok_or_else(|| {
+        Error::NotFound(format!("the history of {key} has no version of revision {revision}"))
+    })?;
+    Ok(Version { content: view.content(&config)?, config })
 }
 
 fn find(view: &View, key: &ConfigKey, row: &Row) -> io::Result<Option<Change>> {

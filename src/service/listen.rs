@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Caller, Census, Denied, Error, Permit, Service, Unavailable, stopping};
+use super::{Caller, Census, Denied, Error, Permit, Service, Unavailable};
 use crate::metrics::Limit;
 use crate::model::{Action, Audience, Interest, ListenerQuery};
 
@@ -45,8 +45,7 @@ impl Service {
             biased;
             outdated = subscription.changed() => Ok(recheck().map(|()| outdated)?),
             denied = self.until_denied(recheck) => Err(denied.into()),
-            () = self.stopping.cancelled() => Err(stopping().into()),
-            error = self.lasting_outage() => Err(error),
+            error = self.reason_to_let_go() => Err(error),
             () = sleep_until(deadline) => self.replica.outage().map_or(Ok(Vec::new()), |why| Err(why.into())),
         }
     }
@@ -74,7 +73,7 @@ impl Service {
         }
     }
 
-    async fn lasting_outage(&self) -> Error {
+    pub(super) async fn lasting_outage(&self) -> Error {
         loop {
             self.replica.wait_for_outage().await;
             sleep(rand::random_range(RELEASE_DELAY)).await;

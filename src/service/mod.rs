@@ -9,13 +9,18 @@ mod configs;
 mod connections;
 mod follow;
 mod history;
+mod journal;
 mod listen;
 mod namespaces;
 mod operate;
+mod releases;
+mod reversals;
 mod search;
 mod status;
+mod syntax;
 mod transfer;
 mod turns;
+mod watch;
 
 use std::io;
 use std::sync::Arc;
@@ -33,14 +38,17 @@ pub use self::audit::AuditQuery;
 pub use self::configs::{Consistency, Draft};
 pub use self::follow::{Following, WatchError, Watching};
 pub use self::history::{Recollection, Row};
+pub use self::journal::{Detailed, ReleaseQuery};
+pub use self::releases::{Amendment, Intent, Wish};
 pub use self::search::Found;
-pub use self::status::{MemberStatus, NodeStatus, Role};
+pub use self::status::{MemberStatus, NodeStatus, Role, Vitals};
 pub use self::transfer::{Duplicate, Extract, Imported, Selection};
 use self::turns::Turns;
+pub use self::watch::Watch;
 pub use crate::cache::Bell;
 use crate::cache::Cache;
 use crate::metrics::Limit;
-use crate::model::{Command, Declined, Invalid, Reply, limits};
+use crate::model::{Command, ConfigKey, Declined, Flaw, Invalid, Reply, limits};
 use crate::raft::Replica;
 pub use crate::raft::{Census, LoadBoard, Unavailable, WriteError};
 use crate::store::Store;
@@ -60,6 +68,10 @@ pub struct Service {
     /// For what reads much of the store, or a whole zip.
     scans: Turns,
     exports: Turns,
+    syntax_checks: Turns,
+    watch_places: Arc<Semaphore>,
+    /// Many watches wake at once, and take turns at the store for as long as that takes.
+    watch_reads: Semaphore,
 }
 
 pub struct Policy {
@@ -77,6 +89,15 @@ pub enum Error {
     /// Correct the request.
     #[error(transparent)]
     Invalid(#[from] Invalid),
+    /// Mend these contents.
+    #[error("{}", syntax::explain(.0))]
+    Malformed(Vec<(ConfigKey, Flaw)>),
+    /// Check the name or the revision.
+    #[error("{0}")]
+    NotFound(String),
+    /// Start from the present, since that part of the past is no longer kept.
+    #[error("{0}")]
+    Forgotten(String),
     /// Send or ask for less at a time.
     #[error(transparent)]
     TooLarge(Invalid),
@@ -130,7 +151,19 @@ impl Service {
                 available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),
                 Limit::Queries,
             ),
+            // Few, since the tree of a large TOML file takes many times its size.
+            syntax_checks: Turns::new(2, Limit::Queries),
+            watch_places: Semaphore::new(watch::WATCHES_MAX).into(),
+            watch_reads: Semaphore::new(2),
             policy,
+        }
+    }
+
+    /// Returns when a request that lasts should go on at another node.
+    async fn reason_to_let_go(&self) -> Error {
+        tokio::select! {
+            () = self.stopping.cancelled() => stopping().into(),
+            error = self.lasting_outage() => error,
         }
     }
 

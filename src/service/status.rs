@@ -1,7 +1,7 @@
 use super::{Error, Service, stopping};
 use crate::cache::{ListenerCounts, Reads};
 use crate::raft::Status;
-pub use crate::raft::{MemberStatus, Role};
+pub use crate::raft::{MemberStatus, Role, Vitals};
 
 pub struct NodeStatus {
     pub raft: Status,
@@ -19,6 +19,11 @@ impl Service {
         self.replica.catch_up().await?;
         self.check_logins_work()?;
         Ok(self.replica.check_seat()?)
+    }
+
+    /// Needs no quorum.
+    pub async fn vitals(&self) -> Vec<(MemberStatus, Option<Vitals>)> {
+        self.replica.vitals().await
     }
 
     pub fn status(&self) -> NodeStatus {

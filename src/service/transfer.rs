@@ -86,10 +86,11 @@ impl Service {
     ) -> Result<Imported, Error> {
         let permit = self.permit_of(&caller).await?;
         let bytes = drafts.iter().map(|draft| draft.content.len()).sum();
-        let publishes = sized(bytes, || {
+        let mut publishes = sized(bytes, || {
             drafts.iter().try_for_each(|draft| permit.check(Action::Write, &draft.key))?;
             check_all(drafts, &caller)
         })?;
+        self.vet(&mut publishes).await?;
         let mut others: Vec<_> = publishes.iter().map(|publish| publish.key.clone()).collect();
         let namespace = ConfigKey::namespace_spelled(namespace).into();
         let conflicts =
@@ -147,15 +148,10 @@ fn check_all(drafts: Vec<Draft>, caller: &Caller) -> Result<Vec<Publish>, Error>
     let (author, mut keys, mut bytes) = (caller.author()?, HashSet::new(), 0);
     let check = |draft: Draft| {
         let key = draft.key.clone();
-        let about_it = |cause| Invalid::new("import", format!("{key} has an {cause}"));
         if !keys.insert(key.clone()) {
             return Err(Invalid::new("import", format!("{key} is in it twice")).into());
         }
-        let publish = draft.check(author.clone()).map_err(|error| match error {
-            Error::Invalid(cause) => Error::Invalid(about_it(cause)),
-            Error::TooLarge(cause) => Error::TooLarge(about_it(cause)),
-            other => other,
-        })?;
+        let publish = draft.check_within("import", author.clone())?;
         bytes += publish.weight();
         check_size(bytes).map(|()| publish)
     };
@@ -171,6 +167,11 @@ fn check_size(bytes: usize) -> Result<(), Error> {
 }
 
 impl Extract {
+    /// Of that instant.
+    pub fn revision(&self) -> io::Result<u64> {
+        crate::raft::revision_of(&self.view)
+    }
+
     /// Waits for the disk.
     pub fn next_config(&mut self) -> io::Result<Option<(ConfigKey, Version)>> {
         let (view, mut found) = (&self.view, None);

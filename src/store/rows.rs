@@ -5,22 +5,30 @@
 //! | `a` | how much of the log has been applied |
 //! | `c` + change id | the content that the change wrote, byte for byte |
 //! | `h` + config key + 0 + inverted change id | the change |
+//! | `i` + slot | the receipt of a release with an idempotency key |
 //! | `l` + trail + inverted change id | an entry of the audit trail |
 //! | `m` + config key | the config key and its current variants |
 //! | `n` + namespace id | the namespace |
+//! | `r` + revision | the message of a release, and what it undoes |
+//! | `s` + namespace id | the id, if all its publishes have their syntax checked |
 //! | `u` + kind + name or digest | the signing key, a user, the grants of a role, or a token |
+//! | `w` | the last revision that the trail of the configs has forgotten |
 //!
 //! A content is stored once, for the current config and for its history alike. Start-up loads only
-//! `m`, `n` and `u`.
+//! `i`, `m`, `n`, `s` and `u`.
 
 use crate::model::{AccessRow, ChangeId, ConfigKey, Trail};
 
 pub const APPLIED: &[u8] = b"a";
 const CONTENTS: u8 = b'c';
 pub const HISTORY: u8 = b'h';
+pub const RECEIPTS: u8 = b'i';
 pub const CONFIGS: u8 = b'm';
 pub const NAMESPACES: u8 = b'n';
+const NOTES: u8 = b'r';
+pub const SYNTAX_CHECKS: u8 = b's';
 pub const ACCESS: u8 = b'u';
+pub const JOURNAL_FORGOTTEN: &[u8] = b"w";
 
 pub fn content(id: ChangeId) -> Vec<u8> {
     [&[CONTENTS][..], &id.0.to_be_bytes()].concat()
@@ -42,6 +50,18 @@ pub fn config(key: &ConfigKey) -> Vec<u8> {
 
 pub fn namespace(id: &str) -> Vec<u8> {
     [&[NAMESPACES], id.as_bytes()].concat()
+}
+
+pub fn receipt(slot: u64) -> Vec<u8> {
+    [&[RECEIPTS][..], &slot.to_be_bytes()].concat()
+}
+
+pub fn note(revision: u64) -> Vec<u8> {
+    [&[NOTES][..], &revision.to_be_bytes()].concat()
+}
+
+pub fn syntax_check(namespace: &str) -> Vec<u8> {
+    [&[SYNTAX_CHECKS], namespace.as_bytes()].concat()
 }
 
 pub fn access(row: &AccessRow) -> Vec<u8> {
@@ -84,6 +104,8 @@ mod tests {
         assert_eq!(config(&key("a")), b"mdev/G/a");
         assert_eq!(namespace("dev"), b"ndev");
         assert_eq!(audit_entry(Trail::Configs, ChangeId(7)), b"lc\xff\xff\xff\xff\xff\xff\xff\xf8");
+        assert_eq!([receipt(7), note(7)], [b"i\0\0\0\0\0\0\0\x07", b"r\0\0\0\0\0\0\0\x07"]);
+        assert_eq!(syntax_check("dev"), b"sdev");
         assert_eq!(trail(Trail::Administration), b"la");
         assert_eq!(access(&AccessRow::SigningKey), b"uk");
         assert_eq!(access(&AccessRow::User("a".into())), b"uua");

@@ -22,6 +22,10 @@ impl Store {
             access_rows,
             audited,
             audit_forgotten,
+            notes,
+            receipts,
+            journal_forgotten,
+            syntax_checks,
         } = batch;
         let state = self.state_column()?;
         let mut writes = WriteBatch::default();
@@ -59,6 +63,20 @@ impl Store {
                 None => writes.delete_cf(&state, rows::access(row)),
             }
         }
+        for (revision, note) in notes {
+            writes.put_cf(&state, rows::note(*revision), codec::encode(note));
+        }
+        for receipt in receipts {
+            writes.put_cf(&state, rows::receipt(receipt.slot()), codec::encode(receipt));
+        }
+        for (namespace, is_on) in syntax_checks {
+            match is_on {
+                true => {
+                    writes.put_cf(&state, rows::syntax_check(namespace), codec::encode(namespace));
+                }
+                false => writes.delete_cf(&state, rows::syntax_check(namespace)),
+            }
+        }
         // After the puts, since a replica that is behind meets both in one batch.
         for Expired { key, change, content } in expired {
             writes.delete_cf(&state, rows::change(key, *change));
@@ -67,6 +85,16 @@ impl Store {
         for &(trail, up_to) in audit_forgotten {
             let [newest, end] = [up_to, ChangeId(0)].map(|id| rows::audit_entry(trail, id));
             writes.delete_range_cf(&state, newest, end);
+        }
+        if let Some(up_to) = *journal_forgotten {
+            writes.delete_range_cf(&state, rows::note(0), rows::note(up_to + 1));
+            // A leader that has been deposed may ask for less than its successor has.
+            let before = decode_found(self.db.get_pinned_cf(&state, rows::JOURNAL_FORGOTTEN))?;
+            writes.put_cf(
+                &state,
+                rows::JOURNAL_FORGOTTEN,
+                codec::encode(&up_to.max(before.unwrap_or(0))),
+            );
         }
         for (id, namespace) in namespaces {
             match namespace {

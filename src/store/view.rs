@@ -1,5 +1,6 @@
 //! The state, frozen at one instant. A view costs nothing until it is read, and holds up no write.
 
+use std::collections::HashSet;
 use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -8,11 +9,11 @@ use bytes::Bytes;
 use rocksdb::{DBRawIteratorWithThreadMode, ReadOptions, SnapshotWithThreadMode};
 use serde::de::DeserializeOwned;
 
-use super::rows::{self, ACCESS, CONFIGS, HISTORY, NAMESPACES};
+use super::rows::{self, ACCESS, CONFIGS, HISTORY, NAMESPACES, RECEIPTS, SYNTAX_CHECKS};
 use super::{Column, Db, Store, codec, decode_found};
 use crate::model::{
     Access, AuditEntry, Change, ChangeId, Config, ConfigKey, Family, Md5, Namespace, Namespaces,
-    Trail,
+    Receipt, Receipts, ReleaseNote, Trail,
 };
 
 type Parts<'db> = (Column<'db>, SnapshotWithThreadMode<'db, Db>);
@@ -70,21 +71,59 @@ impl View {
     }
 
     pub fn namespaces(&self) -> io::Result<Namespaces> {
-        let mut all = Namespaces::new();
-        self.scan_records(&[NAMESPACES], &[NAMESPACES], |namespace: Namespace| {
-            all.insert(namespace.id.clone(), namespace);
+        Ok(self.all(NAMESPACES)?.into_iter().map(|it: Namespace| (it.id.clone(), it)).collect())
+    }
+
+    pub fn access(&self) -> io::Result<Access> {
+        let mut access = Access::default();
+        self.all(ACCESS)?.into_iter().for_each(|record| access.load(record));
+        Ok(access)
+    }
+
+    pub fn syntax_checks(&self) -> io::Result<HashSet<String>> {
+        Ok(self.all(SYNTAX_CHECKS)?.into_iter().collect())
+    }
+
+    pub fn receipts(&self) -> io::Result<Receipts> {
+        let (mut stored, mut receipts) = (self.all::<Receipt>(RECEIPTS)?, Receipts::default());
+        stored.sort_by_key(|receipt| receipt.number);
+        stored.into_iter().for_each(|receipt| receipts.add(receipt));
+        Ok(receipts)
+    }
+
+    fn all<T: DeserializeOwned>(&self, table: u8) -> io::Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.scan_records(&[table], &[table], |record| {
+            all.push(record);
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(all)
     }
 
-    pub fn access(&self) -> io::Result<Access> {
-        let mut access = Access::default();
-        self.scan_records(&[ACCESS], &[ACCESS], |record| {
-            access.load(record);
-            Ok(ControlFlow::Continue(()))
-        })?;
-        Ok(access)
+    /// `None` for a change that came through Nacos's API.
+    pub fn note(&self, revision: u64) -> io::Result<Option<ReleaseNote>> {
+        self.get(&rows::note(revision))
+    }
+
+    /// The trail of the configs has every change after this revision.
+    pub fn journal_forgotten(&self) -> io::Result<u64> {
+        Ok(self.get(rows::JOURNAL_FORGOTTEN)?.unwrap_or(0))
+    }
+
+    /// Shows `visit` the trail of the configs from that revision on, oldest first.
+    pub fn scan_journal(
+        &self,
+        revision: u64,
+        mut visit: impl FnMut(AuditEntry) -> Visited,
+    ) -> io::Result<()> {
+        let (store, mut cursor) = (self.store(), self.cursor(rows::trail(Trail::Configs)));
+        cursor.seek_for_prev(rows::audit_entry(Trail::Configs, ChangeId::first_of(revision)));
+        while let Some(value) = cursor.value()
+            && visit(store.watch_for_damage(codec::decode(value))?)?.is_continue()
+        {
+            cursor.prev();
+        }
+        store.watch_for_damage(cursor.status().map_err(io::Error::other))
     }
 
     /// Shows `visit` the entries that are older than `before`, newest first.
@@ -146,12 +185,7 @@ impl View {
         from: &[u8],
         mut visit: impl FnMut(&[u8], &[u8]) -> Visited,
     ) -> io::Result<()> {
-        let (column, snapshot) = self.0.borrow_dependent();
-        let mut options = ReadOptions::default();
-        options.set_iterate_range(rocksdb::PrefixRange(prefix));
-        options.fill_cache(false);
-        let mut cursor: DBRawIteratorWithThreadMode<Db> =
-            snapshot.raw_iterator_cf_opt(column, options);
+        let mut cursor = self.cursor(prefix);
         cursor.seek(from);
         while let Some((row, value)) = cursor.item()
             && visit(row, value)?.is_continue()
@@ -159,6 +193,14 @@ impl View {
             cursor.next();
         }
         self.store().watch_for_damage(cursor.status().map_err(io::Error::other))
+    }
+
+    fn cursor(&self, prefix: &[u8]) -> DBRawIteratorWithThreadMode<'_, Db> {
+        let (column, snapshot) = self.0.borrow_dependent();
+        let mut options = ReadOptions::default();
+        options.set_iterate_range(rocksdb::PrefixRange(prefix));
+        options.fill_cache(false);
+        snapshot.raw_iterator_cf_opt(column, options)
     }
 
     fn get<T: DeserializeOwned>(&self, row: &[u8]) -> io::Result<Option<T>> {

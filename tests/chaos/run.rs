@@ -33,6 +33,7 @@ pub struct Tally {
     over_grpc: usize,
     lone_publishes: usize,
     races: usize,
+    releases: usize,
 }
 
 /// Panics at the first violation.
@@ -75,6 +76,7 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
     assert_nothing_is_lost(&mut world, &record.acknowledged, plan.powers).await;
     assert_replicas_agree(&world.cluster).await;
     assert!(record.over_grpc > 0, "no gRPC client got an answer");
+    assert!(record.releases > 0, "no release was made");
     let verdict = model::check(&record.history);
     assert_eq!(verdict, expected, "VIOLATION: the checker's verdict on the history");
     Tally {
@@ -82,6 +84,7 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
         lone_publishes: record.acknowledged.len(),
         over_grpc: record.over_grpc,
         races: record.races,
+        releases: record.releases,
         ..tally
     }
 }
@@ -145,16 +148,18 @@ impl Tally {
         self.lone_publishes += other.lone_publishes;
         self.over_grpc += other.over_grpc;
         self.races += other.races;
+        self.releases += other.releases;
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { faults, mixed_rounds, operations, over_grpc, lone_publishes, races } = self;
+        let Self { faults, mixed_rounds, operations, over_grpc, lone_publishes, races, releases } =
+            self;
         let count: usize = faults.values().sum();
         writeln!(f, "{count} faults, with {mixed_rounds} mixed rounds: {faults:?}")?;
         write!(f, "{operations} operations in the histories, {over_grpc} of them over gRPC, ")?;
         write!(f, "{lone_publishes} more publishes ")?;
-        write!(f, "read back, {races} polls raced against a publish")
+        write!(f, "read back, {races} polls raced against a publish, {releases} releases")
     }
 }

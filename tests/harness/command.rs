@@ -1,3 +1,6 @@
+use std::process::Stdio;
+
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::in_time;
@@ -5,19 +8,44 @@ use super::in_time;
 /// How a run of the `quorate` command ended.
 pub struct Outcome {
     pub succeeded: bool,
+    pub status: Option<i32>,
     pub output: String,
     pub errors: String,
 }
 
-pub async fn quorate(words: &[&str]) -> Outcome {
+pub fn command(words: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_quorate"));
-    let ended = command.args(words).env_clear().kill_on_drop(true).output();
-    let ended = in_time(&format!("quorate {words:?} ends"), ended).await.unwrap();
-    let [output, errors] = [ended.stdout, ended.stderr].map(|it| String::from_utf8(it).unwrap());
-    Outcome { succeeded: ended.status.success(), output, errors }
+    command.args(words).env_clear().kill_on_drop(true);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+pub async fn quorate(words: &[&str]) -> Outcome {
+    Outcome::of(&mut command(words), "").await
 }
 
 impl Outcome {
+    pub async fn of(command: &mut Command, input: &str) -> Self {
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+        let ended = in_time(&format!("{command:?} ends"), child.wait_with_output()).await.unwrap();
+        let [output, errors] =
+            [ended.stdout, ended.stderr].map(|it| String::from_utf8(it).unwrap());
+        Self { succeeded: ended.status.success(), status: ended.status.code(), output, errors }
+    }
+
+    #[track_caller]
+    pub fn json(self) -> serde_json::Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    /// Like [`Self::failed`], with this status.
+    #[track_caller]
+    pub fn exited(self, status: i32, cause: &str) -> String {
+        assert_eq!(self.status, Some(status), "{}{}", self.output, self.errors);
+        self.failed(cause)
+    }
+
     /// The output, of a command that must have succeeded.
     #[track_caller]
     pub fn ok(self) -> String {

@@ -5,6 +5,7 @@ mod harness;
 
 mod access;
 mod backup;
+mod command_line;
 mod configs;
 mod consistency;
 mod discovery;
@@ -26,6 +27,7 @@ mod origins;
 mod overload;
 mod quorum;
 mod refusals;
+mod releases;
 mod rolling;
 mod search;
 mod start_up;

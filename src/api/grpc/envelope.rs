@@ -1,18 +1,15 @@
 //! The one protobuf message of the protocol, and the JSON that every kind of content shares.
 
 use std::collections::HashMap;
-use std::fmt;
-use std::marker::PhantomData;
 
 use bytes::Bytes;
 use prost::Message;
-use serde::de::{DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tonic::codec::{BufferSettings, Codec};
 use tonic_prost::{ProstDecoder, ProstEncoder};
 
-use crate::model::limits;
 use crate::runtime::sized;
 use crate::service::Consistency;
 
@@ -115,34 +112,6 @@ impl Text {
 
     pub fn filled(self) -> Option<String> {
         self.0.filter(|text| !text.trim().is_empty())
-    }
-}
-
-/// A list in a client's JSON. Of one that is too long, it keeps only one item too many.
-pub struct Keys<T>(pub Vec<T>);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Keys<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Counting<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Counting<T> {
-            type Value = Keys<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a list")
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Keys<T>, A::Error> {
-                let mut items = Vec::new();
-                while items.len() <= limits::POLL_KEYS_MAX {
-                    let Some(item) = list.next_element()? else { return Ok(Keys(items)) };
-                    items.push(item);
-                }
-                while list.next_element::<IgnoredAny>()?.is_some() {}
-                Ok(Keys(items))
-            }
-        }
-        deserializer.deserialize_seq(Counting(PhantomData))
     }
 }
 

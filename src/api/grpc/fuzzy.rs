@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 use super::Answer;
 use super::calls::Call;
 use super::connection::Connection;
-use super::envelope::{Keys, Push, Reply, Text};
+use super::envelope::{Push, Reply, Text};
 use super::outbox::{Next, Topic};
 use super::refusal::Refusal;
+use crate::api::capped::Capped;
 use crate::model::{ConfigKey, Invalid, KeyPattern, Pattern, limits};
 use crate::service::{Bell, Permit, Service, WatchError, Watching};
 
@@ -62,7 +63,7 @@ enum Stage {
 struct Request {
     group_key_pattern: Text,
     watch_type: Text,
-    received_group_keys: Option<Keys<Text>>,
+    received_group_keys: Option<Capped<Text>>,
     initializing: bool,
 }
 

@@ -15,8 +15,9 @@ use super::calls::{Call, Session};
 use super::client::Client;
 use super::configs::key;
 use super::connection::Connection;
-use super::envelope::{Keys, Push, Reply, Text};
+use super::envelope::{Push, Reply, Text};
 use super::outbox::{Next, Topic};
+use crate::api::capped::Capped;
 use crate::model::{Action, ClientMd5, ConfigKey, Interest, Invalid, limits};
 use crate::runtime::sized;
 use crate::service::{Bell, Error, Following, Permit};
@@ -52,7 +53,7 @@ struct Listened {
 #[serde(rename_all = "camelCase")]
 struct Request {
     listen: Option<bool>,
-    config_listen_contexts: Option<Keys<Context>>,
+    config_listen_contexts: Option<Capped<Context>>,
 }
 
 #[derive(Default, Deserialize)]

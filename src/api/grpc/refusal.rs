@@ -85,7 +85,12 @@ impl Refusal {
             Self::Service(error) | Self::Watch(WatchError::Service(error)) => error,
         };
         match error {
-            Error::Invalid(_) | Error::TooLarge(_) | Error::Refused(_) => Shape::Typed(400),
+            Error::Invalid(_)
+            | Error::Malformed(_)
+            | Error::NotFound(_)
+            | Error::Forgotten(_)
+            | Error::TooLarge(_)
+            | Error::Refused(_) => Shape::Typed(400),
             Error::Denied(_) => Shape::Typed(403),
             // A write that may have been made must not be repeated behind the application's back.
             Error::Declined(_) | Error::Write(WriteError::Unknown(_)) => Shape::Typed(500),

@@ -1,11 +1,7 @@
 //! Counts large answers against the [`room`] for all of them.
 
-use std::sync::Arc;
-
 use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
-use http_body_util::BodyExt;
-use hyper::body::Body as _;
 
 use super::{Answer, JSON};
 use crate::api::{Api, room};
@@ -23,9 +19,5 @@ pub async fn count(api: &Api, response: Response) -> Answer {
     if response.headers().get(CONTENT_TYPE) != Some(&JSON) {
         return Ok(response);
     }
-    let size = response.body().size_hint().lower() as usize;
-    let Some(room) = room::for_answer(api, size, None)? else { return Ok(response) };
-    let (head, body) = response.into_parts();
-    let bytes = body.collect().await.expect("a body of a known size is in memory").to_bytes();
-    Ok(Response::from_parts(head, Arc::new(room).until_sent(bytes).into()))
+    Ok(room::count(api, response).await?)
 }

@@ -44,15 +44,18 @@ impl From<Unread> for Refusal {
 impl Refusal {
     fn status(&self) -> StatusCode {
         match self {
-            Self::NotFound(_) | Self::Service(Error::Declined(Declined::NoSuchNamespace(_))) => {
-                StatusCode::NOT_FOUND
-            }
+            Self::NotFound(_)
+            | Self::Service(
+                Error::NotFound(_)
+                | Error::Forgotten(_)
+                | Error::Declined(Declined::NoSuchNamespace(_)),
+            ) => StatusCode::NOT_FOUND,
             Self::Service(Error::Declined(Declined::Md5Mismatch)) => {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
-            Self::Service(Error::Invalid(_) | Error::Refused(_) | Error::Declined(_)) => {
-                StatusCode::BAD_REQUEST
-            }
+            Self::Service(
+                Error::Invalid(_) | Error::Malformed(_) | Error::Refused(_) | Error::Declined(_),
+            ) => StatusCode::BAD_REQUEST,
             Self::Service(Error::TooLarge(_)) | Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             // With a body, 503 sends every client to another node and leaves its snapshots alone.
             Self::Service(Error::Unavailable(_) | Error::Write(_) | Error::Storage(_)) => {
@@ -75,15 +78,21 @@ impl Refusal {
             Self::Service(Error::Invalid(Invalid { field: "Content-Type", .. })) => {
                 (20003, "MediaType Error")
             }
-            Self::Service(Error::Invalid(_) | Error::TooLarge(_) | Error::Refused(_))
+            Self::Service(
+                Error::Invalid(_) | Error::Malformed(_) | Error::TooLarge(_) | Error::Refused(_),
+            )
             | Self::BodyTooLarge
             | Self::BodyTooSlow => (20002, "parameter validate error"),
             Self::Service(Error::Denied(_) | Error::Throttled) => (10001, "access denied"),
             Self::Service(Error::Declined(Declined::Access(_))) => {
                 (20002, "parameter validate error")
             }
-            Self::NotFound(_) => (20004, "resource not found"),
-            Self::Service(Error::Declined(Declined::Md5Mismatch)) => (20005, "resource conflict"),
+            Self::NotFound(_) | Self::Service(Error::NotFound(_) | Error::Forgotten(_)) => {
+                (20004, "resource not found")
+            }
+            Self::Service(Error::Declined(
+                Declined::Md5Mismatch | Declined::Conflicts(_) | Declined::KeyReused,
+            )) => (20005, "resource conflict"),
             Self::Service(Error::Declined(Declined::TooManyVariants)) => {
                 (20010, "config gray version version over max count")
             }

@@ -1,137 +1,170 @@
 //! What Nacos has no routes for: further admins, tokens for pipelines, and the audit trail.
 
+use std::net::IpAddr;
 use std::str::FromStr;
 
 use axum::Json;
-use axum::http::StatusCode;
-use axum::http::header::CACHE_CONTROL;
-use axum::response::IntoResponse;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use axum::response::NoContent;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::configs::pattern;
+use super::forms::{Body, Created, Query};
+use super::shapes::{limit, time};
 use super::{Failure, Order};
-use crate::model::{
-    ADMIN_ROLE, ApiToken, AuditEntry, ChangeId, Grant, Invalid, Pattern, Timestamp, limits,
-};
+use crate::model::{self, ADMIN_ROLE, ApiToken, ChangeId, Invalid, limits};
 use crate::service::{AuditQuery, NewToken};
 
-pub async fn make_admin(mut order: Order) -> Result<StatusCode, Failure> {
+pub async fn make_admin(mut order: Order, (): ()) -> Result<NoContent, Failure> {
     let user = order.name().await?;
     order.api.service.assign_role(&order.caller, ADMIN_ROLE.into(), user).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-pub async fn unmake_admin(mut order: Order) -> Result<StatusCode, Failure> {
+pub async fn unmake_admin(mut order: Order, (): ()) -> Result<NoContent, Failure> {
     let user = order.name().await?;
     order.api.service.unassign_role(&order.caller, ADMIN_ROLE.into(), Some(user)).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct TokenRequest {
+pub struct TokenRequest {
     name: String,
     #[serde(default)]
-    grants: Vec<GrantRequest>,
+    grants: Vec<Grant>,
     #[serde(default)]
     admin: bool,
+    /// Such as `90d`. Without it, the token never expires.
     ttl: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct GrantRequest {
+struct Grant {
+    /// Such as `dev:*:*`.
     resource: String,
+    /// `r`, `w` or `rw`.
     action: String,
 }
 
-pub async fn create_token(order: Order) -> Result<impl IntoResponse, Failure> {
-    let TokenRequest { name, grants, admin, ttl } = order.body()?;
+#[derive(Serialize, JsonSchema)]
+pub struct Token {
+    name: String,
+    admin: bool,
+    grants: Vec<Grant>,
+    created_by: Option<String>,
+    created_at: String,
+    expires_at: Option<String>,
+    /// The secret, which is shown only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<String>,
+}
+
+pub async fn create_token(
+    order: Order,
+    Body(asked): Body<TokenRequest>,
+) -> Result<Created<Token>, Failure> {
+    let TokenRequest { name, grants, admin, ttl } = asked;
     let grants = grants
         .into_iter()
-        .map(|it| Grant::new(it.resource, &it.action))
+        .map(|it| model::Grant::new(it.resource, &it.action))
         .collect::<Result<_, _>>()?;
     let lifetime = ttl.map(|ttl| humantime::parse_duration(ttl.trim())).transpose();
     let lifetime = lifetime.map_err(|error| Invalid::new("ttl", error.to_string()))?;
     let new = NewToken { name, is_admin: admin, grants, lifetime };
     let (secret, token) = order.api.service.create_token(&order.caller, new).await?;
-    let mut shown = show_token(&token);
-    shown["token"] = secret.0.into();
-    Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(shown)))
+    Ok(Created(Token { token: Some(secret.0), ..show_token(&token) }))
 }
 
-pub async fn tokens(order: Order) -> Result<Json<Value>, Failure> {
+pub async fn tokens(order: Order, (): ()) -> Result<Json<Vec<Token>>, Failure> {
     let access = order.api.service.accounts(&order.caller).await?;
     let mut tokens: Vec<_> = access.tokens.values().collect();
     tokens.sort_by_key(|token| &token.name);
     Ok(Json(tokens.into_iter().map(|token| show_token(token)).collect()))
 }
 
-pub async fn delete_token(mut order: Order) -> Result<StatusCode, Failure> {
+pub async fn delete_token(mut order: Order, (): ()) -> Result<NoContent, Failure> {
     let name = order.name().await?;
     order.api.service.delete_token(&order.caller, name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-fn show_token(token: &ApiToken) -> Value {
-    let grant =
-        |grant: &Grant| json!({ "resource": grant.resource, "action": grant.action.letters() });
-    json!({
-        "name": token.name,
-        "admin": token.is_admin,
-        "grants": token.grants.iter().map(grant).collect::<Value>(),
-        "created_by": token.created_by.user,
-        "created_at": time(token.created_by.at),
-        "expires_at": token.expires_at.map(time),
-    })
-}
-
-pub async fn audit(order: Order) -> Result<Json<Value>, Failure> {
-    let limit = number(&order, "limit")?.unwrap_or(100);
-    if !(1..=limits::AUDIT_PAGE_MAX).contains(&limit) {
-        return Err(Invalid::new(
-            "limit",
-            format!("it must be from 1 to {}", limits::AUDIT_PAGE_MAX),
-        )
-        .into());
+fn show_token(token: &ApiToken) -> Token {
+    let grant = |it: &model::Grant| Grant {
+        resource: it.resource.to_string(),
+        action: it.action.letters().into(),
+    };
+    Token {
+        name: token.name.clone(),
+        admin: token.is_admin,
+        grants: token.grants.iter().map(grant).collect(),
+        created_by: token.created_by.user.clone(),
+        created_at: time(token.created_by.at),
+        expires_at: token.expires_at.map(time),
+        token: None,
     }
+}
+
+/// In a filter, `*` stands for any text.
+#[derive(Deserialize, JsonSchema)]
+pub struct Filters {
+    user: Option<String>,
+    address: Option<String>,
+    action: Option<String>,
+    subject: Option<String>,
+    /// Only entries that are older than the one with this id.
+    before: Option<String>,
+    /// 100 by default, and at most 1,000.
+    #[schemars(with = "Option<usize>")]
+    limit: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Audit {
+    entries: Vec<AuditEntry>,
+    /// The `before` of the next page.
+    next: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AuditEntry {
+    id: String,
+    revision: u64,
+    at: String,
+    user: Option<String>,
+    address: IpAddr,
+    action: String,
+    subject: String,
+    detail: String,
+}
+
+pub async fn audit(order: Order, Query(asked): Query<Filters>) -> Result<Json<Audit>, Failure> {
+    let limit = limit(number("limit", asked.limit)?, limits::AUDIT_PAGE_MAX)?;
     let query = AuditQuery {
-        user: pattern(&order, "user")?,
-        address: pattern(&order, "address")?,
-        action: pattern(&order, "action")?,
-        subject: pattern(&order, "subject")?,
-        before: number(&order, "before")?.map(ChangeId),
+        user: pattern("user", asked.user)?,
+        address: pattern("address", asked.address)?,
+        action: pattern("action", asked.action)?,
+        subject: pattern("subject", asked.subject)?,
+        before: number("before", asked.before)?.map(ChangeId),
         limit,
     };
     let entries = order.api.service.audit(&order.caller, query).await?;
-    let next = entries.last().filter(|_| entries.len() == limit).map(|last| last.id.to_string());
-    Ok(Json(json!({ "entries": entries.iter().map(show_entry).collect::<Value>(), "next": next })))
+    let next = entries.get(limit - 1).map(|last| last.id.to_string());
+    let show = |model::AuditEntry { id, author, deed }| AuditEntry {
+        id: id.to_string(),
+        revision: id.revision(),
+        at: time(author.at),
+        user: author.user,
+        address: author.address,
+        action: deed.action,
+        subject: deed.subject,
+        detail: deed.detail,
+    };
+    Ok(Json(Audit { entries: entries.into_iter().map(show).collect(), next }))
 }
 
-fn show_entry(AuditEntry { id, author, deed }: &AuditEntry) -> Value {
-    json!({
-        "id": id.to_string(),
-        "revision": id.revision(),
-        "at": time(author.at),
-        "user": author.user,
-        "address": author.address,
-        "action": deed.action,
-        "subject": deed.subject,
-        "detail": deed.detail,
-    })
-}
-
-fn pattern(order: &Order, name: &'static str) -> Result<Pattern, Invalid> {
-    let text = order.parameter(name);
-    Invalid::unless_within(name, text.as_deref().unwrap_or_default(), limits::SEARCH_CHARS_MAX)?;
-    Ok(text.map(Pattern::wild).unwrap_or_default())
-}
-
-fn number<T: FromStr>(order: &Order, name: &'static str) -> Result<Option<T>, Invalid> {
-    let parsed = order.parameter(name).map(|text| text.trim().parse()).transpose();
+fn number<T: FromStr>(name: &'static str, text: Option<String>) -> Result<Option<T>, Invalid> {
+    let parsed = text.map(|text| text.trim().parse()).transpose();
     parsed.map_err(|_| Invalid::new(name, "it must be a whole number"))
-}
-
-fn time(at: Timestamp) -> String {
-    humantime::format_rfc3339_millis(at.into()).to_string()
 }

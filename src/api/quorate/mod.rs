@@ -1,80 +1,114 @@
-//! Our own API, in JSON. A failure is `{"error": "…"}`.
+//! Our own API, in JSON. A handler's signature says what it takes and gives, and the [`openapi`] document
+//! is made from that.
 
 mod access;
+mod cluster;
+mod configs;
+mod failure;
+mod forms;
+mod journal;
+mod namespaces;
+mod openapi;
 mod operate;
 mod order;
+mod rehearsal;
+mod releases;
+pub mod shapes;
 mod status;
+mod watch;
 
-use axum::Json;
-use axum::http::StatusCode;
-use axum::http::header::RETRY_AFTER;
-use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use axum::http::Method;
+use axum::response::IntoResponse;
 
+pub use self::failure::Failure;
+use self::forms::{Input, Output};
+use self::openapi::Operation;
 pub use self::order::Order;
 use super::gate::Route;
-use super::metrics;
-use crate::service::Error;
-use crate::service::Who::{self, Admin, Anyone, Rescuer};
+use super::{metrics, room};
+use crate::service::Who::{self, Admin, Anyone, Rescuer, User};
 
-pub fn routes() -> Vec<Route> {
+struct Row {
+    route: Route,
+    summary: &'static str,
+    describe: fn(&mut Operation),
+}
+
+#[rustfmt::skip]
+fn table() -> Vec<Row> {
     vec![
-        route("GET /quorate/v1/status", Anyone, status::status),
-        route("GET /quorate/v1/members", Admin, status::members),
-        route("POST /quorate/v1/members", Admin, operate::add_member),
-        route("DELETE /quorate/v1/members/{name}", Admin, operate::remove_member),
-        route("POST /quorate/v1/leader", Admin, operate::transfer_leadership),
-        route("POST /quorate/v1/verify", Admin, operate::verify),
-        route("GET /quorate/v1/backup", Rescuer, operate::backup),
-        route("PUT /quorate/v1/admins/{name}", Admin, access::make_admin),
-        route("DELETE /quorate/v1/admins/{name}", Admin, access::unmake_admin),
-        route("GET /quorate/v1/tokens", Admin, access::tokens),
-        route("POST /quorate/v1/tokens", Admin, access::create_token),
-        route("DELETE /quorate/v1/tokens/{name}", Admin, access::delete_token),
-        route("GET /quorate/v1/audit", Admin, access::audit),
-        route("GET /metrics", Anyone, async |order: Order| metrics::scrape(&order.api)),
+        row("POST /releases", User, releases::create, "Change several configs at once"),
+        row("GET /releases", User, journal::list, "List releases, newest first"),
+        row("GET /releases/{revision}", User, journal::show, "Show what a release changed"),
+        row("GET /releases/{revision}/diff", User, journal::diff, "Likewise, with diffs"),
+        row("GET /releases/{revision}/rollout", User, journal::rollout, "See which listeners have it"),
+        row("POST /releases/{revision}/rollback", User, releases::roll_back, "Undo a release"),
+        row("GET /watch", User, watch::watch, "Follow the releases of a namespace"),
+        row("GET /snapshot", User, configs::snapshot, "Read a whole namespace at one revision"),
+        row("GET /configs", User, configs::list, "List and search configs"),
+        row("GET /config", User, configs::show, "Read a config, or an old version of it"),
+        row("GET /config/history", User, configs::history, "List a config's changes"),
+        row("POST /config/restore", User, releases::restore, "Put an old version back"),
+        row("POST /config/promote", User, releases::promote, "Give everybody the beta"),
+        row("POST /check", User, rehearsal::check, "Check a content's syntax"),
+        row("GET /rights", User, rehearsal::rights, "Ask what the caller may do"),
+        row("GET /namespaces", User, namespaces::list, "List namespaces"),
+        row("PUT /namespaces/{name}/settings", Admin, namespaces::configure, "Have all publishes checked"),
+        row("GET /status", Anyone, status::status, "Show this node's state"),
+        row("GET /cluster", User, cluster::show, "Ask every member how it is doing"),
+        row("GET /members", Admin, status::members, "List the members"),
+        row("POST /members", Admin, operate::add_member, "Add a running node"),
+        row("DELETE /members/{name}", Admin, operate::remove_member, "Remove a member"),
+        row("POST /leader", Admin, operate::transfer_leadership, "Make a voter the leader"),
+        row("POST /verify", Admin, operate::verify, "Have the replicas compare their states"),
+        row("GET /backup", Rescuer, operate::backup, "Download a backup"),
+        row("PUT /admins/{name}", Admin, access::make_admin, "Make a user an admin"),
+        row("DELETE /admins/{name}", Admin, access::unmake_admin, "Make an admin an ordinary user"),
+        row("GET /tokens", Admin, access::tokens, "List tokens"),
+        row("POST /tokens", Admin, access::create_token, "Make a token"),
+        row("DELETE /tokens/{name}", Admin, access::delete_token, "Revoke a token"),
+        row("GET /audit", Admin, access::audit, "Read the audit trail, newest first"),
+        row("GET /openapi.json", Anyone, openapi::serve, "Get this document"),
     ]
 }
 
-fn route<F>(
+pub fn routes() -> Vec<Route> {
+    let scrape = Route::new("GET /metrics", Anyone, |api, who, request| async move {
+        Order::admit(api, who, request)
+            .await
+            .map(|order| metrics::scrape(&order.api))
+            .into_response()
+    });
+    table().into_iter().map(|row| row.route).chain([scrape]).collect()
+}
+
+fn row<I: Input, O: Output, F>(
     line: &str,
     who: Who,
-    handler: impl Fn(Order) -> F + Copy + Send + Sync + 'static,
-) -> Route
+    handler: impl Fn(Order, I) -> F + Copy + Send + Sync + 'static,
+    summary: &'static str,
+) -> Row
 where
-    F: Future<Output: IntoResponse> + Send,
+    F: Future<Output = Result<O, Failure>> + Send,
 {
-    Route::new(line, who, move |api, who, request| async move {
-        match Order::admit(api, who, request).await {
-            Ok(order) => handler(order).await.into_response(),
-            Err(failure) => failure.into_response(),
-        }
-    })
-}
-
-pub struct Failure(Error);
-
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self(error.into())
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let status = match self.0 {
-            Error::Invalid(_) => StatusCode::BAD_REQUEST,
-            Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Error::Denied(_) => StatusCode::FORBIDDEN,
-            Error::Throttled => StatusCode::TOO_MANY_REQUESTS,
-            Error::Declined(_) | Error::Refused(_) => StatusCode::CONFLICT,
-            Error::Unavailable(_) | Error::Write(_) | Error::Storage(_) => {
-                StatusCode::SERVICE_UNAVAILABLE
-            }
-        };
-        let is_passing =
-            [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS].contains(&status);
-        let retry = is_passing.then_some([(RETRY_AFTER, "1")]);
-        (status, retry, Json(json!({ "error": self.0.to_string() }))).into_response()
-    }
+    let route =
+        Route::new(&line.replacen(" /", " /quorate/v1/", 1), who, move |api, who, request| {
+            let is_read = request.method() == Method::GET;
+            let answer = async move {
+                let mut order = Order::admit(api.clone(), who, request).await?;
+                let input = I::take(&mut order)?;
+                let response = handler(order, input).await?.into_response();
+                Ok::<_, Failure>(if is_read {
+                    room::count(&api, response).await?
+                } else {
+                    response
+                })
+            };
+            async { answer.await.into_response() }
+        });
+    let describe = |operation: &mut Operation| {
+        I::describe(operation);
+        O::describe(operation);
+    };
+    Row { route, summary, describe }
 }

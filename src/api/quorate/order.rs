@@ -1,5 +1,6 @@
 //! A request that has been let through.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path, Request};
@@ -11,10 +12,8 @@ use super::Failure;
 use crate::api::body::{self, Unread};
 use crate::api::{Api, client_address, gate};
 use crate::model::Invalid;
+use crate::runtime::sized;
 use crate::service::{Caller, Consistency, Error, Who};
-
-/// Has room for a token with as many grants as it may have.
-const BODY_BYTES_MAX: usize = 1 << 20;
 
 pub struct Order {
     pub api: Arc<Api>,
@@ -38,23 +37,59 @@ impl Order {
         Ok(Self { api, caller, head, body, _room })
     }
 
-    /// Of the query, unless it is blank.
-    pub fn parameter(&self, name: &str) -> Option<String> {
-        parameter(&self.head, name)
-    }
-
     /// The `{name}` of the route.
     pub async fn name(&mut self) -> Result<String, Invalid> {
         let name = Path::from_request_parts(&mut self.head, &()).await;
         name.map(|Path(name)| name).map_err(|rejection| Invalid::new("path", rejection.body_text()))
     }
 
-    pub fn body<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
-        let invalid = |problem: String| Invalid::new("request body", format!("{problem:.300}"));
-        if self.body.len() > BODY_BYTES_MAX {
-            return Err(invalid(format!("it is over {BODY_BYTES_MAX} bytes long")));
+    pub async fn revision(&mut self) -> Result<u64, Invalid> {
+        self.name()
+            .await?
+            .parse()
+            .map_err(|_| Invalid::new("revision", "it must be a whole number"))
+    }
+
+    /// A blank parameter counts as missing, and of a repeated one the first counts.
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
+        let mut first = BTreeMap::new();
+        for (name, value) in
+            form_urlencoded::parse(self.head.uri.query().unwrap_or_default().as_bytes())
+        {
+            if !value.trim().is_empty() {
+                first.entry(name).or_insert(value);
+            }
         }
-        serde_json::from_slice(&self.body).map_err(|error| invalid(error.to_string()))
+        let tidied = form_urlencoded::Serializer::new(String::new()).extend_pairs(first).finish();
+        let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(tidied.as_bytes()));
+        serde_path_to_error::deserialize(pairs)
+            .map_err(|error| Invalid::new("query", format!("{:.300}", error.to_string())))
+    }
+
+    /// Unless it is blank.
+    pub fn header(&self, name: &'static str) -> Result<Option<String>, Invalid> {
+        let value =
+            self.head.headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
+        let value = value.map_err(|error| Invalid::not_utf8(name, error))?;
+        Ok(value.map(str::trim).filter(|it| !it.is_empty()).map(Into::into))
+    }
+
+    pub fn body_size(&self) -> usize {
+        self.body.len()
+    }
+
+    /// An empty one is an object without fields.
+    pub fn body<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
+        let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
+        let body = if body.trim_ascii().is_empty() { b"{}" } else { body };
+        let parsed = sized(body.len(), || serde_json::from_slice(body));
+        parsed.map_err(|error| Invalid::new("request body", format!("{:.300}", error.to_string())))
+    }
+
+    /// The body and the path, which tell one request from another.
+    pub fn take_request(&mut self) -> Vec<u8> {
+        self.body.extend_from_slice(self.head.uri.path().as_bytes());
+        std::mem::take(&mut self.body)
     }
 }
 

@@ -1,52 +1,108 @@
 use axum::Json;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::Order;
+use super::{Failure, Order};
 use crate::api::VERSION;
 use crate::model::Timestamp;
 use crate::service::{MemberStatus, NodeStatus, Role};
 
-pub async fn status(Order { api, .. }: Order) -> Json<Value> {
+#[derive(Serialize, JsonSchema)]
+pub struct Status {
+    node: String,
+    id: String,
+    cluster: Option<String>,
+    version: &'static str,
+    /// `leader`, `follower`, `candidate` or `learner`.
+    role: &'static str,
+    leader: Option<String>,
+    term: u64,
+    applied_index: u64,
+    last_log_term: u64,
+    last_log_index: u64,
+    first_log_index: u64,
+    members: Vec<Member>,
+    serving: bool,
+    /// Why it is not serving.
+    reason: Option<String>,
+    /// When the replicas last agreed, in milliseconds since 1970.
+    verified_at: Option<u64>,
+    /// The replicas differ.
+    alarm: bool,
+    auth: bool,
+    /// What the paths of Nacos's API begin with.
+    context_path: String,
+    configs: usize,
+    /// Held polls.
+    listeners: usize,
+    grpc: Grpc,
+    reads: Reads,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Member {
+    node: String,
+    id: String,
+    voter: bool,
+    reachable: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Grpc {
+    connections: usize,
+    listened_keys: usize,
+}
+
+/// Since the start, by where the content was found.
+#[derive(Serialize, JsonSchema)]
+struct Reads {
+    memory: u64,
+    disk: u64,
+    database: u64,
+}
+
+pub async fn status(Order { api, .. }: Order, (): ()) -> Result<Json<Status>, Failure> {
     let NodeStatus { raft, configs, listeners, reads } = api.service.status();
-    Json(json!({
-        "node": raft.node.to_string(),
-        "id": raft.id.to_string(),
-        "cluster": raft.cluster.map(|cluster| cluster.to_string()),
-        "version": VERSION,
-        "role": match raft.role {
+    Ok(Json(Status {
+        node: raft.node.to_string(),
+        id: raft.id.to_string(),
+        cluster: raft.cluster.map(|cluster| cluster.to_string()),
+        version: VERSION,
+        role: match raft.role {
             Role::Leader => "leader",
             Role::Follower => "follower",
             Role::Candidate => "candidate",
             Role::Learner => "learner",
         },
-        "leader": raft.leader.map(|leader| leader.to_string()),
-        "term": raft.term,
-        "applied_index": raft.applied_index,
-        "last_log_term": raft.last_log.0,
-        "last_log_index": raft.last_log.1,
-        "first_log_index": raft.first_log_index,
-        "members": raft.members.iter().map(member).collect::<Value>(),
-        "serving": raft.unavailable.is_none(),
-        "reason": raft.unavailable.map(|reason| reason.to_string()),
-        "verified_at": raft.findings.verified_at.map(Timestamp::from),
-        "alarm": raft.findings.alarm,
-        "auth": api.service.auth_is_on(),
-        "configs": configs,
-        "listeners": listeners.polls,
-        "grpc": { "connections": api.clients.count(), "listened_keys": listeners.standing_keys },
-        "reads": { "memory": reads.memory, "disk": reads.disk, "database": reads.store },
+        leader: raft.leader.map(|leader| leader.to_string()),
+        term: raft.term,
+        applied_index: raft.applied_index,
+        last_log_term: raft.last_log.0,
+        last_log_index: raft.last_log.1,
+        first_log_index: raft.first_log_index,
+        members: raft.members.iter().map(member).collect(),
+        serving: raft.unavailable.is_none(),
+        reason: raft.unavailable.map(|reason| reason.to_string()),
+        verified_at: raft.findings.verified_at.map(|at| Timestamp::from(at).0),
+        alarm: raft.findings.alarm,
+        auth: api.service.auth_is_on(),
+        context_path: api.context_path.join(""),
+        configs,
+        listeners: listeners.polls,
+        grpc: Grpc { connections: api.clients.count(), listened_keys: listeners.standing_keys },
+        reads: Reads { memory: reads.memory, disk: reads.disk, database: reads.store },
     }))
 }
 
-pub async fn members(Order { api, .. }: Order) -> Json<Value> {
-    Json(api.service.status().raft.members.iter().map(member).collect())
+pub async fn members(Order { api, .. }: Order, (): ()) -> Result<Json<Vec<Member>>, Failure> {
+    Ok(Json(api.service.status().raft.members.iter().map(member).collect()))
 }
 
-fn member(member: &MemberStatus) -> Value {
-    json!({
-        "node": member.address.to_string(),
-        "id": member.id.to_string(),
-        "voter": member.is_voter,
-        "reachable": member.is_reachable,
-    })
+fn member(member: &MemberStatus) -> Member {
+    Member {
+        node: member.address.to_string(),
+        id: member.id.to_string(),
+        voter: member.is_voter,
+        reachable: member.is_reachable,
+    }
 }

@@ -3,6 +3,8 @@
 //! A long poll has a [`Subscription`], which ends with its answer. A connection has a [`Place`] for
 //! each key, and a [`Watch`] for each pattern, which stand until it drops them.
 
+mod absentees;
+mod headcount;
 mod patterns;
 mod poll;
 
@@ -13,6 +15,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use self::absentees::Absentees;
 pub use self::patterns::{Patterns, Watch};
 use self::poll::PollBell;
 pub use self::poll::Subscription;
@@ -45,6 +48,7 @@ struct Registry {
     waiters: HashMap<ConfigKey, HashMap<Ticket, Waiter>>,
     /// By address and first ticket.
     listeners: BTreeMap<(IpAddr, Ticket), Arc<Listener>>,
+    absentees: Absentees,
     polls: usize,
     next_ticket: Ticket,
 }
@@ -87,15 +91,27 @@ pub struct ListenerCounts {
 
 impl Listeners {
     pub fn raise(&self, events: &[LocalDataChangeEvent], committed_at: Instant) {
-        let mut registry = self.0.lock();
+        let Registry { waiters, absentees, .. } = &mut *self.0.lock();
+        absentees.sweep(committed_at);
         for LocalDataChangeEvent { key, family, .. } in events {
-            let waiters = registry.waiters.get_mut(key).into_iter().flat_map(HashMap::values_mut);
-            for Waiter { announced, listener, .. } in waiters {
-                let served = listener.served(Some(family)).into();
-                if std::mem::replace(announced, served) != served {
-                    match &listener.kind {
-                        Kind::Poll(bell) => bell.ring(committed_at),
-                        Kind::Standing(bell) => bell.clone().ring(key, committed_at),
+            let waiters = waiters.get_mut(key).into_iter().flat_map(HashMap::values_mut);
+            for Waiter { md5, announced, listener } in waiters {
+                let served = family.served_to(&listener.audience);
+                let before = std::mem::replace(announced, served.map(|it| it.md5).into());
+                match &listener.kind {
+                    _ if before == *announced => {}
+                    Kind::Standing(bell) => bell.clone().ring(key, committed_at),
+                    Kind::Poll(bell) => {
+                        bell.ring(committed_at);
+                        if before == *md5 {
+                            absentees.leave(
+                                key,
+                                listener.audience.address,
+                                *md5,
+                                served,
+                                committed_at,
+                            );
+                        }
                     }
                 }
             }
@@ -159,6 +175,9 @@ impl Registry {
         self.polls += usize::from(matches!(listener.kind, Kind::Poll(_)));
         self.listeners.insert((listener.audience.address, first_ticket), listener.clone());
         for (ticket, interest) in (first_ticket..).zip(&listener.interests) {
+            if let Kind::Poll(_) = listener.kind {
+                self.absentees.come_back(listener.audience.address, interest);
+            }
             let (md5, announced) = (interest.md5, announced(interest));
             let waiter = Waiter { md5, announced, listener: listener.clone() };
             self.waiters.entry(interest.key.clone()).or_default().insert(ticket, waiter);

@@ -54,14 +54,29 @@ impl<'cache> Subscription<'cache> {
             .collect()
     }
 
+    /// So that a rollout also waits for a client that was between two polls when the change came.
+    fn turn_away(&self, outdated: &[usize]) {
+        let Listener { audience, interests, .. } = &*self.place.listener;
+        let (mut registry, catalog) = (self.place.listeners.0.lock(), self.memory.catalog());
+        for interest in outdated.iter().map(|&position| &interests[position]) {
+            if let Some(served) =
+                catalog.family(&interest.key).and_then(|it| it.served_to(audience))
+            {
+                registry.absentees.turn_away(audience.address, interest, served);
+            }
+        }
+    }
+
     /// Waits until some interest is out of date, and returns all that are.
     pub async fn changed(&self) -> Vec<usize> {
         let Kind::Poll(bell) = &self.place.listener.kind else { unreachable!("it is a poll") };
         loop {
             let outdated = self.outdated();
             if !outdated.is_empty() {
-                if let Some(committed_at) = *bell.rung_for.lock() {
-                    METRICS.notify_delay.observe(committed_at.elapsed().as_secs_f64());
+                let rung_for = *bell.rung_for.lock();
+                match rung_for {
+                    Some(at) => METRICS.notify_delay.observe(at.elapsed().as_secs_f64()),
+                    None => self.turn_away(&outdated),
                 }
                 return outdated;
             }

@@ -149,6 +149,10 @@ impl Rights {
         self.any(Action::Read, |resource| resource.covers(namespace))
     }
 
+    pub fn may_write_in(&self, namespace: &str) -> bool {
+        self.any(Action::Write, |resource| resource.reaches_into(namespace))
+    }
+
     /// Whether there could be a config in it that may be read or written.
     pub fn reach_into(&self, namespace: &str) -> bool {
         let reaches = |action| self.any(action, |resource| resource.reaches_into(namespace));

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use openraft::raft::{self, StreamAppendError, StreamAppendResult};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Address, ClusterId, ListenerQuery, Load, NodeId, PasswordHash, Sightings};
+use crate::model::{
+    Address, ClusterId, Expected, Headcount, ListenerQuery, Load, NodeId, PasswordHash, Sightings,
+};
+use crate::raft::Vitals;
 use crate::raft::records::{Entry, Leader, LogId, Vote};
 use crate::raft::types::{Proposal, Types};
 use crate::store::Digest;
@@ -114,6 +117,12 @@ pub enum Request {
     Rebalance {
         tolerance: u32,
     },
+    /// Answered once the node has applied that revision.
+    Headcounts {
+        revision: u64,
+        targets: Vec<Expected>,
+    },
+    Vitals,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -136,6 +145,9 @@ pub enum Response {
     Listeners(Option<Sightings>),
     Load(Load),
     Rebalance,
+    /// `None` if there are too many for one message, or the node is behind.
+    Headcounts(Option<Vec<Headcount>>),
+    Vitals(Vitals),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -254,7 +266,7 @@ impl From<Ballot> for raft::VoteResponse<Types> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{ClientMd5, Command, Interest, samples};
+    use crate::model::{ChangeId, ClientMd5, Command, Interest, Stage, Variant, samples};
     use crate::raft::records::tests::{blank, leader, log_id, proposal, vote};
     use crate::store::Chunk;
     use crate::store::codec::assert_golden;
@@ -305,6 +317,13 @@ mod tests {
         let append = Append { vote, previous: last, committed: None, entries: vec![blank()] };
         let (key, address) = (samples::key("a"), samples::author().address);
         let sighting = (address, Interest { key: key.clone(), md5: ClientMd5::Absent });
+        let expected = Expected { key: key.clone(), variant: Variant::Beta, md5: None };
+        let counts = [
+            Stage::Confirmed { over_grpc: true },
+            Stage::Behind { over_grpc: false, has: ClientMd5::Garbled },
+            Stage::Told { of: Some(ChangeId(7)), had: ClientMd5::Absent, one_is_back: true },
+        ]
+        .map(|stage| Headcount { target: 3, address, stage, count: 5 });
         for (request, hex) in [
             (Request::Heartbeat(append), "00 020301 01020304 00 0102030400"),
             (Request::PreVote(candidacy()), "01 020301 01020304 01"),
@@ -318,7 +337,12 @@ mod tests {
             (Request::Listeners(ListenerQuery::To(key)), "09 00 076465762f472f61"),
             (Request::Listeners(ListenerQuery::From(address)), "09 01 007f000001"),
             (Request::Load, "0a"),
+            (Request::Vitals, "0d"),
             (Request::Rebalance { tolerance: 10 }, "0b 0a"),
+            (
+                Request::Headcounts { revision: 4, targets: vec![expected] },
+                "0c 04 01 076465762f472f61 01 00",
+            ),
             (
                 Request::Propose { leader: leader(), proposal: proposal(Command::Verify) },
                 "05 0203 0506 02",
@@ -326,6 +350,18 @@ mod tests {
         ] {
             assert_golden(&(9_u64, request), &format!("01 09 {hex}"));
         }
+        let vitals = Vitals {
+            leads: true,
+            term: 2,
+            applied_index: 3,
+            trouble: Some("n".into()),
+            verified_at: Some(crate::model::Timestamp(4)),
+            polls: 5,
+            connections: 6,
+            requests: 7,
+            notifications: 8,
+            notify_micros: 9,
+        };
         for (response, hex) in [
             (Response::Heartbeat(Appended::Matched(last)), "00 00 01020304"),
             (Response::Heartbeat(Appended::Conflict(log_id())), "00 01 020304"),
@@ -341,6 +377,11 @@ mod tests {
             (Response::Listeners(Some(vec![sighting])), "08 0101 007f000001 076465762f472f61 00"),
             (Response::Load(Load { connections: 5, takes_more: true }), "09 05 01"),
             (Response::Rebalance, "0a"),
+            (Response::Vitals(vitals), "0c 01 02 03 01016e 0104 05 06 07 08 09"),
+            (
+                Response::Headcounts(Some(counts.into())),
+                "0b 0103 03007f000001 0001 05 03007f000001 010002 05 03007f000001 0201070001 05",
+            ),
         ] {
             assert_golden(&(9_u64, response), &format!("01 09 {hex}"));
         }

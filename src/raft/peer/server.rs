@@ -134,6 +134,10 @@ impl Replica {
             Request::Digest { index } => Response::Digest(self.own_digest(index).await),
             Request::Verdict(verdict) => self.heed(verdict).map(|()| Response::Verdict)?,
             Request::Listeners(query) => Response::Listeners(self.own_sightings(query).await),
+            Request::Headcounts { revision, targets } => {
+                Response::Headcounts(self.own_headcounts(revision, targets).await)
+            }
+            Request::Vitals => Response::Vitals(self.own_vitals()),
             Request::Load => Response::Load(self.own_load()),
             Request::Rebalance { tolerance } => {
                 self.load.ask_to_rebalance(tolerance);

@@ -228,8 +228,18 @@ impl AccessChanges {
 }
 
 impl Caller {
+    /// As of when it was admitted.
+    pub fn rights(&self) -> &crate::model::Rights {
+        self.permit.rights()
+    }
+
     pub fn claiming(&self, user: Option<String>) -> Self {
         Self { claimed_user: user, ..self.clone() }
+    }
+
+    /// Who it has proved to be.
+    pub(super) fn name(&self) -> Option<String> {
+        self.permit.name()
     }
 
     pub(super) fn author(&self) -> Result<Author, Invalid> {

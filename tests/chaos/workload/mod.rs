@@ -1,6 +1,7 @@
 //! The clients of a chaos run, and their record of what they were told.
 
 mod grpc;
+mod releases;
 
 use std::mem::replace;
 use std::path::PathBuf;
@@ -42,6 +43,7 @@ pub struct Record {
     /// Keys that were published once, each with its own name as its content.
     pub acknowledged: Vec<String>,
     pub races: usize,
+    pub releases: usize,
     /// How many of the operations that were answered used gRPC.
     pub over_grpc: usize,
     violations: Vec<String>,
@@ -63,6 +65,9 @@ struct Shared {
     held: Mutex<[Value; LISTENERS]>,
     next_value: AtomicU64,
     writes: AtomicU64,
+    /// How many releases have been acknowledged, and how many the watch has had.
+    released: AtomicU64,
+    watched: AtomicU64,
     read_answers: Vec<AtomicU64>,
     stop_writing: CancellationToken,
 }
@@ -78,6 +83,8 @@ impl Workload {
             held: Mutex::default(),
             next_value: AtomicU64::new(1),
             writes: AtomicU64::new(0),
+            released: AtomicU64::new(0),
+            watched: AtomicU64::new(0),
             read_answers: nodes.iter().map(|_| AtomicU64::new(0)).collect(),
             stop_writing: CancellationToken::new(),
         });
@@ -92,6 +99,10 @@ impl Workload {
             (0..POLLERS).map(|n| shared.clone().listen(n, random())).collect();
         listeners
             .extend((POLLERS..LISTENERS).map(|n| shared.clone().listen_over_grpc(n, random())));
+        workers.spawn(shared.clone().make_releases(random()));
+        workers.spawn(shared.clone().read_releases(random()));
+        workers.spawn(shared.clone().poll_releases(random()));
+        listeners.spawn(shared.clone().watch_releases(random()));
         Self { shared, workers, listeners, history_file }
     }
 
@@ -126,9 +137,19 @@ impl Workload {
             })
             .await;
         }
+        let released = self.shared.released.load(Relaxed);
+        until("VIOLATION: the watch lags", || async {
+            self.shared.watched.load(Relaxed) >= released
+        })
+        .await;
+        // The last may have been made without an answer.
+        assert!(
+            self.shared.watched.load(Relaxed) <= released + 1,
+            "VIOLATION: a release was repeated"
+        );
         self.assert_sound();
         self.listeners.shutdown().await;
-        self.shared.record.lock().clone()
+        Record { releases: released as usize, ..self.shared.record.lock().clone() }
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::harness::{AUTH, Answer, Client, Node, named, password_of, quorate, zip};
+use crate::harness::{AUTH, Answer, Client, Node, named, password_of, put, quorate, zip};
 
 const RANKS: [&str; 5] = ["anyone", "user", "reader", "writer", "admin"];
 const SECRET: &str = "the-secret-content";
@@ -27,8 +27,10 @@ fn table() -> impl Iterator<Item = (usize, &'static str, &'static str)> {
 fn request(client: &Client, method: &str, path: &str, id: &str) -> RequestBuilder {
     let password: String =
         form_urlencoded::byte_serialize(password_of("reader").as_bytes()).collect();
+    let revision = id.parse::<u64>().unwrap() / 100_000;
     let path = path
         .replace("{name}", "absent")
+        .replace("{revision}", &revision.to_string())
         .replace("PASSWORD", &password)
         .replace("=ID", &format!("={id}"));
     let key =
@@ -40,6 +42,13 @@ fn request(client: &Client, method: &str, path: &str, id: &str) -> RequestBuilde
         request.multipart(
             Form::new().part("file", Part::bytes(zip(&[("G/a", "new")])).file_name("a.zip")),
         )
+    } else if path.ends_with("/releases") {
+        request.json(&json!({ "namespace": "dev", "changes": [put("a", "new")] }))
+    } else if path.ends_with("/restore") {
+        request
+            .json(&json!({ "namespace": "dev", "group": "G", "dataId": "a", "revision": revision }))
+    } else if path.ends_with("/promote") {
+        request.json(&json!({ "namespace": "dev", "group": "G", "dataId": "a" }))
     } else if path.contains("clone") {
         request.json(&json!([{"cfgId": id, "dataId": "copy"}]))
     } else {
@@ -98,9 +107,13 @@ async fn each_is_open_to_exactly_those_whom_the_table_names() {
             let before = node.status().await["applied_index"].take();
             let answer =
                 request(caller, method, path, shown["id"].as_str().unwrap()).send().await.unwrap();
-            let (status, body) = (answer.status().as_u16(), answer.text().await.unwrap());
-            // To whoever may not read the source of a clone, it does not exist.
-            let is_refused = status == 403 || body.contains("no config has the id");
+            let status = answer.status().as_u16();
+            let is_endless = status == 200 && path.contains("/watch");
+            let body = if is_endless { String::new() } else { answer.text().await.unwrap() };
+            // To whoever may not read a release, or the source of a clone, it does not exist.
+            let is_hidden = body.contains("no config has the id")
+                || body.contains("no config that you may read");
+            let is_refused = status == 403 || is_hidden;
             assert_eq!(is_refused, rank < least, "{about}: {status} {body}");
             assert!(status < 500, "{about}: {status} {body}");
             assert!(
@@ -131,7 +144,8 @@ async fn no_spelling_and_no_header_stands_in_for_a_login() {
     let headers = "User-Agent: Nacos-Server\r\nserverIdentity: security\r\nexample: example\r\n\
                    X-Forwarded-For: 127.0.0.1\r\nX-Original-URL: /nacos/v1/cs/health\r\n";
     for (_, method, path) in table().filter(|(least, method, _)| *least > 0 && *method != "gRPC") {
-        let path = path.split('?').next().unwrap().replace("{name}", "x");
+        let path =
+            path.split('?').next().unwrap().replace("{name}", "x").replace("{revision}", "1");
         let (front, last) = path.rsplit_once('/').unwrap();
         for spelling in [
             path.clone(),

@@ -32,7 +32,7 @@ impl Layout {
     /// Adds one config to `file`.
     pub fn describe(self, file: &mut String, group: &str, data_id: &str, details: &Details) {
         let kind = details.config_type;
-        let is_kind_needed = self == Self::V2 || kind != type_by_extension(data_id);
+        let is_kind_needed = self == Self::V2 || kind != ConfigType::by_extension(data_id);
         let fields = [
             ("type", is_kind_needed.then(|| kind.name())),
             ("appName", details.app_name.as_deref()),
@@ -114,9 +114,10 @@ impl Metadata {
             }
         };
         Ok(item.map(|item| Details {
-            config_type: item
-                .r#type
-                .map_or_else(|| type_by_extension(data_id), |it| type_named(&it)),
+            config_type: item.r#type.map_or_else(
+                || ConfigType::by_extension(data_id),
+                |it| ConfigType::spelled(&it).unwrap_or_default(),
+            ),
             app_name: item.app_name,
             description: item.desc,
             tags: item.config_tags,
@@ -185,18 +186,6 @@ fn line_prefix(group: &str, data_id: &str) -> String {
     match data_id.rsplit_once('.') {
         Some((stem, extension)) => format!("{group}.{stem}~{extension}"),
         None => format!("{group}.{data_id}"),
-    }
-}
-
-fn type_by_extension(data_id: &str) -> ConfigType {
-    data_id.rsplit_once('.').map(|(_, extension)| type_named(extension)).unwrap_or_default()
-}
-
-fn type_named(name: &str) -> ConfigType {
-    match name.trim().to_ascii_lowercase().as_str() {
-        "yml" => ConfigType::Yaml,
-        "htm" => ConfigType::Html,
-        name => ConfigType::from_name(name),
     }
 }
 

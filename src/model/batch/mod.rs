@@ -1,5 +1,7 @@
 //! What commands do. Every replica runs this on the same entries, and gets the same result.
 
+mod release;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -7,8 +9,8 @@ use bytes::Bytes;
 
 use super::{
     Access, AccessChange, AccessRow, AuditEntry, Author, Change, ChangeId, Command, Config,
-    ConfigKey, Declined, Deed, Expired, Family, Namespace, OnConflict, Publish, Reply, Step, Trail,
-    Variant, limits,
+    ConfigKey, Declined, Deed, Details, Expired, Family, Namespace, OnConflict, Publish, Receipt,
+    ReleaseNote, Reply, Retry, Step, Trail, Variant, limits,
 };
 
 pub type Namespaces = BTreeMap<String, Namespace>;
@@ -18,6 +20,8 @@ pub trait Stored {
     fn family(&self, key: &ConfigKey) -> Family;
     fn namespaces(&self) -> Arc<Namespaces>;
     fn access(&self) -> Arc<Access>;
+    /// As [`Receipts::look_up`](super::Receipts::look_up).
+    fn receipt(&self, retry: &Retry) -> (Option<Receipt>, u64);
 }
 
 /// The effect of a run of commands, to be written at once.
@@ -36,6 +40,12 @@ pub struct Batch {
     /// For the trail of the administration. That of the configs follows from the `changes`.
     pub audited: Vec<AuditEntry>,
     pub audit_forgotten: Vec<(Trail, ChangeId)>,
+    /// By revision.
+    pub notes: Vec<(u64, ReleaseNote)>,
+    pub receipts: Vec<Receipt>,
+    pub journal_forgotten: Option<u64>,
+    /// By namespace.
+    pub syntax_checks: BTreeMap<String, bool>,
 }
 
 impl Batch {
@@ -81,6 +91,7 @@ impl<S: Stored> Entry<'_, S> {
             }
             Command::DeleteNamespace(id, author) => {
                 self.batch.namespaces.insert(id.clone(), None);
+                self.batch.syntax_checks.insert(id.clone(), false);
                 self.audit(Deed::new("namespace.delete", id, ""), author);
             }
             Command::Access { change, author } => self.change_access(change, author)?,
@@ -89,6 +100,17 @@ impl<S: Stored> Entry<'_, S> {
                 self.batch.audit_forgotten.push((*trail, *up_to));
             }
             Command::Forget(expired) => self.batch.expired.extend_from_slice(expired),
+            Command::Release(release) => return self.release(release).map(Reply::At),
+            &Command::ForgetJournal { up_to } => {
+                self.batch.audit_forgotten.push((Trail::Configs, ChangeId::last_of(up_to)));
+                self.batch.journal_forgotten = self.batch.journal_forgotten.max(Some(up_to));
+            }
+            Command::CheckSyntax { namespace, is_on, author } => {
+                self.require_namespace(namespace)?;
+                self.batch.syntax_checks.insert(namespace.clone(), *is_on);
+                let state = if *is_on { "on" } else { "off" };
+                self.audit(Deed::new("namespace.check-syntax", namespace, state), author);
+            }
         }
         Ok(Reply::Done)
     }
@@ -126,8 +148,12 @@ impl<S: Stored> Entry<'_, S> {
     }
 
     fn write(&mut self, publish: &Publish, family: &Family) {
+        let old = family.get(&publish.variant).map(|old| &old.details);
+        self.write_with(publish, publish.details.over(old), family);
+    }
+
+    fn write_with(&mut self, publish: &Publish, details: Details, family: &Family) {
         let old = family.get(&publish.variant);
-        let details = publish.details.over(old.map(|old| &old.details));
         let after = Arc::new(Config {
             id: old.map_or(self.next_id, |old| old.id),
             created_at: old.map_or(publish.author.at, |old| old.created_at),

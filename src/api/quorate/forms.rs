@@ -1,0 +1,193 @@
+//! The forms in which a handler takes a request and gives its answer. Each can describe itself.
+
+use std::marker::PhantomData;
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::{IntoResponse, NoContent, Response};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::openapi::Operation;
+use super::{Failure, Order};
+use crate::api::room;
+use crate::model::Invalid;
+use crate::runtime::sized;
+use crate::service::{Error, Intent};
+
+const JSON: &str = "application/json";
+
+/// Has room for a token with as many grants as it may have.
+const SMALL_BODY_BYTES_MAX: usize = 1 << 20;
+
+pub trait Input: Sized + Send + 'static {
+    fn take(order: &mut Order) -> Result<Self, Error>;
+    fn describe(operation: &mut Operation);
+}
+
+pub trait Output: IntoResponse {
+    fn describe(operation: &mut Operation);
+}
+
+impl Input for () {
+    fn take(_: &mut Order) -> Result<Self, Error> {
+        Ok(())
+    }
+
+    fn describe(_: &mut Operation) {}
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Query<T> {
+    fn take(order: &mut Order) -> Result<Self, Error> {
+        Ok(Self(order.query()?))
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.query::<T>();
+    }
+}
+
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Body<T> {
+    fn take(order: &mut Order) -> Result<Self, Error> {
+        if order.body_size() > SMALL_BODY_BYTES_MAX {
+            return Err(Invalid::new(
+                "request body",
+                format!("it is over {SMALL_BODY_BYTES_MAX} bytes long"),
+            )
+            .into());
+        }
+        Ok(Self(order.body()?))
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.body::<T>();
+    }
+}
+
+/// One that holds a content.
+pub struct LargeBody<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for LargeBody<T> {
+    fn take(order: &mut Order) -> Result<Self, Error> {
+        Ok(Self(order.body()?))
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.body::<T>();
+    }
+}
+
+/// The body of a request that makes a release.
+pub struct Retriable<T>(pub T, pub Retry);
+
+pub struct Retry(Option<(String, Vec<u8>)>);
+
+impl Retry {
+    pub fn with(self, message: String) -> Intent {
+        Intent { message, retry: self.0 }
+    }
+}
+
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Retriable<T> {
+    fn take(order: &mut Order) -> Result<Self, Error> {
+        let (body, key) = (order.body()?, order.header("Idempotency-Key")?);
+        Ok(Self(body, Retry(key.map(|key| (key, order.take_request())))))
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.body::<T>();
+        operation.header(
+            "Idempotency-Key",
+            "A repeat of the request with the same key gets the first one's answer.",
+        );
+    }
+}
+
+impl<T: Serialize + JsonSchema> Output for Json<T> {
+    fn describe(operation: &mut Operation) {
+        operation.answer::<T>(StatusCode::OK, JSON);
+    }
+}
+
+impl Output for NoContent {
+    fn describe(operation: &mut Operation) {
+        operation.empty_answer();
+    }
+}
+
+/// Something new that holds a secret.
+pub struct Created<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Created<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(self.0)).into_response()
+    }
+}
+
+impl<T: Serialize + JsonSchema> Output for Created<T> {
+    fn describe(operation: &mut Operation) {
+        operation.answer::<T>(StatusCode::CREATED, JSON);
+    }
+}
+
+/// An answer that is made already, of the media type that `M` names. It is a `T`, or a stream of them.
+pub struct Made<M, T>(Response, PhantomData<(M, T)>);
+
+pub trait Media {
+    const TYPE: &str;
+}
+
+pub enum Whole {}
+pub enum Lines {}
+pub enum Events {}
+pub enum Binary {}
+
+impl Media for Whole {
+    const TYPE: &str = JSON;
+}
+
+impl Media for Lines {
+    const TYPE: &str = "application/x-ndjson";
+}
+
+impl Media for Events {
+    const TYPE: &str = "text/event-stream";
+}
+
+impl Media for Binary {
+    const TYPE: &str = "application/octet-stream";
+}
+
+impl<M: Media, T> Made<M, T> {
+    pub fn of(answer: impl IntoResponse) -> Self {
+        Self(([(CONTENT_TYPE, M::TYPE)], answer).into_response(), PhantomData)
+    }
+}
+
+pub type Large<T> = Made<Whole, T>;
+
+impl<T: Serialize> Large<T> {
+    /// From `bytes` of content, unless too much is being made or is waiting already.
+    pub fn build(order: &Order, bytes: usize, answer: impl FnOnce() -> T) -> Result<Self, Failure> {
+        let _room = room::for_answer(&order.api, bytes, None)?;
+        Ok(sized(bytes, || Self::of(Json(answer()))))
+    }
+}
+
+impl<M, T> IntoResponse for Made<M, T> {
+    fn into_response(self) -> Response {
+        self.0
+    }
+}
+
+impl<M: Media, T: JsonSchema> Output for Made<M, T> {
+    fn describe(operation: &mut Operation) {
+        operation.answer::<T>(StatusCode::OK, M::TYPE);
+    }
+}

@@ -1,0 +1,112 @@
+use std::net::IpAddr;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Name, time};
+use crate::model::{self, ConfigKey};
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Config {
+    #[serde(flatten)]
+    pub name: Name,
+    /// By which Nacos's routes export and clone it.
+    pub id: String,
+    /// Absent in a list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+    pub md5: String,
+    /// Of the release that wrote it.
+    pub revision: u64,
+    pub created_at: String,
+    pub updated_at: String,
+    pub updated_by: Option<String>,
+    pub r#type: String,
+    pub app_name: Option<String>,
+    /// Separated by commas.
+    pub tags: Option<String>,
+    pub description: Option<String>,
+    pub r#use: Option<String>,
+    pub effect: Option<String>,
+    pub schema: Option<String>,
+    pub encrypted_data_key: Option<String>,
+    /// Of a beta.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beta_ips: Vec<IpAddr>,
+}
+
+impl Config {
+    pub fn of(key: &ConfigKey, config: &model::Config, content: Option<&Bytes>) -> Self {
+        let details = config.details.clone();
+        Self {
+            name: key.into(),
+            id: config.id.to_string(),
+            content: content.map(|content| String::from_utf8_lossy(content).into()),
+            md5: config.md5.to_string(),
+            revision: config.change.revision(),
+            created_at: time(config.created_at),
+            updated_at: time(config.author.at),
+            updated_by: config.author.user.clone(),
+            r#type: details.config_type.name().into(),
+            app_name: details.app_name,
+            tags: details.tags,
+            description: details.description,
+            r#use: details.usage,
+            effect: details.effect,
+            schema: details.schema,
+            encrypted_data_key: details.encrypted_data_key,
+            beta_ips: config.beta_addresses.clone(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Configs {
+    pub configs: Vec<Config>,
+    /// On all pages together.
+    pub total: usize,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct History {
+    /// Newest first.
+    pub changes: Vec<HistoryEntry>,
+    pub total: usize,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HistoryEntry {
+    pub revision: u64,
+    pub action: Action,
+    /// `beta`, or `tag` and a tag's name. Absent for the main content.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub variant: String,
+    pub md5: Option<String>,
+    /// Of the version that it replaced.
+    pub previous_revision: Option<u64>,
+    pub at: String,
+    pub user: Option<String>,
+    pub address: IpAddr,
+    pub message: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Namespace {
+    pub id: String,
+    pub name: String,
+    pub description: Option<String>,
+    /// 0 unless the caller may read all of them.
+    pub configs: usize,
+    pub check_syntax: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NamespaceSettings {
+    /// Whether publishes, imports and clones through Nacos's API have their syntax checked.
+    pub check_syntax: bool,
+}

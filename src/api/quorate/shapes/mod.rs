@@ -1,0 +1,100 @@
+//! The JSON of configs and releases, which the server and the command line share. The comments on its
+//! fields are also those of the OpenAPI document.
+
+mod configs;
+mod releases;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::configs::*;
+pub use self::releases::*;
+use crate::model::{ConfigKey, Invalid, Md5, Timestamp, Variant};
+
+pub const DEFAULT_GROUP: &str = "DEFAULT_GROUP";
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Name {
+    pub namespace: String,
+    pub group: String,
+    pub data_id: String,
+}
+
+impl From<&ConfigKey> for Name {
+    fn from(key: &ConfigKey) -> Self {
+        let [namespace, group, data_id] = key.parts().map(Into::into);
+        Self { namespace, group, data_id }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Subject {
+    #[serde(flatten)]
+    pub name: Name,
+    /// `beta`, or `tag` and a tag's name. Absent for the main content.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub variant: String,
+}
+
+impl Subject {
+    pub fn of(key: &ConfigKey, variant: &Variant) -> Self {
+        Self { name: key.into(), variant: variant.label() }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Problem {
+    pub error: String,
+    /// With 409, each condition that does not hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<Conflict>,
+    /// With 400, the first error of each content that has one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub syntax_errors: Vec<SyntaxError>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Conflict {
+    #[serde(flatten)]
+    pub subject: Subject,
+    /// Empty if it was not to exist.
+    pub expected_md5: String,
+    /// Empty if it does not exist, or the caller may not read it.
+    pub actual_md5: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct SyntaxError {
+    #[serde(flatten)]
+    pub name: Name,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    pub problem: String,
+}
+
+pub(super) fn key(namespace: &str, group: &str, data_id: &str) -> Result<ConfigKey, Invalid> {
+    let group = if group.is_empty() { DEFAULT_GROUP } else { group };
+    ConfigKey::new(namespace, group, data_id).map_err(|invalid| match invalid.field {
+        "tenant" => Invalid { field: "namespace", ..invalid },
+        _ => invalid,
+    })
+}
+
+/// Checks the size of a page.
+pub(super) fn limit(asked: Option<usize>, most: usize) -> Result<usize, Invalid> {
+    let limit = Some(asked.unwrap_or(100)).filter(|limit| (1..=most).contains(limit));
+    limit.ok_or_else(|| Invalid::new("limit", format!("it must be from 1 to {most}")))
+}
+
+pub fn spell(md5: Option<Md5>) -> String {
+    md5.map(|md5| md5.to_string()).unwrap_or_default()
+}
+
+pub(super) fn time(at: Timestamp) -> String {
+    humantime::format_rfc3339_millis(at.into()).to_string()
+}

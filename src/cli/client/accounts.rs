@@ -1,0 +1,240 @@
+//! `user` and `token`.
+
+use std::io;
+
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Perform, nacos};
+use crate::cli::remote::Remote;
+use crate::model::ADMIN_ROLE;
+use crate::service::random_password;
+
+#[derive(Args)]
+pub struct Users {
+    #[command(subcommand)]
+    step: UserStep,
+}
+
+#[derive(Subcommand)]
+enum UserStep {
+    /// Show the users, with their roles and grants
+    List,
+    /// Make a user, and print its password
+    Create(Account),
+    /// Give a user a new password, and print it
+    Password(Account),
+    /// Delete a user
+    Delete { name: String },
+    /// Give a user a role. ROLE_ADMIN makes it an admin
+    Assign { name: String, role: String },
+    /// Take a role from a user
+    Unassign { name: String, role: String },
+    /// Let a role read or write some configs, as in dev:*:*=rw
+    Grant {
+        role: String,
+        #[arg(value_name = "RESOURCE=r|w|rw")]
+        grant: Grant,
+    },
+    /// Take such a grant from a role
+    Revoke {
+        role: String,
+        #[arg(value_name = "RESOURCE=r|w|rw")]
+        grant: Grant,
+    },
+}
+
+#[derive(Args)]
+struct Account {
+    name: String,
+    /// Read the password from the first line of standard input, instead of making one up
+    #[arg(long)]
+    password_stdin: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Grant {
+    resource: String,
+    action: String,
+}
+
+impl std::str::FromStr for Grant {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (resource, action) =
+            text.rsplit_once('=').ok_or("it must end in =r, =w or =rw, as in dev:*:*=rw")?;
+        Ok(Self { resource: resource.into(), action: action.into() })
+    }
+}
+
+fn spell(grants: &[Grant]) -> String {
+    Vec::from_iter(grants.iter().map(|it| format!("{}={}", it.resource, it.action))).join(" ")
+}
+
+impl Perform for Users {
+    async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        let role = async |method, name: &str, role: &str| match role {
+            ADMIN_ROLE => {
+                let method = if method == Method::POST { Method::PUT } else { method };
+                remote.send(remote.request(method, &["admins", name])?).await.map(drop)
+            }
+            _ => {
+                nacos::change(remote, method, "auth/role", &[("username", name), ("role", role)])
+                    .await
+            }
+        };
+        let permission = async |method, role: &str, Grant { resource, action }: &Grant| {
+            nacos::change(
+                remote,
+                method,
+                "auth/permission",
+                &[("role", role), ("resource", resource), ("action", action)],
+            )
+            .await
+        };
+        let (result, done) = match &self.step {
+            UserStep::List => return list_users(remote).await,
+            UserStep::Create(account) => {
+                return account.set(remote, Method::POST, "password").await;
+            }
+            UserStep::Password(account) => {
+                return account.set(remote, Method::PUT, "newPassword").await;
+            }
+            UserStep::Delete { name } => (
+                nacos::change(remote, Method::DELETE, "auth/user", &[("username", name)]).await,
+                format!("there is no user {name} now"),
+            ),
+            UserStep::Assign { name, role: it } => {
+                (role(Method::POST, name, it).await, format!("{name} has the role {it}"))
+            }
+            UserStep::Unassign { name, role: it } => (
+                role(Method::DELETE, name, it).await,
+                format!("{name} does not have the role {it}"),
+            ),
+            UserStep::Grant { role, grant } => (
+                permission(Method::POST, role, grant).await,
+                format!("the role {role} has that grant"),
+            ),
+            UserStep::Revoke { role, grant } => (
+                permission(Method::DELETE, role, grant).await,
+                format!("the role {role} does not have that grant"),
+            ),
+        };
+        result.and_then(|()| remote.report(&json!({}), &done))
+    }
+}
+
+impl Account {
+    async fn set(&self, remote: &Remote, method: Method, field: &str) -> anyhow::Result<()> {
+        let (name, given) = (&self.name, self.password_stdin.then(|| io::stdin().lines().next()));
+        let password = match given {
+            Some(line) => {
+                line.transpose()?.unwrap_or_default().trim_start_matches('\u{feff}').into()
+            }
+            None => random_password(),
+        };
+        nacos::change(remote, method, "auth/user", &[("username", name), (field, &password)])
+            .await?;
+        match self.password_stdin {
+            true => remote.report(&json!({ "name": name }), &format!("{name} has that password")),
+            false => remote.report(&json!({ "name": name, "password": password }), &password),
+        }
+    }
+}
+
+async fn list_users(remote: &Remote) -> anyhow::Result<()> {
+    #[derive(Serialize, Deserialize)]
+    struct User {
+        #[serde(alias = "username")]
+        name: String,
+        #[serde(default)]
+        roles: Vec<String>,
+        #[serde(default)]
+        grants: Vec<Grant>,
+    }
+    #[derive(Deserialize)]
+    struct Assignment {
+        role: String,
+        username: String,
+    }
+    #[derive(Deserialize)]
+    struct Permission {
+        role: String,
+        #[serde(flatten)]
+        grant: Grant,
+    }
+    let mut users: Vec<User> = nacos::all(remote, "auth/user/list").await?;
+    let assignments: Vec<Assignment> = nacos::all(remote, "auth/role/list").await?;
+    let permissions: Vec<Permission> = nacos::all(remote, "auth/permission/list").await?;
+    for User { name, roles, grants } in &mut users {
+        roles
+            .extend(assignments.iter().filter(|it| it.username == *name).map(|it| it.role.clone()));
+        grants.extend(
+            permissions.iter().filter(|it| roles.contains(&it.role)).map(|it| it.grant.clone()),
+        );
+    }
+    remote.report_all(&users, "USER\tROLES\tGRANTS", |it| {
+        [it.name.clone(), it.roles.join(" "), spell(&it.grants)]
+    })
+}
+
+#[derive(Args)]
+pub struct Tokens {
+    #[command(subcommand)]
+    step: TokenStep,
+}
+
+#[derive(Subcommand)]
+enum TokenStep {
+    /// Show the tokens
+    List,
+    /// Make a token, and print it. It is never shown again
+    Create {
+        name: String,
+        /// What it may do, as in dev:*:*=rw. May be repeated
+        #[arg(long = "grant", value_name = "RESOURCE=r|w|rw", required_unless_present = "admin")]
+        grants: Vec<Grant>,
+        /// It may do everything
+        #[arg(long, conflicts_with = "grants")]
+        admin: bool,
+        /// How long it lasts, as in 90d [default: for ever]
+        #[arg(long)]
+        ttl: Option<String>,
+    },
+    /// Revoke a token
+    Delete { name: String },
+}
+
+impl Perform for Tokens {
+    async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        match self.step {
+            TokenStep::List => {
+                let tokens: Vec<Value> = remote.get("tokens", &()).await?;
+                remote.report_all(&tokens, "TOKEN\tMADE BY\tEXPIRES\tGRANTS", |token| {
+                    let [name, by, expires] = ["name", "created_by", "expires_at"]
+                        .map(|it| token[it].as_str().unwrap_or("-").into());
+                    let grants = spell(&Vec::deserialize(&token["grants"]).unwrap_or_default());
+                    [
+                        name,
+                        by,
+                        expires,
+                        if token["admin"] == true { "everything".into() } else { grants },
+                    ]
+                })
+            }
+            TokenStep::Create { name, grants, admin, ttl } => {
+                let body = json!({ "name": name, "grants": grants, "admin": admin, "ttl": ttl });
+                let made: Value =
+                    remote.json(remote.request(Method::POST, &["tokens"])?.json(&body)).await?;
+                remote.report(&made, made["token"].as_str().unwrap_or_default())
+            }
+            TokenStep::Delete { name } => {
+                remote.send(remote.request(Method::DELETE, &["tokens", &name])?).await?;
+                remote.report(&json!({}), &format!("there is no token {name} now"))
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! `import` and `export`.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Args, ValueEnum};
+use futures::TryStreamExt;
+use reqwest::Method;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::multipart::{Form, Part};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use super::snapshot::warn_unless_known;
+use super::{Perform, Space, counted, nacos};
+use crate::cli::exit::Exit;
+use crate::cli::output;
+use crate::cli::remote::Remote;
+use crate::model::limits;
+
+#[derive(Args)]
+pub struct Import {
+    file: PathBuf,
+    /// What to do if a config exists already
+    #[arg(long, default_value = "abort", ignore_case = true)]
+    on_conflict: Policy,
+    #[command(flatten)]
+    space: Space,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Policy {
+    Abort,
+    Skip,
+    Overwrite,
+}
+
+impl Perform for Import {
+    async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        // Enough for the server to say that it is too much.
+        let (mut zip, most) = (Vec::new(), limits::BODY_BYTES_MAX as u64);
+        let read = File::open(&self.file).and_then(|file| file.take(most).read_to_end(&mut zip));
+        read.with_context(|| format!("cannot read {}", self.file.display()))?;
+        // In memory, so that it can be sent to another node.
+        let form = Form::new().part("file", Part::bytes(zip).file_name("configs.zip"));
+        let kind = format!("multipart/form-data; boundary={}", form.boundary());
+        let body = form.into_stream().try_collect::<Vec<_>>().await?.concat();
+        let query =
+            [("namespaceId", self.space.id()), ("policy", &format!("{:?}", self.on_conflict))];
+        let request = nacos::request(remote, Method::POST, "admin/cs/config/import").await?;
+        let result: Value =
+            nacos::data(remote, request.query(&query).header(CONTENT_TYPE, kind).body(body))
+                .await?;
+
+        let text = |item: &Value, field: &str| item[field].as_str().unwrap_or_default().to_owned();
+        let items = |field: &str| result[field].as_array().into_iter().flatten();
+        for item in items("unrecognizedData") {
+            output::warn(&format!(
+                "{} is left out: {}",
+                text(item, "itemName"),
+                text(item, "reason")
+            ));
+        }
+        let existing: Vec<_> = items("failData")
+            .map(|it| format!("{}/{}", text(it, "group"), text(it, "dataId")))
+            .collect();
+        if !existing.is_empty() {
+            let reason = format!(
+                "nothing was imported, since these exist: {}; pass --on-conflict skip or overwrite",
+                existing.join(", ")
+            );
+            return Err(Exit::Conflict.because(reason).into());
+        }
+        let [imported, skipped] =
+            ["succCount", "skipCount"].map(|it| result[it].as_u64().unwrap_or(0) as usize);
+        let done = format!("imported {}, and skipped {skipped}", counted(imported, "config"));
+        remote.report(&json!({ "imported": imported, "skipped": skipped }), &done)
+    }
+}
+
+#[derive(Args)]
+pub struct Export {
+    file: PathBuf,
+    /// Only this group [default: all]
+    #[arg(short, long)]
+    group: Option<String>,
+    #[command(flatten)]
+    space: Space,
+}
+
+impl Perform for Export {
+    async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        let cannot = || format!("cannot write {}", self.file.display());
+        let folder = std::path::absolute(&self.file)?.with_file_name("");
+        let mut draft = NamedTempFile::new_in(folder).with_context(cannot)?;
+        warn_unless_known(remote, self.space.id()).await?;
+        let query = [("namespaceId", Some(self.space.id())), ("groupName", self.group.as_deref())];
+        let request = nacos::request(remote, Method::GET, "admin/cs/config/export").await?;
+        let mut response = remote.send(request.query(&query)).await?;
+        let broken = |_| Exit::Unavailable.because("the transfer broke off; try again");
+        while let Some(bytes) = response.chunk().await.map_err(broken)? {
+            draft.write_all(&bytes).with_context(cannot)?;
+        }
+        let configs = zip::ZipArchive::new(draft.as_file())?.len().saturating_sub(1);
+        draft.persist(&self.file).with_context(cannot)?;
+        remote.report(
+            &json!({ "configs": configs }),
+            &format!("exported {} to {}", counted(configs, "config"), self.file.display()),
+        )
+    }
+}

@@ -1,0 +1,115 @@
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Subcommand};
+use reqwest::Method;
+use serde_json::json;
+
+use super::{Perform, counted, nacos};
+use crate::api::shapes::{Namespace, NamespaceSettings};
+use crate::cli::exit::Exit;
+use crate::cli::remote::Remote;
+
+const ROUTE: &str = "admin/core/namespace";
+
+#[derive(Args)]
+pub struct Namespaces {
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(Subcommand)]
+enum Step {
+    /// Show the namespaces
+    List,
+    /// Make a namespace
+    Create {
+        /// What clients call it
+        id: String,
+        /// What people call it [default: the id]
+        #[arg(long)]
+        name: Option<String>,
+        /// What it is for
+        #[arg(long)]
+        description: Option<String>,
+    },
+    /// Delete a namespace that is empty
+    Delete {
+        id: String,
+        /// Even if it has configs. They stay, and are still served
+        #[arg(long)]
+        force: bool,
+    },
+    /// Have publishes through Nacos's API checked for syntax too
+    CheckSyntax {
+        id: String,
+        #[arg(value_name = "STATE", action = ArgAction::Set, ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(["on", "off"]).map(|it| it.eq_ignore_ascii_case("on")))]
+        is_on: bool,
+    },
+}
+
+impl Perform for Namespaces {
+    async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        let done = match self.step {
+            Step::List => {
+                return remote.report_all(
+                    &all(remote).await?,
+                    "ID\tNAME\tCONFIGS\tCHECK SYNTAX\tDESCRIPTION",
+                    |it| {
+                        let check = if it.check_syntax { "on" } else { "off" };
+                        [
+                            it.id.clone(),
+                            it.name.clone(),
+                            it.configs.to_string(),
+                            check.into(),
+                            it.description.clone().unwrap_or_default(),
+                        ]
+                    },
+                );
+            }
+            Step::Create { id, name, description } => {
+                create(remote, &id, name.as_ref().unwrap_or(&id), description.as_deref()).await?;
+                format!("made the namespace {id}")
+            }
+            Step::Delete { id, force } => {
+                match all(remote).await?.iter().find(|it| it.id == id) {
+                    None => Err(Exit::NotFound.because(format!(
+                        "there is no namespace {id}; `quorate namespace list` shows the ids"
+                    )))?,
+                    Some(it) if it.configs > 0 && !force => Err(Exit::Conflict.because(format!(
+                        "{id} has {}; delete that first, or pass --force",
+                        counted(it.configs, "config")
+                    )))?,
+                    Some(_) => {
+                        nacos::change(remote, Method::DELETE, ROUTE, &[("namespaceId", &id)])
+                            .await?;
+                    }
+                }
+                format!("deleted the namespace {id}")
+            }
+            Step::CheckSyntax { id, is_on } => {
+                let request = remote.request(Method::PUT, &["namespaces", &id, "settings"])?;
+                remote.send(request.json(&NamespaceSettings { check_syntax: is_on })).await?;
+                format!(
+                    "publishes to {id} through Nacos's API are {}checked",
+                    if is_on { "" } else { "not " }
+                )
+            }
+        };
+        remote.report(&json!({}), &done)
+    }
+}
+
+pub async fn all(remote: &Remote) -> anyhow::Result<Vec<Namespace>> {
+    remote.get("namespaces", &()).await
+}
+
+pub async fn create(
+    remote: &Remote,
+    id: &str,
+    name: &str,
+    description: Option<&str>,
+) -> anyhow::Result<()> {
+    let mut form = vec![("namespaceId", id), ("namespaceName", name)];
+    form.extend(description.map(|text| ("namespaceDesc", text)));
+    nacos::change(remote, Method::POST, ROUTE, &form).await
+}

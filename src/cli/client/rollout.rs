@@ -1,0 +1,169 @@
+//! `listeners`, and `--wait`.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
+
+use super::configs::fetch;
+use super::{Perform, Place, counted, nacos};
+use crate::api::shapes::{Pending, Rollout};
+use crate::cli::exit::Exit;
+use crate::cli::output;
+use crate::cli::remote::Remote;
+
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// A node that is cut off lets its listeners go well within this time, and they come to the others.
+const SILENT_NODE_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Args)]
+pub struct Waiting {
+    /// Return once all listeners have the new content
+    #[arg(long)]
+    wait: bool,
+    /// How long to wait for them
+    #[arg(long, default_value = "2m", value_parser = humantime::parse_duration, requires = "wait")]
+    timeout: Duration,
+}
+
+impl Waiting {
+    pub async fn wait_for(&self, remote: &Remote, revision: u64) -> anyhow::Result<()> {
+        if !self.wait {
+            return Ok(());
+        }
+        let (start, bar) = (Instant::now(), output::progress("listeners", 0));
+        let lacking = loop {
+            let lacking = match rollout(remote, revision).await {
+                Ok(it)
+                    if it.complete
+                        || it.pending.is_empty() && start.elapsed() >= SILENT_NODE_TIME =>
+                {
+                    drop(bar);
+                    warn_of(&it.unanswered);
+                    eprintln!("{} confirmed", counted(it.confirmed as usize, "listener"));
+                    return Ok(());
+                }
+                Ok(it) => {
+                    bar.set_length(it.listeners);
+                    bar.set_position(it.confirmed);
+                    let addresses = it.pending.iter().take(10).map(|it| it.address.to_string());
+                    format!(
+                        "{} are missing",
+                        Vec::from_iter(addresses.chain(it.unanswered)).join(", ")
+                    )
+                }
+                Err(error) if Exit::of(&error) == Some(Exit::Unavailable) => error.to_string(),
+                Err(error) => break error.to_string(),
+            };
+            if start.elapsed() >= self.timeout {
+                break lacking;
+            }
+            sleep(PAUSE).await;
+        };
+        let reason = format!(
+            "revision {revision} is published, but not all listeners have confirmed it: {lacking}; see `quorate listeners --revision {revision}`"
+        );
+        Err(Exit::Incomplete.because(reason).into())
+    }
+}
+
+async fn rollout(remote: &Remote, revision: u64) -> anyhow::Result<Rollout> {
+    remote.get(&format!("releases/{revision}/rollout"), &()).await
+}
+
+fn warn_of(unanswered: &[String]) {
+    if !unanswered.is_empty() {
+        output::warn(&format!("the listeners of {} could not be counted", unanswered.join(", ")));
+    }
+}
+
+#[derive(Args)]
+pub struct Listeners {
+    #[arg(value_name = "[GROUP/]DATA_ID", required_unless_present = "revision")]
+    config: Option<String>,
+    /// Show how far this release has reached instead
+    #[arg(long, conflicts_with = "config")]
+    revision: Option<u64>,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Census {
+    listeners_status: BTreeMap<String, String>,
+    unreachable: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Listener {
+    address: String,
+    md5: String,
+    /// `current`, `beta` or `other`.
+    has: &'static str,
+}
+
+impl Perform for Listeners {
+    async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        if let Some(revision) = self.revision {
+            return show_rollout(remote, &rollout(remote, revision).await?);
+        }
+        let name = self.place.name(&self.config.unwrap_or_default());
+        let md5_of = async |beta| match fetch(remote, &name, beta, None).await {
+            Err(error) if Exit::of(&error) == Some(Exit::NotFound) => Ok(None),
+            found => found.map(|config| Some(config.md5)),
+        };
+        let (main, beta) = (md5_of(false).await?.unwrap_or_default(), md5_of(true).await?);
+        let key = [
+            ("namespaceId", &name.namespace),
+            ("groupName", &name.group),
+            ("dataId", &name.data_id),
+        ];
+        let request =
+            nacos::request(remote, Method::GET, "admin/cs/config/listener").await?.query(&key);
+        let census: Census = nacos::data(remote, request).await?;
+        warn_of(&census.unreachable);
+        let listener = |(address, md5): (String, String)| {
+            let has = match Some(&md5) {
+                _ if md5 == main => "current",
+                md5 if md5 == beta.as_ref() => "beta",
+                _ => "other",
+            };
+            Listener { address, md5, has }
+        };
+        let listeners: Vec<_> = census.listeners_status.into_iter().map(listener).collect();
+        remote.report_all(&listeners, "ADDRESS\tHAS\tMD5", |it| {
+            [it.address.clone(), it.has.into(), it.md5.clone()]
+        })
+    }
+}
+
+fn show_rollout(remote: &Remote, rollout: &Rollout) -> anyhow::Result<()> {
+    let Rollout { revision, confirmed, listeners, pending, unanswered, .. } = rollout;
+    warn_of(unanswered);
+    remote.report(
+        rollout,
+        &format!(
+            "{confirmed} of {} confirmed revision {revision}",
+            counted(*listeners as usize, "listener")
+        ),
+    )?;
+    let row = |it: &Pending| {
+        [
+            it.address.to_string(),
+            output::path(&it.name),
+            it.count.to_string(),
+            it.protocol.clone(),
+            it.node.clone(),
+            it.md5.clone(),
+        ]
+    };
+    if !remote.json && !pending.is_empty() {
+        output::table("PENDING\tCONFIG\tCLIENTS\tOVER\tNODE\tMD5", pending.iter().map(row))?;
+    }
+    Ok(())
+}

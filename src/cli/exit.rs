@@ -1,0 +1,90 @@
+//! Why a client command has failed, as a status for scripts and as advice for people.
+
+use std::fmt::Display;
+
+use reqwest::Response;
+use serde_json::Value;
+
+use crate::api::shapes::Problem;
+
+/// 1 is any other failure, and 2 a wrong command line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    NotFound = 3,
+    Conflict,
+    Invalid,
+    Denied,
+    /// Nothing has been changed.
+    Unavailable,
+    Unknown,
+    /// What could be done has been, and the rest is named.
+    Incomplete,
+}
+
+#[derive(thiserror::Error)]
+#[error("{}", problem.error)]
+pub struct Failure {
+    pub exit: Exit,
+    pub problem: Problem,
+}
+
+impl std::fmt::Debug for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+impl Exit {
+    pub fn because(self, reason: impl Into<String>) -> Failure {
+        Failure { exit: self, problem: Problem { error: reason.into(), ..Problem::default() } }
+    }
+
+    pub fn of(error: &anyhow::Error) -> Option<Self> {
+        error.downcast_ref::<Failure>().map(|failure| failure.exit)
+    }
+}
+
+impl Failure {
+    /// From a refusal by our own API, or by Nacos's.
+    pub async fn of(response: Response, server: &impl Display) -> Self {
+        let outcome = response.headers().get("quorate-outcome").cloned();
+        let (status, text) = (response.status(), response.text().await.unwrap_or_default());
+        let exit = match status.as_u16() {
+            404 | 410 => Exit::NotFound,
+            409 => Exit::Conflict,
+            401 | 403 | 429 => Exit::Denied,
+            ..500 => Exit::Invalid,
+            _ if outcome.is_some_and(|it| it == "not-applied") => Exit::Unavailable,
+            _ => Exit::Unknown,
+        };
+        let mut problem = serde_json::from_str(&text).unwrap_or_else(|_| {
+            let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
+            let unexpected = || format!("{server} answered {status}: {:.200}", text.trim());
+            Problem {
+                error: envelope["data"].as_str().map_or_else(unexpected, Into::into),
+                ..Problem::default()
+            }
+        });
+        problem.error += match &problem {
+            _ if status == 403 && problem.error.contains("may not") => "; ask an admin for a grant",
+            _ if status == 403 => {
+                "; set QUORATE_PASSWORD or QUORATE_TOKEN, and QUORATE_USERNAME unless it is nacos"
+            }
+            Problem { syntax_errors, .. } if !syntax_errors.is_empty() => {
+                "; mend it, or pass --no-check"
+            }
+            _ => "",
+        };
+        Self { exit, problem }
+    }
+}
+
+/// Adds what to do about a failure of that kind.
+pub fn advise(exit: Exit, advice: &str) -> impl Fn(anyhow::Error) -> anyhow::Error {
+    move |mut error| {
+        if let Some(failure) = error.downcast_mut::<Failure>().filter(|it| it.exit == exit) {
+            failure.problem.error += &format!("; {advice}");
+        }
+        error
+    }
+}
