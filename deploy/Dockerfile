@@ -4,15 +4,19 @@ FROM rust:1.95-slim-bookworm AS build
 RUN apt-get update \
     && apt-get install -y --no-install-recommends g++ libclang-dev \
     && rm -rf /var/lib/apt/lists/*
+# For the console.
+COPY --from=node:22-bookworm-slim /usr/local /usr/local
 WORKDIR /build
 COPY . .
 # Cache mounts keep RocksDB's long build even when Cargo.lock changes, which a layer would not.
 # Cargo goes by file times, so without `touch` an older checkout would get a newer one's binary.
+# The grep fails the build if the console has been left out.
 ARG TARGETARCH
 RUN --mount=type=cache,id=quorate-registry,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=quorate-target-$TARGETARCH,target=/build/target,sharing=locked \
-    touch src/lib.rs src/main.rs \
+    touch build.rs src/lib.rs src/main.rs \
     && cargo build --locked --release \
+    && grep -q 'id="root"' target/release/quorate \
     && cp target/release/quorate /usr/local/bin/
 
 FROM debian:bookworm-slim

@@ -28,6 +28,8 @@ pub struct Route {
     pub method: Method,
     pub path: String,
     pub who: Who,
+    /// It shows and changes no data, so a link on any site may lead to it.
+    is_page: bool,
     handler: Gated,
 }
 
@@ -44,7 +46,17 @@ impl Route {
         let (method, path) = line.split_once(' ').expect("a method and a path");
         let handler: Gated =
             Arc::new(move |api, who, request| Box::pin(handler(api, who, request)));
-        Self { method: method.parse().expect("a method"), path: path.into(), who, handler }
+        let method = method.parse().expect("a method");
+        Self { method, path: path.into(), who, is_page: false, handler }
+    }
+
+    /// Its handler has no way to the service.
+    pub fn page<F>(path: &str, handler: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        let line = format!("GET {path}");
+        Self { is_page: true, ..Self::new(&line, Who::Anyone, move |_, _, it| handler(it)) }
     }
 }
 
@@ -57,16 +69,17 @@ pub fn router<F>(
 where
     F: Future<Output = Response> + Send + 'static,
 {
-    let add = |router: Router, Route { method, path, who, handler }| {
+    let add = |router: Router, Route { method, path, who, is_page, handler }| {
         let method = MethodFilter::try_from(method).expect("a usual method");
         let (api, label) = (api.clone(), Arc::from(path.as_str()));
         let serve = move |request| {
-            enter(&api, &label, request, &|api, request| handler(api, who, request)).never_error()
+            enter(&api, &label, is_page, request, &|api, request| handler(api, who, request))
+                .never_error()
         };
         router.route(&path, on_service(method, tower::service_fn(serve)))
     };
     let (router, api) = (routes.into_iter().fold(Router::new(), add), api.clone());
-    let fallback = move |request| enter(&api, &"UNKNOWN".into(), request, &otherwise);
+    let fallback = move |request| enter(&api, &"UNKNOWN".into(), false, request, &otherwise);
     router.fallback(fallback.clone()).method_not_allowed_fallback(fallback)
 }
 
@@ -74,11 +87,12 @@ where
 fn enter<F: Future<Output = Response>>(
     api: &Arc<Api>,
     route: &Arc<str>,
+    is_page: bool,
     request: Request,
     handler: &dyn Fn(Arc<Api>, Request) -> F,
 ) -> impl Future<Output = Response> + use<F> {
     let timer = Timer::start(request.method(), route.clone());
-    let answer = match api.origins.admit(request.headers()) {
+    let answer = match is_page || api.origins.admit(request.headers()) {
         true => handler(api.clone(), request).left_future(),
         false => ready(origins::refusal()).right_future(),
     };

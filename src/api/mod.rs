@@ -8,6 +8,7 @@
 mod body;
 mod capped;
 mod client_address;
+mod console;
 mod context_path;
 mod gate;
 mod grpc;
@@ -33,7 +34,7 @@ pub use self::context_path::ContextPath;
 use self::gate::Route;
 pub use self::grpc::serve as serve_grpc;
 pub use self::origins::{Origin, Origins};
-pub use self::quorate::shapes;
+pub use self::quorate::{openapi, shapes};
 pub use self::server::{REFUSALS_AT_ONCE, serve as serve_http};
 pub use self::tls::{Tls, TlsFiles, read_pem};
 use crate::model::limits;
@@ -99,7 +100,7 @@ impl Api {
 }
 
 fn routes(context_path: &ContextPath) -> Vec<Route> {
-    [nacos::routes(context_path), quorate::routes()].concat()
+    [nacos::routes(context_path), quorate::routes(), console::routes(context_path)].concat()
 }
 
 /// Every route, under the usual context path, and every type of gRPC request.

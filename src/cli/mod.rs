@@ -88,6 +88,8 @@ enum Tool {
     ResetAdmin(ResetAdmin),
     /// List every route and gRPC request, and who may call it
     Routes,
+    /// Print the OpenAPI document of /quorate/v1
+    Openapi,
     /// Print a script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -130,6 +132,7 @@ async fn run(tool: Tool) -> anyhow::Result<()> {
         Tool::Recover { data, force } => backup::recover(&data.data_dir, force),
         Tool::ResetAdmin(options) => access::reset_admin(options).await,
         Tool::Routes => access::routes(),
+        Tool::Openapi => Ok(output::json(&crate::api::openapi())?),
         Tool::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "quorate", &mut script);

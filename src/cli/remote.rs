@@ -203,6 +203,7 @@ impl Remote {
                     tries_left += if is_in_doubt { 0 } else { self.servers.0.len() };
                     is_in_doubt = true;
                 }
+                Exit::Denied if is_in_doubt => tries_left = 1,
                 _ => return Err(failure.into()),
             }
             tries_left -= 1;

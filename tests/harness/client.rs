@@ -243,6 +243,12 @@ impl Client {
         until(&format!("{} is ready", self.address), || self.is_ready()).await;
     }
 
+    /// The log would not do, since a slow start leaves the same line in it.
+    pub async fn wait_until_refusing(&self) {
+        until("the node knows of its outage", || async { self.status().await["serving"] == false })
+            .await;
+    }
+
     pub async fn wait_until_alive(&self) {
         let liveness = || self.request(Method::GET, "/nacos/v1/console/health/liveness");
         until("the node is alive", || async { liveness().send().await.is_ok() }).await;

@@ -81,7 +81,7 @@ async fn one_command_recovers_from_the_loss_of_a_majority() {
     let recover = ["recover", "--data-dir", data_dir.to_str().unwrap()];
     cluster[0].command(&["backup", &file]).await.failed("no quorum");
     assert!(cluster[0].command(&["backup", "--stale", &file]).await.ok().contains("1 config"));
-    cluster[0].wait_for_log("refusing requests").await;
+    cluster[0].wait_until_refusing().await;
     let status = cluster[0].status().await;
     let log = format!(" {}:{} ", status["last_log_term"], status["last_log_index"]);
     assert!(status["last_log_index"].as_u64() >= status["applied_index"].as_u64());

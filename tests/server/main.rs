@@ -8,6 +8,7 @@ mod backup;
 mod command_line;
 mod configs;
 mod consistency;
+mod console;
 mod discovery;
 mod disk_cache;
 mod formation;

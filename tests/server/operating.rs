@@ -64,7 +64,12 @@ async fn the_status_command_shows_a_table_and_fails_unless_its_node_serves() {
     }
 
     cluster[leader].kill();
-    cluster[follower].wait_for_log("refusing requests").await;
+    until("it misses the quorum", || async {
+        cluster[follower].status().await["reason"]
+            .as_str()
+            .is_some_and(|it| it.starts_with("no quorum"))
+    })
+    .await;
     cluster[follower].command(&["status"]).await.failed("is not serving: no quorum");
     cluster[dead].command(&["status"]).await.failed("choose a node with --server");
 }

@@ -56,7 +56,7 @@ async fn one_follower_that_is_refused_cannot_depose_the_leader() {
     switchboard.turn_away(&cluster[refused], &cluster[leader]);
     cluster[refused].wait_for_log("the leader refuses connections").await;
     // This comes long after its last try at an election.
-    cluster[refused].wait_for_log("refusing requests").await;
+    cluster[refused].wait_until_refusing().await;
     cluster[other].publish("a", "1").await;
     for node in cluster.iter() {
         assert_eq!(node.status().await["term"], term);

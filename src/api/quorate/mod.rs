@@ -23,6 +23,7 @@ use axum::response::IntoResponse;
 pub use self::failure::Failure;
 use self::forms::{Input, Output};
 use self::openapi::Operation;
+pub use self::openapi::document as openapi;
 pub use self::order::Order;
 use super::gate::Route;
 use super::{metrics, room};

@@ -62,7 +62,7 @@ pub async fn serve(_: Order, (): ()) -> Result<Json<&'static Value>, Failure> {
     Ok(Json(&DOCUMENT))
 }
 
-fn document() -> Value {
+pub fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|it| it.definitions_path = "/components/schemas".into());
     let (mut schemas, mut paths) = (settings.into_generator(), json!({}));

@@ -60,7 +60,7 @@ async fn with_stale_reads_a_client_can_start_without_a_quorum_and_is_then_sent_o
     cluster[0].publish("a", "1").await;
     cluster[1].kill();
     cluster[2].kill();
-    cluster[0].wait_for_log("refusing requests").await;
+    cluster[0].wait_until_refusing().await;
 
     let mut client = cluster[0].sdk().await;
     let read = client.query("a").await;

@@ -1,0 +1,145 @@
+import { Alert, Button, Checkbox, Code, NativeSelect, Stack, Text, TextInput } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import { useState, type ReactNode } from "react";
+import { api, data, type Schemas } from "../api/client";
+import { useStatus } from "../api/queries";
+import { t } from "../text";
+import { When } from "../ui/bits";
+import { Dialog, Opener, RowOpener, type Closable, type Field } from "../ui/Dialog";
+import { Loaded } from "../ui/Loaded";
+import { Empty } from "../ui/Page";
+import { PagedRows } from "../ui/Rows";
+import { AccountsPage, GrantFields, spell } from "./accounts";
+
+type Token = Schemas["Token"];
+
+function TokenDialog({ close }: Closable): ReactNode {
+  const [admin, setAdmin] = useState(false);
+  const [count, setCount] = useState(1);
+  const [secret, setSecret] = useState<string | null>();
+  const create = async (field: Field, form: FormData) => {
+    const [resources, actions] = ["resource", "action"].map((name) => form.getAll(name) as string[]);
+    const grants = resources
+      ?.map((resource, at) => ({ resource, action: actions?.[at] ?? "r" }))
+      .filter((it) => it.resource.trim());
+    const body = { name: field("name").trim(), admin, grants, ttl: field("ttl") || null };
+    setSecret((await data(api.POST("/quorate/v1/tokens", { body }))).token);
+    return "stay";
+  };
+  if (secret) {
+    return (
+      <Dialog title={t("New token")} close={close}>
+        <Alert color="yellow">{t("Copy it now. It is never shown again.")}</Alert>
+        <TextInput
+          label="QUORATE_TOKEN"
+          value={secret}
+          readOnly
+          autoFocus
+          onFocus={(event) => event.target.select()}
+        />
+      </Dialog>
+    );
+  }
+  const lifetimes = [30, 90, 365].map((n) => ({ value: `${n}d`, label: t("In {n:day|days}", { n }) }));
+  return (
+    <Dialog title={t("New token")} action={t("Create")} run={create} close={close}>
+      <TextInput name="name" label={t("Name")} placeholder="deploy-shop" required data-autofocus />
+      <NativeSelect
+        name="ttl"
+        label={t("Expires")}
+        defaultValue="90d"
+        data={[...lifetimes, { value: "", label: t("Never") }]}
+      />
+      <Checkbox
+        label={t("It may do everything, as an admin")}
+        checked={admin}
+        onChange={(event) => setAdmin(event.target.checked)}
+      />
+      {!admin && (
+        <>
+          {Array.from({ length: count }, (_, at) => (
+            <GrantFields key={at} isRequired={at === 0} />
+          ))}
+          <Button variant="subtle" size="compact-sm" mr="auto" onClick={() => setCount(count + 1)}>
+            {t("Add a grant")}
+          </Button>
+        </>
+      )}
+    </Dialog>
+  );
+}
+
+function revoke({ name }: Token): ReactNode {
+  const run = () => api.DELETE("/quorate/v1/tokens/{name}", { params: { path: { name } } });
+  return (
+    <RowOpener label={t("Revoke")} about={name}>
+      {(close) => (
+        <Dialog
+          title={t("Revoke the token {name}", { name })}
+          action={t("Revoke")}
+          isDestructive
+          run={run}
+          close={close}
+        >
+          <Text>{t("Whatever uses {name} is refused from its next request on.", { name })}</Text>
+        </Dialog>
+      )}
+    </RowOpener>
+  );
+}
+
+export function Tokens(): ReactNode {
+  const tokens = useQuery({
+    queryKey: ["tokens"],
+    queryFn: () => data(api.GET("/quorate/v1/tokens")),
+    enabled: useStatus().data?.auth,
+  });
+  const create = (
+    <Opener label={t("New token")} variant="filled">
+      {(close) => <TokenDialog close={close} />}
+    </Opener>
+  );
+  const grants = ({ admin, grants }: Token) =>
+    admin ? (
+      t("Everything")
+    ) : (
+      <Stack gap={4} align="flex-start">
+        {grants.map((it) => (
+          <Code key={spell(it)}>{spell(it)}</Code>
+        ))}
+      </Stack>
+    );
+  return (
+    <AccountsPage
+      title={t("Tokens")}
+      about={t("For pipelines and scripts. A token has grants of its own, and belongs to no user.")}
+      actions={create}
+    >
+      <Loaded query={tokens}>
+        {(rows) =>
+          rows.length === 0 ? (
+            <Empty
+              title={t("No tokens yet")}
+              about={t("Make one for each pipeline, and give it to the command line as QUORATE_TOKEN.")}
+            />
+          ) : (
+            <PagedRows
+              rows={rows}
+              id={(it) => it.name}
+              columns={[
+                { head: t("Name"), cell: (it) => it.name },
+                { head: t("Grants"), cell: grants },
+                { head: t("Made by"), cell: (it) => it.created_by },
+                {
+                  head: t("Expires"),
+                  cell: (it) => (it.expires_at ? <When at={it.expires_at} /> : t("Never")),
+                },
+                { cell: revoke },
+              ]}
+            />
+          )
+        }
+      </Loaded>
+    </AccountsPage>
+  );
+}

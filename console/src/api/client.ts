@@ -1,0 +1,54 @@
+/** `/quorate/v1`, with the types of its OpenAPI document. `scripts/console lint` generates those. */
+
+import createClient from "openapi-fetch";
+import type { components, paths } from "../../api";
+import { send, statusOf } from "./http";
+
+export type Schemas = components["schemas"];
+export type Config = Schemas["Config"];
+export type Name = Pick<Config, "namespace" | "group" | "dataId">;
+
+export const api = createClient<paths>({ fetch: send });
+
+/** A failure has been thrown by then, so there is data. */
+export async function data<T>(answer: Promise<{ data?: T }>): Promise<T> {
+  return (await answer).data as T;
+}
+
+export function nameOf({ namespace, group, dataId }: Name): Name {
+  return { namespace, group, dataId };
+}
+
+/** Null if there is none. */
+export function readConfig(
+  name: Name,
+  which: { beta?: boolean; revision?: number } = {},
+): Promise<Config | null> {
+  const query = { ...nameOf(name), ...which };
+  return data(api.GET("/quorate/v1/config", { params: { query } })).catch((error: unknown) => {
+    if (statusOf(error) === 404 && which.revision === undefined) return null;
+    throw error;
+  });
+}
+
+/** The key of the last release whose outcome is not known, by its request. */
+let attempt: { request: string; key: string } | undefined;
+
+/** Makes a release at most once, however often the same `request` is tried. Gives its revision. */
+export async function once(
+  request: unknown,
+  make: (header: { "Idempotency-Key": string }) => Promise<{ data?: Schemas["Released"] }>,
+): Promise<number> {
+  const text = JSON.stringify(request);
+  if (attempt?.request !== text) {
+    // `randomUUID` is not there without TLS.
+    attempt = { request: text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  }
+  const { revision } = await data(make({ "Idempotency-Key": attempt.key }));
+  attempt = undefined;
+  return revision;
+}
+
+export function release(body: Schemas["NewRelease"]): Promise<number> {
+  return once(body, (header) => api.POST("/quorate/v1/releases", { body, params: { header } }));
+}

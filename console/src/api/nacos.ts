@@ -1,0 +1,61 @@
+/** Nacos's v3 routes, for what `/quorate/v1` leaves to them. The page is at the context path. */
+
+import type { Name } from "./client";
+import { Failure, send } from "./http";
+
+type Values = Record<string, string>;
+
+function ask(method: string, path: string, values: Values, body?: FormData | Blob): Promise<Response> {
+  const [url, form] = [new URL(`v3/${path}`, document.baseURI), new URLSearchParams(values)];
+  // A password must not be in a URL.
+  const isInUrl = method === "GET" || body !== undefined;
+  if (isInUrl) url.search = form.toString();
+  return send(new Request(url, { method, body: isInUrl ? body : form }));
+}
+
+export async function nacos<T>(...request: Parameters<typeof ask>): Promise<T> {
+  const { code, message, data } = (await (await ask(...request)).json()) as {
+    code: number;
+    message: string;
+    data: T;
+  };
+  if (code !== 0) throw new Failure(400, { error: message });
+  return data;
+}
+
+export async function allPages<T>(path: string): Promise<T[]> {
+  const all: T[] = [];
+  for (let number = 1; ; number++) {
+    const values = { pageNo: String(number), pageSize: "1000" };
+    const page = await nacos<{ pagesAvailable: number; pageItems: T[] }>("GET", path, values);
+    all.push(...page.pageItems);
+    if (number >= page.pagesAvailable) return all;
+  }
+}
+
+export async function logIn(username: string, password: string): Promise<string> {
+  const answer = await ask("POST", "auth/user/login", { username, password });
+  return ((await answer.json()) as { accessToken: string }).accessToken;
+}
+
+/** The whole namespace, unless there are `ids`. */
+export async function exportConfigs(namespaceId: string, ids: string[]): Promise<Blob> {
+  return (await ask("GET", "admin/cs/config/export", { namespaceId, ids: ids.join() })).blob();
+}
+
+export interface Transfer {
+  succCount: number;
+  skipCount: number;
+  failData?: { group: string; dataId: string }[];
+  unrecognizedData?: { itemName: string; reason: string }[];
+}
+
+export interface Census {
+  /** MD5s, by address or by `dataId+group+namespace`. */
+  listenersStatus: Record<string, string>;
+  unreachable: string[];
+}
+
+export function listenersOf({ namespace, group, dataId }: Name): Promise<Census> {
+  return nacos("GET", "admin/cs/config/listener", { namespaceId: namespace, groupName: group, dataId });
+}

@@ -1,0 +1,124 @@
+import { Button, Group, Paper, TextInput } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { useNavigate } from "react-router";
+import { nacos, type Census } from "../api/nacos";
+import { LIVE_MS } from "../api/queries";
+import { Unanswered } from "../releases/Rollout";
+import { DEFAULT_GROUP, toConfig, useAddress } from "../state/address";
+import { t } from "../text";
+import { ConfigLink, Md5 } from "../ui/bits";
+import type { Field } from "../ui/Dialog";
+import { Loaded } from "../ui/Loaded";
+import { Empty, Page } from "../ui/Page";
+import { PagedRows } from "../ui/Rows";
+
+function AtAddress({ address }: { address: string }): ReactNode {
+  const census = useQuery({
+    queryKey: ["listened", address],
+    queryFn: () => nacos<Census>("GET", "admin/cs/listener", { ip: address, all: "true" }),
+    refetchInterval: LIVE_MS,
+  });
+  const rows = Object.entries(census.data?.listenersStatus ?? {}).map(([key, md5]) => {
+    const [dataId = "", group = "", namespace = ""] = key.split("+");
+    return { key, md5, namespace, group, dataId };
+  });
+  return (
+    <Loaded query={census}>
+      {({ unreachable }) => (
+        <>
+          <Unanswered nodes={unreachable} />
+          {rows.length === 0 ? (
+            <Empty
+              title={t("Nobody listens")}
+              about={t(
+                "No client at {address} listens to a config that you may read. A gRPC client goes by the address that it declares.",
+                { address },
+              )}
+            />
+          ) : (
+            <PagedRows
+              rows={rows}
+              id={(it) => it.key}
+              columns={[
+                { head: t("Config"), cell: (it) => <ConfigLink name={it} tab="listeners" /> },
+                { head: t("Namespace"), cell: (it) => it.namespace },
+                { head: "MD5", cell: (it) => <Md5 md5={it.md5} /> },
+              ]}
+            />
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Question({
+  action,
+  ask,
+  children,
+}: {
+  action: string;
+  ask: (field: Field) => void;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <Paper
+      p="md"
+      flex="1 1 24rem"
+      component="form"
+      onSubmit={(event) => {
+        event.preventDefault();
+        const form = new FormData(event.currentTarget);
+        ask((name) => (form.get(name) as string).trim());
+      }}
+    >
+      <Group align="flex-end" gap="xs" wrap="nowrap">
+        {children}
+        <Button type="submit" variant="default" flex="none">
+          {action}
+        </Button>
+      </Group>
+    </Paper>
+  );
+}
+
+export function Listeners(): ReactNode {
+  const [{ namespace, get, set }, navigate] = [useAddress(), useNavigate()];
+  const address = get("address");
+  const open = (field: Field) =>
+    void navigate(
+      toConfig({ namespace, group: field("group"), dataId: field("dataId") }, { tab: "listeners" }),
+    );
+  return (
+    <Page title={t("Listeners")} about={t("The clients that are waiting for changes now, on all nodes.")}>
+      <Group align="stretch">
+        <Question action={t("Show its configs")} ask={(field) => set({ address: field("address") })}>
+          <TextInput
+            key={address}
+            name="address"
+            label={t("Client address")}
+            placeholder="10.0.0.7"
+            defaultValue={address}
+            required
+            flex={1}
+          />
+        </Question>
+        <Question action={t("Show its clients")} ask={open}>
+          <TextInput name="dataId" label={t("Data id")} placeholder="application.yml" required flex={1} />
+          <TextInput name="group" label={t("Group")} defaultValue={DEFAULT_GROUP} flex={1} />
+        </Question>
+      </Group>
+      {address ? (
+        <AtAddress address={address} />
+      ) : (
+        <Empty
+          title={t("Who has which content?")}
+          about={t(
+            "Give a client's address to see what it listens to, or a config to see who listens to it.",
+          )}
+        />
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,153 @@
+import { Badge, Button, Grid, Group, Paper, Stack, Text, Timeline } from "@mantine/core";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { api, data, once, type Schemas } from "../api/client";
+import { MessageField } from "../releases/MessageField";
+import { VersionDiff, type Version } from "../releases/VersionDiff";
+import { useAddress } from "../state/address";
+import { t } from "../text";
+import { ChangeBadges, pathOf, ReleaseLink, When } from "../ui/bits";
+import { Dialog, RowOpener, type Closable, type Field } from "../ui/Dialog";
+import { Loaded } from "../ui/Loaded";
+import { Empty } from "../ui/Page";
+import { PAGE_SIZE, Pager } from "../ui/Rows";
+import type { TabProps } from "./ConfigPage";
+
+type Entry = Schemas["HistoryEntry"];
+
+/** In the URL, as `7` or `7-beta`. */
+function spell(revision: number | null | undefined, { variant }: Entry): string {
+  return revision == null ? "none" : variant ? `${revision}-${variant}` : String(revision);
+}
+
+function parse(text: string): Version {
+  const revision = parseInt(text);
+  return revision ? { revision, beta: text.endsWith("-beta") } : null;
+}
+
+/** What was there before that change, and after it. */
+function sides(entry: Entry): { from: string; to: string } {
+  return {
+    from: spell(entry.previousRevision, entry),
+    to: spell(entry.action === "delete" ? null : entry.revision, entry),
+  };
+}
+
+function RestoreDialog({
+  name,
+  config,
+  revision,
+  close,
+}: TabProps & Closable & { revision: number }): ReactNode {
+  const { set } = useAddress();
+  const restore = async (field: Field) => {
+    const body = { ...name, revision, ifMd5: config?.md5 ?? "", message: field("message") };
+    const published = await once(body, (header) =>
+      api.POST("/quorate/v1/config/restore", { body, params: { header } }),
+    );
+    set({ published, tab: null, from: null, to: null, page: null });
+  };
+  const title = t("Restore {name} to revision {revision}", {
+    name: pathOf(name),
+    revision: String(revision),
+  });
+  return (
+    <Dialog title={title} action={t("Restore")} run={restore} close={close} isWide>
+      <VersionDiff name={name} before={config && { revision: config.revision }} after={{ revision }} />
+      <MessageField />
+    </Dialog>
+  );
+}
+
+export function Versions(props: TabProps): ReactNode {
+  const { name, config, mayWrite } = props;
+  const { page, get, set } = useAddress();
+  const query = { ...name, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
+  const history = useQuery({
+    queryKey: ["history", query],
+    queryFn: () => data(api.GET("/quorate/v1/config/history", { params: { query } })),
+    placeholderData: keepPreviousData,
+  });
+  // A tagged variant's content cannot be read by its revision.
+  const isReadable = ({ variant }: Entry) => !variant || variant === "beta";
+  const newest = history.data?.changes.find(({ variant }) => !variant);
+  const shown = get("to") ? { from: get("from"), to: get("to") } : newest && sides(newest);
+
+  const item = (entry: Entry) => {
+    const about = t("Revision {revision}", { revision: String(entry.revision) });
+    const own = sides(entry);
+    const wanted = entry.action === "delete" ? entry.previousRevision : entry.revision;
+    const isCurrent = !entry.variant && entry.revision === config?.revision;
+    const choice = (label: string, isOn: boolean, values: Record<string, string>) => (
+      <Button
+        size="compact-xs"
+        variant={isOn ? "filled" : "default"}
+        aria-label={`${label} ${about}`}
+        aria-pressed={isOn}
+        onClick={() => set({ ...shown, ...values }, true)}
+      >
+        {label}
+      </Button>
+    );
+    return (
+      <Timeline.Item key={`${entry.revision} ${entry.variant}`}>
+        <Group gap="xs" fz="sm" fw={600}>
+          <ReleaseLink revision={entry.revision} />
+          <ChangeBadges {...entry} />
+          {isCurrent && <Badge color="teal">{t("Current")}</Badge>}
+        </Group>
+        <Text>{entry.message}</Text>
+        <Text size="xs" c="dimmed">
+          {entry.user ?? entry.address} · <When at={entry.at} />
+        </Text>
+        <Group gap={6} mt={6}>
+          {isReadable(entry) && choice(t("Changes"), own.from === shown?.from && own.to === shown.to, own)}
+          {isReadable(entry) && entry.action !== "delete" && (
+            <>
+              {choice(t("Left"), own.to === shown?.from, { from: own.to })}
+              {choice(t("Right"), own.to === shown?.to, { to: own.to })}
+            </>
+          )}
+          {mayWrite && !entry.variant && wanted != null && wanted !== config?.revision && (
+            <RowOpener label={t("Restore")} about={about}>
+              {(close) => <RestoreDialog {...props} revision={wanted} close={close} />}
+            </RowOpener>
+          )}
+        </Group>
+      </Timeline.Item>
+    );
+  };
+  return (
+    <Loaded query={history}>
+      {({ changes, total }) =>
+        total === 0 ? (
+          <Empty
+            title={t("No history yet")}
+            about={t("Every publish and delete appears here, with its author and message.")}
+          />
+        ) : (
+          <Grid>
+            <Grid.Col span={{ base: 12, md: 4 }}>
+              <Stack>
+                <Paper p="md">
+                  <Timeline bulletSize={12} lineWidth={2}>
+                    {changes.map(item)}
+                  </Timeline>
+                </Paper>
+                <Pager total={total} page={page} turn={(page) => set({ ...shown, page })} />
+              </Stack>
+            </Grid.Col>
+            <Grid.Col span={{ base: 12, md: 8 }}>
+              <Stack pos="sticky" top={68} gap="xs">
+                {shown && <VersionDiff name={name} before={parse(shown.from)} after={parse(shown.to)} />}
+                <Text size="xs" c="dimmed">
+                  {t("Put any two versions on the left and the right to compare them.")}
+                </Text>
+              </Stack>
+            </Grid.Col>
+          </Grid>
+        )
+      }
+    </Loaded>
+  );
+}

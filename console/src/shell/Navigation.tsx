@@ -1,0 +1,95 @@
+import { Badge, NavLink, Select, Text } from "@mantine/core";
+import {
+  Boxes,
+  FileCog,
+  FilePen,
+  History,
+  KeyRound,
+  Network,
+  Radio,
+  ScrollText,
+  Shield,
+  Users,
+  type LucideIcon,
+} from "lucide-react";
+import type { ReactNode } from "react";
+import { Link, useLocation, useNavigate } from "react-router";
+import { useNamespaces, useRights, useStatus } from "../api/queries";
+import { useDrafts } from "../releases/Drafts";
+import { to, useAddress } from "../state/address";
+import { t } from "../text";
+
+/** A page about one thing, and the list that it belongs to. */
+const LISTS: Record<string, string> = { "/config": "/configs", "/release": "/releases" };
+
+function useList(): string {
+  const { pathname } = useLocation();
+  return LISTS[pathname] ?? pathname;
+}
+
+export function NamespaceSwitcher(): ReactNode {
+  const [{ namespace }, navigate, list] = [useAddress(), useNavigate(), useList()];
+  const known = useNamespaces().data ?? [];
+  const choices = known.map(({ id, name }) => ({ value: id, label: name === id ? id : `${name} (${id})` }));
+  // Configs need no namespace to have been made.
+  if (!known.some(({ id }) => id === namespace)) choices.unshift({ value: namespace, label: namespace });
+  return (
+    <Select
+      aria-label={t("Namespace")}
+      leftSection={<Boxes size={16} />}
+      w="18rem"
+      searchable
+      allowDeselect={false}
+      limit={200}
+      nothingFoundMessage={t("Nothing matches")}
+      data={choices}
+      value={namespace}
+      onFocus={(event) => event.target.select()}
+      onChange={(chosen) => void navigate(to(list, { namespace: chosen }))}
+    />
+  );
+}
+
+export function Navigation(): ReactNode {
+  const [{ namespace }, list, pending] = [useAddress(), useList(), useDrafts().length];
+  const [{ admin }, status] = [useRights({ namespace }), useStatus().data];
+  const link = (path: string, label: string, Icon: LucideIcon, count = 0) => (
+    <NavLink
+      component={Link}
+      to={to(path, { namespace })}
+      label={label}
+      aria-current={list === path ? "page" : undefined}
+      leftSection={<Icon size={17} />}
+      rightSection={count > 0 && <Badge variant="filled">{count}</Badge>}
+      bdrs="md"
+    />
+  );
+  const heading = (text: string) => (
+    <Text size="xs" c="dimmed" fw={600} px="sm" pt="md" pb={4}>
+      {text}
+    </Text>
+  );
+  return (
+    <>
+      {link("/configs", t("Configs"), FileCog)}
+      {link("/drafts", t("Drafts"), FilePen, pending)}
+      {link("/releases", t("History"), History)}
+      {link("/listeners", t("Listeners"), Radio)}
+      {heading(t("Server"))}
+      {link("/cluster", t("Cluster"), Network)}
+      {link("/namespaces", t("Namespaces"), Boxes)}
+      {admin && (
+        <>
+          {heading(t("Access"))}
+          {link("/users", t("Users"), Users)}
+          {link("/roles", t("Roles"), Shield)}
+          {link("/tokens", t("Tokens"), KeyRound)}
+          {link("/audit", t("Audit trail"), ScrollText)}
+        </>
+      )}
+      <Text size="xs" c="dimmed" mt="auto" p="sm">
+        {status?.node} · v{status?.version}
+      </Text>
+    </>
+  );
+}

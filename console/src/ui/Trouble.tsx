@@ -1,0 +1,51 @@
+import { Alert, Text } from "@mantine/core";
+import { CircleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import { Failure } from "../api/http";
+import { t } from "../text";
+
+/** What has happened, and what to do. */
+function explain(error: Error): [string, string] {
+  if (!(error instanceof Failure))
+    return [t("Something went wrong"), t("Reload the page. Your drafts are kept.")];
+  if (error.needsLogin)
+    return [t("Your login has ended"), t("Log in, then try again. Nothing you typed is lost.")];
+  if (error.isInDoubt) {
+    return [
+      t("The outcome is not known"),
+      t("Try again when the cluster is back. A release is never made twice."),
+    ];
+  }
+  switch (error.status) {
+    case 0:
+      return [
+        t("This node does not answer"),
+        t("Check that it is running, or open the console on another node."),
+      ];
+    case 403:
+      return [t("You are not allowed to do this"), t("Ask an admin for a grant.")];
+    case 404:
+      return [t("It does not exist"), t("Check the name and the namespace.")];
+    case 409:
+      return [t("Nothing was changed"), t("Look at the present state, then try again.")];
+    case 410:
+      return [t("It is no longer kept"), t("The history of each config may still have its versions.")];
+    case 429:
+      return [t("Too many failed logins"), t("Wait a moment, then try again.")];
+    default:
+      return error.status < 500
+        ? [t("The server refused this"), t("Correct it, then try again.")]
+        : [t("The cluster cannot answer now"), t("Nothing was changed. Try again when it has a quorum.")];
+  }
+}
+
+export function Trouble({ error }: { error: Error | null }): ReactNode {
+  if (!error) return null;
+  const [title, advice] = explain(error);
+  return (
+    <Alert color="red" icon={<CircleAlert />} title={title}>
+      <Text>{error.message}</Text>
+      <Text>{advice}</Text>
+    </Alert>
+  );
+}

@@ -1,0 +1,92 @@
+/** Small things that many views show. */
+
+import { Anchor, Badge, Button, Code, Group, Text } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Link } from "react-router";
+import type { Name } from "../api/client";
+import { to, toConfig, useAddress } from "../state/address";
+import { t, time } from "../text";
+
+export function When({ at }: { at: string }): ReactNode {
+  return (
+    <time dateTime={at} title={at}>
+      {time(at)}
+    </time>
+  );
+}
+
+export function pathOf({ group, dataId }: Name): string {
+  return `${group}/${dataId}`;
+}
+
+export function ConfigLink({
+  name,
+  tab,
+  children,
+}: {
+  name: Name;
+  tab?: string;
+  children?: string;
+}): ReactNode {
+  return (
+    <Anchor component={Link} to={toConfig(name, { tab })}>
+      {children ?? pathOf(name)}
+    </Anchor>
+  );
+}
+
+export function ReleaseLink({ revision }: { revision: number }): ReactNode {
+  const { namespace } = useAddress();
+  return (
+    <Anchor component={Link} to={to("/release", { namespace, revision })}>
+      {t("Revision {revision}", { revision: String(revision) })}
+    </Anchor>
+  );
+}
+
+export function ChangeBadges({ action, variant }: { action: string; variant?: string }): ReactNode {
+  return (
+    <>
+      {variant && <Badge color="yellow">{variant === "beta" ? t("Beta") : variant}</Badge>}
+      {action === "delete" && <Badge color="red">{t("Deleted")}</Badge>}
+    </>
+  );
+}
+
+export function Md5({ md5 }: { md5: string }): ReactNode {
+  return md5 ? (
+    <Code title={md5}>{md5.slice(0, 8)}</Code>
+  ) : (
+    <Text span c="dimmed">
+      {t("Nothing")}
+    </Text>
+  );
+}
+
+/** A box that scrolls, so it has to be reachable by keyboard. */
+export function Lines({ children }: { children: string }): ReactNode {
+  return (
+    <Code block tabIndex={0} mah="16rem" w="100%">
+      {children}
+    </Code>
+  );
+}
+
+/** For a list that is read backwards from `before` in the URL. */
+export function Older({ next }: { next?: string | number | null }): ReactNode {
+  const address = useAddress();
+  return (
+    <Group justify="flex-end" gap="xs">
+      {address.get("before") && (
+        <Button variant="default" onClick={() => address.set({ before: null })}>
+          {t("Newest")}
+        </Button>
+      )}
+      {next != null && (
+        <Button variant="default" onClick={() => address.set({ before: next })}>
+          {t("Older")}
+        </Button>
+      )}
+    </Group>
+  );
+}

@@ -1,0 +1,123 @@
+import { expect, PASSWORD, test } from "./fixtures";
+
+test("the root leads to a login, by keyboard alone, and a logout ends it", async ({ tab, page }) => {
+  await page.goto(`http://${tab.node}/`);
+  await expect(page.getByLabel("User name")).toBeFocused();
+  await page.keyboard.type("nacos");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("wrong\n");
+  await tab.sees("The name or the password is wrong");
+  await tab.logIn();
+  await expect(page).toHaveURL(/\/nacos\/#\/configs$/);
+  await tab.button("New config").press("Enter");
+  await expect(tab.dialog.getByLabel("Data id")).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(tab.button("New config")).toBeFocused();
+
+  await tab.button("nacos").click();
+  await page.getByRole("menuitem", { name: "Log out" }).click();
+  await page.reload();
+  await expect(page.getByLabel("User name")).toHaveValue("");
+});
+
+test("a user who is made here may read and nothing else", async ({ tab, page, namespace }) => {
+  await namespace.put("a", "1");
+  await tab.enter("users");
+  await tab.button("New user").click();
+  await tab.dialog.getByLabel("User name").fill("reader");
+  await tab.dialog.getByLabel("Password").fill(PASSWORD);
+  await tab.finish("Create");
+  await tab.button("Roles reader").click();
+  await tab.dialog.getByLabel("Roles", { exact: true }).first().fill("readers");
+  await page.keyboard.press("Enter");
+  await tab.finish("Save");
+  await tab.link("Roles").click();
+  await tab.button("Add a grant readers").click();
+  await tab.finish("Grant");
+  await tab.link("Audit trail").click();
+  await expect(page.getByRole("row").nth(1)).toContainText(`r on ${namespace.id}:*:*`);
+  await tab.button("nacos").click();
+  await page.getByRole("menuitem", { name: "Log out" }).click();
+
+  await tab.enter("config", { dataId: "a" }, "reader");
+  await tab.editor.pressSequentially("typed");
+  await expect(tab.editor).toHaveText("1");
+  await tab.sees("You may read this config, but not change it.");
+  await expect(page.getByRole("button", { name: /publish|Delete/ })).toHaveCount(0);
+  await expect(tab.link("Users")).toBeHidden();
+  for (const [view, values] of [["users"], ["config", { namespace: "public", dataId: "a" }]]) {
+    await tab.open(view, values);
+    await tab.sees("You are not allowed to do this");
+  }
+});
+
+test("a token is shown once, works, and is revoked", async ({ tab, namespace, cluster }) => {
+  await namespace.put("a", "1");
+  await tab.enter("tokens");
+  await tab.button("New token").click();
+  await tab.dialog.getByLabel("Name").fill("deploy");
+  await tab.confirm("Create");
+  const Authorization = `Bearer ${await tab.dialog.getByLabel("QUORATE_TOKEN").inputValue()}`;
+  const status = async () =>
+    (
+      await cluster.send("GET", `/quorate/v1/config?namespace=${namespace.id}&dataId=a`, undefined, {
+        Authorization,
+      })
+    ).status;
+  await tab.finish("Done");
+  expect(await status()).toBe(200);
+  await tab.button("Revoke deploy").click();
+  await tab.finish("Revoke");
+  expect(await status()).toBe(403);
+});
+
+test("a namespace is made, edited and deleted", async ({ tab, page }) => {
+  const row = page.getByRole("row", { name: "made-here" });
+  await tab.enter("namespaces");
+  await tab.button("New namespace").click();
+  await tab.dialog.getByLabel("Id").fill("made-here");
+  await tab.finish("Create");
+  await expect(row).toContainText("Not checked");
+  await tab.button("Edit made-here").click();
+  await tab.dialog.getByLabel("Description").fill("For trying");
+  await tab.dialog.getByRole("checkbox").check();
+  await tab.finish("Save");
+  await expect(row).toContainText("For trying0Checked");
+  await tab.button("Delete made-here").click();
+  await tab.finish("Delete");
+  await expect(row).toBeHidden();
+});
+
+test("a login that ends takes nothing typed with it", async ({ tab, page, namespace, cluster }) => {
+  await cluster.createUser("writer", `${namespace.id}:*:*`, "rw");
+  await namespace.put("a", "1");
+  await tab.enter("config", { dataId: "a" }, "writer");
+  await tab.append("2");
+  await tab.button("Review and publish").click();
+  await page.getByLabel("Message").fill("My message");
+  // That voids its tokens.
+  await cluster.ask(
+    "PUT",
+    "/nacos/v3/auth/user",
+    new URLSearchParams({ username: "writer", newPassword: PASSWORD }),
+  );
+  await tab.confirm("Publish");
+  await tab.logIn("writer");
+  await expect(page.getByLabel("Message")).toHaveValue("My message");
+  await tab.finish("Publish");
+  expect(await namespace.read("a")).toMatchObject({ content: "12", updatedBy: "writer" });
+});
+
+test("drafts are not handed to the next user", async ({ tab, page, namespace, cluster }) => {
+  await cluster.createUser("first", `${namespace.id}:*:*`, "rw");
+  await cluster.createUser("second", "other:*:*", "rw");
+  await namespace.put("a", "secret");
+  await tab.enter("config", { dataId: "a" }, "first");
+  await tab.append("2");
+  await cluster.ask("DELETE", "/nacos/v3/auth/user?username=first");
+  await tab.link("Configs").click();
+  await tab.logIn("second");
+  await page.goBack();
+  await tab.sees("You are not allowed to do this");
+  await expect(tab.editor).toBeHidden();
+});

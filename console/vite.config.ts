@@ -1,0 +1,32 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { defineConfig, type Plugin } from "vite";
+
+/** The server compresses nothing itself. */
+const gzip: Plugin = {
+  name: "gzip",
+  writeBundle({ dir = "" }) {
+    for (const name of readdirSync(join(dir, "assets"))) {
+      const path = join(dir, "assets", name);
+      writeFileSync(`${path}.gz`, gzipSync(readFileSync(path), { level: 9 }));
+    }
+  },
+};
+
+const node = "http://127.0.0.1:8848";
+
+export default defineConfig({
+  // The server's context path is not known here.
+  base: "./",
+  html: { cspNonce: "QUORATE_NONCE" },
+  build: {
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 1000,
+    reportCompressedSize: false,
+    // Those are for React on a server.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+  },
+  plugins: [gzip],
+  server: { proxy: { "/quorate": node, "/v3": `${node}/nacos` } },
+});
