@@ -1,6 +1,6 @@
 //! An SVG of the headline medians: a panel for each measure, and a bar for each system.
 
-use crate::report::{Report, figure};
+use crate::report::{figure, medians};
 
 /// Each measure, and its title.
 const PANELS: [(&str, &str); 9] = [
@@ -24,12 +24,10 @@ const BAR_LENGTH_MAX: f64 = 160.0;
 const ROW_HEIGHT: usize = 22;
 
 /// Leaves out the panels of what was not measured.
-pub fn draw(reports: &[Report]) -> String {
+pub fn draw(tables: &str) -> String {
     let panels: Vec<_> = PANELS
         .iter()
-        .filter_map(|(measure, title)| {
-            Some((title, reports.iter().find_map(|report| report.medians(measure))?))
-        })
+        .filter_map(|(measure, title)| Some((title, medians(tables, measure)?)))
         .collect();
     let width = MARGIN + COLUMNS * PANEL_WIDTH;
     let height = 2 * MARGIN + panels.len().div_ceil(COLUMNS) * PANEL_HEIGHT;

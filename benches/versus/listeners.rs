@@ -44,7 +44,10 @@ pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Resu
             };
             let listening: JoinSet<_> = clients.into_iter().map(listen).collect();
             sleep(settling).await;
-            if count > 3 && number == publishes - 1 {
+            if count > 3 && number == 0 {
+                // etcd is still making its watches. One that never rests is measured all the same.
+                timeout(IDLE_TIME, cluster.wait_until_idle()).await.ok().transpose()?;
+            } else if count > 3 && number == publishes - 1 {
                 measure_waiting::<S>(&cluster, report).await?;
             }
 

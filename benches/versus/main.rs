@@ -35,6 +35,8 @@ use self::quorate::{Quorate, WithLogins};
 use self::report::Report;
 use self::rnacos::RNacos;
 
+const PEER_TRIES: usize = 4;
+
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Options {
@@ -50,6 +52,9 @@ struct Options {
     /// Also draw the figures of speed, listeners and failover into this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Measure nothing, and draw the chart from the tables in this file
+    #[arg(long, value_name = "FILE", requires = "chart")]
+    figures: Option<PathBuf>,
     /// How often each system is measured, each time on a fresh cluster
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
@@ -141,19 +146,19 @@ async fn main() -> anyhow::Result<()> {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
 
-    let mut reports = Vec::new();
-    for &part in &options.only {
+    let mut tables = options.figures.as_ref().map_or(Ok(String::new()), std::fs::read_to_string)?;
+    for &part in options.only.iter().filter(|_| options.figures.is_none()) {
         let mut report = Report::default();
         let rounds = if matches!(part, Part::Soak | Part::Distance) { 1 } else { options.rounds };
         for round in 1..=rounds {
             eprintln!("round {round}");
             measure_round(part, &options, &mut report).await?;
         }
-        report.print();
-        reports.push(report);
+        println!("{}", report.table());
+        tables += &report.table();
     }
     if let Some(path) = &options.chart {
-        std::fs::write(path, chart::draw(&reports))?;
+        std::fs::write(path, chart::draw(&tables))?;
     }
     Ok(())
 }
@@ -166,9 +171,9 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
             compete(&Quorate::PLAIN, part, options, report).await?;
             if !options.alone {
                 let [older, newer] = ["etcd-3.4", "etcd-3.5"].map(|name| options.peers.join(name));
-                compete(&Etcd::<4>(older), part, options, report).await?;
-                compete(&Etcd::<5>(newer), part, options, report).await?;
-                compete(&rnacos, part, options, report).await?;
+                compete_patiently(&Etcd::<4>(older), part, options, report).await?;
+                compete_patiently(&Etcd::<5>(newer), part, options, report).await?;
+                compete_patiently(&rnacos, part, options, report).await?;
             }
             Ok(())
         }
@@ -196,6 +201,22 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
         }
         Part::Distance => distance::measure(options, report).await,
     }
+}
+
+/// A peer may fail a round, as etcd does when 10,000 watches cost it its leader. quorate may not.
+async fn compete_patiently<S: System>(
+    peer: &S,
+    part: Part,
+    options: &Options,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    for _ in 1..PEER_TRIES {
+        match compete(peer, part, options, report).await {
+            Ok(()) => return Ok(()),
+            Err(error) => eprintln!("  {} has failed, and gets another try: {error:#}", S::NAME),
+        }
+    }
+    compete(peer, part, options, report).await
 }
 
 /// One of the parts that every system takes.

@@ -24,17 +24,15 @@ impl Report {
         samples.sort_by(f64::total_cmp);
     }
 
-    /// Of each system, if `measure` is one of this report's.
-    pub fn medians(&self, measure: &str) -> Option<Vec<(&'static str, f64)>> {
-        let of = |&system| Some((system, median(self.samples.get(&(measure.into(), system))?)));
-        self.systems.iter().map(of).collect()
-    }
-
-    pub fn print(&self) {
+    pub fn table(&self) -> String {
         let ratios = self.systems[1..].iter().map(|peer| format!("Ratio to {peer}"));
         let headings: Vec<_> =
             self.systems.iter().map(|name| name.to_string()).chain(ratios).collect();
-        println!("| Measure | {} |\n|---|{}", headings.join(" | "), "---|".repeat(headings.len()));
+        let mut table = format!(
+            "| Measure | {} |\n|---|{}\n",
+            headings.join(" | "),
+            "---|".repeat(headings.len())
+        );
         for measure in &self.measures {
             let columns: Vec<_> = self
                 .systems
@@ -45,10 +43,29 @@ impl Report {
                 columns[1..].iter().map(|peer| format!("{:.2}", median(columns[0]) / median(peer)));
             let cells: Vec<_> =
                 columns.iter().map(|column| summary(column)).chain(ratios).collect();
-            println!("| {measure} | {} |", cells.join(" | "));
+            table += &format!("| {measure} | {} |\n", cells.join(" | "));
         }
-        println!();
+        table
     }
+}
+
+/// Of each system, from the first of the `tables` that has `measure`.
+pub fn medians<'a>(tables: &'a str, measure: &str) -> Option<Vec<(&'a str, f64)>> {
+    let mut headings = Vec::new();
+    for line in tables.lines() {
+        match Vec::from_iter(line.split('|').map(str::trim)).as_slice() {
+            ["", "Measure", rest @ .., ""] => headings = rest.to_vec(),
+            ["", name, cells @ .., ""] if *name == measure => {
+                let columns = headings.into_iter().zip(cells);
+                return columns
+                    .filter(|(heading, _)| !heading.starts_with("Ratio"))
+                    .map(|(system, cell)| Some((system, cell.split(' ').next()?.parse().ok()?)))
+                    .collect();
+            }
+            _ => {}
+        }
+    }
+    None
 }
 
 pub fn median(sorted: &[f64]) -> f64 {
