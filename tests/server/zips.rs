@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use zip::System;
 
-use crate::harness::{Client, Cluster, Node, assert_has, column, unzip, zip, zip_made_on};
+use crate::harness::{Client, Cluster, Node, assert_has, column, until, unzip, zip, zip_made_on};
 
 /// What an import reports, and the configs that it leaves in a namespace of its own.
 async fn import(node: &Client, zip: Vec<u8>) -> (Value, Value) {
@@ -160,8 +160,12 @@ async fn the_largest_import_passes_through_a_follower_and_a_larger_one_is_refuse
     }
     assert_eq!(node.status().await["configs"], 0);
 
-    let report = node.import("", many(10_000, &"x".repeat(1677))).await.json();
-    assert_eq!(report["data"]["succCount"], 10_000, "{report}");
+    // On a slow machine, a debug build takes longer to apply it than a node waits for its barrier.
+    let answer = node.import("", many(10_000, &"x".repeat(1677))).await;
+    if answer.header("Quorate-Outcome") != Some("unknown") {
+        assert_eq!(answer.json()["data"]["succCount"], 10_000);
+    }
+    until("it is applied", || async { cluster[other].status().await["configs"] == 10_000 }).await;
     cluster[other].wait_until_ready().await;
     assert_eq!(
         unzip(&cluster[other].download("GET /v1/cs/configs?export=true").await).len(),
