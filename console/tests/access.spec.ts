@@ -93,7 +93,8 @@ test("a login that ends takes nothing typed with it", async ({ tab, page, namesp
   await namespace.put("a", "1");
   await tab.enter("config", { dataId: "a" }, "writer");
   await tab.append("2");
-  await tab.button("Review and publish").click();
+  // The dialog reads the config again, which must not be what meets the ended login.
+  await Promise.all([page.waitForResponse(/v1\/config\?/), tab.button("Review and publish").click()]);
   await page.getByLabel("Message").fill("My message");
   // That voids its tokens.
   await cluster.ask(

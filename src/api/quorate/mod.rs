@@ -1,5 +1,5 @@
-//! Our own API, in JSON. A handler's signature says what it takes and gives, and the [`openapi`] document
-//! is made from that.
+//! Our own API, in JSON. A handler's signature says what it takes and gives, and the OpenAPI document is
+//! made from that.
 
 mod access;
 mod cluster;
