@@ -14,6 +14,10 @@ use crate::{Client, System};
 
 const START_TIME_MAX: Duration = Duration::from_secs(60);
 
+/// Beside the build rather than in /tmp, where a sync may never touch a disk. The logs of each
+/// system's last cluster stay here, to explain a failure.
+const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+
 pub struct Cluster {
     pub ports: Vec<u16>,
     nodes: Vec<Child>,
@@ -28,12 +32,11 @@ impl Cluster {
     }
 
     pub async fn start_on<S: System>(system: &S, ports: Vec<u16>) -> anyhow::Result<Self> {
-        // Beside the build rather than in /tmp, where a sync may never touch a disk.
-        let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let dir = tempfile::tempdir_in(SCRATCH)?;
 
         let (mut nodes, mut commands) = (Vec::new(), Vec::new());
         for number in 0..ports.len() {
-            let log = File::create(dir.path().join(format!("{number}.log")))?;
+            let log = File::create(format!("{SCRATCH}/{}-{number}.log", S::NAME))?;
             let mut node = system.node(number, &ports, &dir.path().join(number.to_string()));
             node.stdout(log.try_clone()?).stderr(log).kill_on_drop(true);
             nodes.push(node.spawn().with_context(|| format!("cannot run {}", S::NAME))?);
@@ -42,7 +45,7 @@ impl Cluster {
             if (S::GROWS_ONE_BY_ONE || is_complete)
                 && timeout(START_TIME_MAX, take_writes::<S>(&ports[..=number])).await.is_err()
             {
-                anyhow::bail!("{} did not start; its logs are in {:?}", S::NAME, dir.keep());
+                anyhow::bail!("{} did not start; its logs are in {SCRATCH}", S::NAME);
             }
         }
         Ok(Self { ports, nodes, commands, dir })
