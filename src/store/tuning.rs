@@ -16,11 +16,16 @@ impl Tuning {
     }
 
     pub fn database(&self) -> Options {
-        // Without this, a write-ahead log that lost its end would be followed by the next one as
-        // if nothing were missing. The crate has no setter for it.
+        // The crate has no setters for these. Without the first, a write-ahead log that lost its end
+        // would be followed by the next one as if nothing were missing.
         let mut options = Options::default()
-            .get_options_from_string("track_and_verify_wals=true")
-            .expect("RocksDB knows this option");
+            .get_options_from_string("track_and_verify_wals=true;strict_bytes_per_sync=true")
+            .expect("RocksDB knows these options");
+        // Flushes and compactions hand the disk this much at a time, and wait for it. By default
+        // they hand it a whole file at once, and every sync of the log queues behind that.
+        options.set_bytes_per_sync(1 << 20);
+        // Or whoever drops the last cursor on a compacted file has to delete it.
+        options.set_avoid_unnecessary_blocking_io(true);
         // Writes gather in memory until `Store::sync`, which costs one system call for all of them.
         options.set_manual_wal_flush(true);
         // A torn last record was never acknowledged. Damage before it may hide entries that were,
