@@ -70,8 +70,8 @@ groups:
         annotations:
           summary: The replicas differ, and no majority agrees.
           description: >-
-            Stop publishing, take a `quorate backup`, and run `quorate verify` to see which nodes
-            differ before you empty any data directory.
+            Stop publishing, take a `quorate backup --stale` of each node, and run `quorate verify` to
+            see which nodes differ before you empty any data directory.
 
       - alert: QuorateReplicaRebuilt
         expr: increase(quorate_rebuilds_total{job="quorate"}[1h]) > 0

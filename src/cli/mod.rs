@@ -61,7 +61,7 @@ enum Tool {
     },
     /// Have the replicas compare their states. Fails unless all agree
     Verify(Remote),
-    /// Save all configs of a running cluster to a file
+    /// Save a running cluster's configs, history and users to a file, which is to be kept secret
     Backup {
         file: PathBuf,
         /// Take that node's own copy, even without a quorum
@@ -100,7 +100,7 @@ pub fn main() -> ExitCode {
         Ok(Command::Serve(settings)) => {
             logging::init(settings.log_format, settings.log_level);
             let result = serve::run(&settings).inspect_err(|error| tracing::error!("{error:#}"));
-            result.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+            serve::exit(result.is_err().into())
         }
         Ok(Command::Tool(tool)) => {
             run(*tool).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)

@@ -41,6 +41,14 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
     result
 }
 
+/// Ends the process without running C++'s static destructors. A thread that has outlasted
+/// [`EXIT_TIME_MAX`] may still be in RocksDB, as when it closes on a full disk, and would abort.
+#[expect(unsafe_code, reason = "_exit has no safe wrapper")]
+pub fn exit(status: i32) -> ! {
+    // SAFETY: it takes a number and runs none of our code. The log is not buffered.
+    unsafe { libc::_exit(status) }
+}
+
 async fn serve(settings: &Settings) -> anyhow::Result<()> {
     // Before anything is written, so that a wrong flag or a port in use leaves no trace.
     security::check(settings)?;

@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 use super::{Store, codec, decode_found, rows};
 use crate::model::{AuditEntry, Batch, ChangeId, Expired, Trail};
 
+/// For the usual rows that go with a content.
+const ROOM_PER_CHANGE: usize = 1024;
+
 impl Store {
     /// Writes `batch` and the log position that it leads to, both or neither.
     pub fn write_state(&self, batch: &Batch, applied: &impl Serialize) -> io::Result<()> {
@@ -28,7 +31,10 @@ impl Store {
             syntax_checks,
         } = batch;
         let state = self.state_column()?;
-        let mut writes = WriteBatch::default();
+        // Growing it would copy the contents again.
+        let content_bytes: usize = contents.iter().map(|(_, content)| content.len()).sum();
+        let mut writes =
+            WriteBatch::with_capacity_bytes(content_bytes + (changes.len() + 1) * ROOM_PER_CHANGE);
         for (key, family) in families {
             match family.members() {
                 [] => writes.delete_cf(&state, rows::config(key)),
