@@ -1,9 +1,9 @@
 //! Small helpers for living on the async runtime, shared by every room that does I/O.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, panic, thread};
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
@@ -24,6 +24,24 @@ pub async fn on_disk<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?
+}
+
+/// Runs `work`, which keeps a core busy for long, so that it gives way to requests.
+pub async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let humbly = || {
+        // A tenth of a core that others want too. Elsewhere, this would slow the whole process.
+        #[cfg(target_os = "linux")]
+        rustix::process::nice(10).ok();
+        work()
+    };
+    // On a thread of its own, since one of the pool could not get its priority back.
+    on_disk(|| {
+        let thread = thread::Builder::new().name("background".into()).spawn(humbly)?;
+        thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    })
+    .await
 }
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
@@ -54,4 +72,17 @@ pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
 #[expect(deprecated, reason = "the post-quantum provider would add a second large C build")]
 pub fn crypto() -> Arc<CryptoProvider> {
     ring::default_provider().into()
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_background_work_has_a_lower_priority() {
+        let niceness = || Ok(rustix::process::getpriority_process(None)?);
+        let usual = niceness().unwrap();
+        assert_eq!(in_background(niceness).await.unwrap(), (usual + 10).min(19));
+        assert_eq!([niceness().unwrap(), on_disk(niceness).await.unwrap()], [usual; 2]);
+    }
 }

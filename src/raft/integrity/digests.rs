@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 
-use crate::runtime::on_disk;
+use crate::runtime::in_background;
 use crate::store::{Digest, Export};
 
 const KEPT: usize = 16;
@@ -33,7 +33,7 @@ impl Digests {
             if !this.by_index.borrow().contains_key(&index) {
                 return;
             }
-            let digest = on_disk(|| state.digest()).await;
+            let digest = in_background(|| state.digest()).await;
             this.by_index.send_modify(|digests| {
                 if let (Some(_), Ok(digest)) = (digests.remove(&index), digest) {
                     digests.insert(index, Some(digest));
