@@ -122,7 +122,7 @@ export function Namespaces(): ReactNode {
               { head: t("Description"), cell: (it) => it.description },
               { head: t("Configs"), cell: (it) => number(it.configs) },
               {
-                head: t("Syntax of clients' publishes"),
+                head: t("Syntax check for clients"),
                 cell: (it) => (it.checkSyntax ? t("Checked") : t("Not checked")),
               },
               admin && { cell: actions },

@@ -38,7 +38,7 @@ function grantList({ role, grants }: Role): ReactNode {
       {grants.map((grant) => (
         <Group key={spell(grant)} gap="xs">
           <Code>{spell(grant)}</Code>
-          <RowOpener label={t("Revoke")} about={spell(grant)} variant="subtle">
+          <RowOpener label={t("Revoke")} about={spell(grant)}>
             {(close) => (
               <Dialog
                 title={t("Revoke a grant of {name}", { name: role })}

@@ -48,7 +48,10 @@ export function Chart({
         {values.map(bar)}
       </svg>
       <Text size="xs" c="dimmed">
-        {t("Since this page was opened, for up to two minutes. The most: {most} {unit}", { most, unit })}
+        {t("Since this page was opened, for up to two minutes. Peak: {most} {unit}", {
+          most: last === undefined ? "–" : most,
+          unit,
+        })}
       </Text>
     </Paper>
   );

@@ -29,7 +29,7 @@ function Card({ node, newest }: { node: Node; newest: number }): ReactNode {
     [t("Lag"), vitals && t("{n:entry|entries}", { n: newest - vitals.appliedIndex })],
     [t("gRPC connections"), vitals && number(vitals.connections)],
     [t("Held HTTP polls"), vitals && number(vitals.polls)],
-    [t("Last consistency check"), vitals && (vitals.verifiedAt ? time(vitals.verifiedAt) : t("Not yet"))],
+    [t("Last check"), vitals && (vitals.verifiedAt ? time(vitals.verifiedAt) : t("Not yet"))],
   ];
   return (
     <Paper p="md" component="section" aria-label={node.node}>
@@ -47,7 +47,7 @@ function Card({ node, newest }: { node: Node; newest: number }): ReactNode {
       {facts.map(([name, value]) => (
         <Group key={name} justify="space-between" gap={0} py={3}>
           <Text c="dimmed">{name}</Text>
-          <Text>{value ?? "–"}</Text>
+          <Text ml="auto">{value ?? "–"}</Text>
         </Group>
       ))}
       <Text c="var(--mantine-color-error)">{vitals?.trouble}</Text>
@@ -100,7 +100,7 @@ export function Cluster(): ReactNode {
             </SimpleGrid>
             <SimpleGrid cols={{ base: 1, md: 2 }}>
               <Chart title={t("Requests to all nodes")} unit="/s" values={requestsPerSecond} />
-              <Chart title={t("From a commit to its listeners")} unit="ms" values={notifyMs} />
+              <Chart title={t("Notify delay")} unit="ms" values={notifyMs} />
             </SimpleGrid>
           </>
         )}

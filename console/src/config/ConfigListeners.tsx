@@ -47,7 +47,7 @@ export function ConfigListeners({ name, config }: TabProps): ReactNode {
               id={([address]) => address}
               columns={[
                 { head: t("Address"), cell: ([address]) => link(address) },
-                { head: t("Has"), cell: ([, md5]) => state(md5) },
+                { head: t("State"), cell: ([, md5]) => state(md5) },
                 { head: "MD5", cell: ([, md5]) => <Md5 md5={md5} /> },
               ]}
             />

@@ -70,7 +70,7 @@ export function Content({ name, config, mayWrite }: TabProps): ReactNode {
         />
         {detail("description", t("Description"), 3)}
         {detail("appName", t("App"), 1)}
-        {detail("tags", t("Tags, between commas"), 1)}
+        {detail("tags", t("Tags (comma-separated)"), 1)}
       </Group>
       <Editor
         label={t("Content")}

@@ -60,7 +60,7 @@ export function Rollout({ revision }: { revision: number }): ReactNode {
                     cell: (it) => (it.count > 1 ? `${it.address} × ${it.count}` : it.address),
                   },
                   { head: t("Config"), cell: pathOf },
-                  { head: t("Has"), cell: (it) => <Md5 md5={it.md5} /> },
+                  { head: "MD5", cell: (it) => <Md5 md5={it.md5} /> },
                   {
                     head: t("Last seen on"),
                     cell: (it) => `${it.node} · ${it.protocol === "grpc" ? "gRPC" : "HTTP"}`,

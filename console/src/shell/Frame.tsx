@@ -62,7 +62,7 @@ export function Frame({ children }: { children: ReactNode }): ReactNode {
             {t("Skip to the content")}
           </Button>
           <Burger opened={isOpen} onClick={menu.toggle} hiddenFrom="sm" size="sm" aria-label={t("Menu")} />
-          <Group w={206} visibleFrom="sm">
+          <Group w={202} visibleFrom="sm">
             <Brand />
           </Group>
           <NamespaceSwitcher />

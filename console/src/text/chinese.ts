@@ -102,7 +102,6 @@ export const chinese = {
   Follower: "跟随者",
   "For pipelines and scripts. A token has grants of its own, and belongs to no user.":
     "供流水线和脚本使用。令牌有自己的授权，不属于任何用户。",
-  "From a commit to its listeners": "从提交到通知监听者的耗时",
   "Give a client's address to see what it listens to, or a config to see who listens to it.":
     "输入客户端地址查看它监听的配置，或输入配置查看谁在监听。",
   "Give everybody the beta of {name}": "将 {name} 的 Beta 发给所有客户端",
@@ -110,7 +109,6 @@ export const chinese = {
   Grants: "授权",
   "Gray release": "灰度发布",
   Group: "分组",
-  Has: "持有的内容",
   "Held HTTP polls": "挂起的 HTTP 长轮询",
   History: "历史",
   Id: "ID",
@@ -130,7 +128,7 @@ export const chinese = {
   "Its name and settings are deleted. It has {n:config|configs}. Configs stay and are still served, so delete those first.":
     "将删除它的名称和设置。其中有 {n} 个配置。配置会保留并继续提供给客户端，请先删除它们。",
   Lag: "落后",
-  "Last consistency check": "上次一致性检查",
+  "Last check": "上次一致性检查",
   "Last seen on": "最后所在节点",
   Leader: "领导者",
   Learner: "学习者",
@@ -183,6 +181,7 @@ export const chinese = {
   "Not checked": "不检查",
   "Not serving": "未提供服务",
   "Not yet": "尚未进行",
+  "Notify delay": "从提交到通知监听者的耗时",
   Nothing: "无",
   "Nothing can be read or published here until a majority of the nodes is back. Your drafts are kept. ({reason})":
     "在多数节点恢复之前，这里无法读取或发布。你的草稿已保留。（{reason}）",
@@ -247,7 +246,7 @@ export const chinese = {
   Server: "服务器",
   "Show its clients": "查看客户端",
   "Show its configs": "查看配置",
-  "Since this page was opened, for up to two minutes. The most: {most} {unit}":
+  "Since this page was opened, for up to two minutes. Peak: {most} {unit}":
     "自打开本页起，最多两分钟。峰值：{most} {unit}",
   "Skip it": "跳过",
   "Skip to the content": "跳到主要内容",
@@ -260,10 +259,11 @@ export const chinese = {
   "Stop the beta of {name}": "停止 {name} 的 Beta",
   "Stop, and list them": "终止并列出",
   Subject: "对象",
-  "Syntax of clients' publishes": "客户端发布的语法",
+  State: "状态",
+  "Syntax check for clients": "客户端发布语法检查",
   Tag: "标签",
   Tags: "标签",
-  "Tags, between commas": "标签（用英文逗号分隔）",
+  "Tags (comma-separated)": "标签（用英文逗号分隔）",
   "Take this change": "采用此修改",
   Term: "任期",
   "The beta is served to:": "Beta 正提供给：",
