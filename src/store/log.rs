@@ -9,15 +9,22 @@ use serde::de::DeserializeOwned;
 
 use super::{LOG, Note, Store, codec};
 
+/// For its index, and for what RocksDB puts around it.
+const ROOM_PER_RECORD: usize = 32;
+
 impl Store {
     pub fn append_to_log<T: Serialize>(
         &self,
         entries: impl IntoIterator<Item = (u64, T)>,
     ) -> io::Result<()> {
         let log = self.column(LOG)?;
-        let mut batch = WriteBatch::default();
-        for (index, entry) in entries {
-            batch.put_cf(&log, index.to_be_bytes(), codec::encode(&entry));
+        let encode = |(index, entry)| (index, codec::encode(&entry));
+        let records: Vec<_> = entries.into_iter().map(encode).collect();
+        // Growing it would copy a large record again.
+        let bytes = records.iter().map(|(_, record)| record.len() + ROOM_PER_RECORD).sum();
+        let mut batch = WriteBatch::with_capacity_bytes(bytes);
+        for (index, record) in records {
+            batch.put_cf(&log, index.to_be_bytes(), record);
         }
         self.write(batch)
     }

@@ -5,6 +5,9 @@ use rocksdb::{
     DBRecoveryMode, LogLevel, Options,
 };
 
+/// A value of this size or more is kept in a file of its own.
+const OWN_FILE_FROM: u64 = 1 << 20;
+
 pub struct Tuning {
     /// Shared by all column families. Hot contents live in our own cache, so it can be small.
     blocks: Cache,
@@ -56,6 +59,8 @@ impl Tuning {
         let mut options = Options::default();
         options.set_block_based_table_factory(&table);
         options.set_write_buffer_size(8 << 20);
+        // Each compaction of flushed files rewrites the whole level below them, however few they are.
+        options.set_level_zero_file_num_compaction_trigger(8);
         // A stalled write stops heartbeats, so a burst may run far ahead of the background work.
         options.set_max_write_buffer_number(8);
         options.set_level_zero_slowdown_writes_trigger(48);
@@ -65,11 +70,43 @@ impl Tuning {
         // deletions of old ones, and never get their space back.
         options.set_compaction_pri(CompactionPri::OldestSmallestSeqFirst);
         // Log entries are purged too soon to be worth compressing.
-        options.set_compression_type(if is_log {
-            DBCompressionType::None
-        } else {
-            DBCompressionType::Lz4
-        });
+        let compression = if is_log { DBCompressionType::None } else { DBCompressionType::Lz4 };
+        options.set_compression_type(compression);
+        // Among the other rows, a large value would be written again by every compaction. A blob
+        // file that is full after one value goes with that value, so none needs garbage collection.
+        options.set_enable_blob_files(true);
+        options.set_min_blob_size(OWN_FILE_FROM);
+        options.set_blob_file_size(1);
+        options.set_blob_compression_type(compression);
         options
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{FIRST_STATE, LOG, Store};
+
+    #[test]
+    fn each_large_value_has_a_file_that_goes_with_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        let (db, large) = (&store.db, vec![7; OWN_FILE_FROM as usize]);
+        for family in [LOG, FIRST_STATE].map(|name| store.column(name).unwrap()) {
+            let files_after_compaction = || {
+                db.compact_range_cf(&family, None::<&[u8]>, None::<&[u8]>);
+                db.property_int_value_cf(&family, "rocksdb.num-blob-files").unwrap().unwrap()
+            };
+            for row in ["a", "b", "c", "d"] {
+                db.put_cf(&family, row, &large).unwrap();
+            }
+            db.put_cf(&family, "smaller", &large[1..]).unwrap();
+            assert_eq!(files_after_compaction(), 4);
+
+            db.delete_cf(&family, "b").unwrap();
+            db.delete_range_cf(&family, "c", "d").unwrap();
+            assert_eq!(files_after_compaction(), 2);
+            assert!(db.get_cf(&family, "a").unwrap().unwrap() == large);
+        }
     }
 }
