@@ -1,10 +1,12 @@
 //! Gets a command into the log from any node, at most once.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use openraft::errors::ClientWriteError;
 use openraft::impls::ProgressResponder;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::outcomes::{Outcome, Outcomes};
@@ -17,8 +19,10 @@ use crate::model::{Command, Reply, limits};
 const BYTES_IN_FLIGHT_MAX: usize = 64 << 20;
 const _: () = assert!(BYTES_IN_FLIGHT_MAX >= limits::COMMAND_BYTES_MAX);
 
-/// A large command gets extra time, enough for a link that moves this much.
-const SLOWEST_BYTES_PER_SECOND: f64 = 1e6;
+/// The extra time that a large command gets: enough for a link that moves a megabyte a second.
+fn transfer_time(bytes: usize) -> Duration {
+    Duration::from_micros(bytes as u64)
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
@@ -51,25 +55,46 @@ impl Proposals {
 pub enum Handover {
     NotAppended,
     MaybeAppended,
+    /// The connection broke, before or after the leader got it.
+    Unanswered,
+}
+
+/// Where the latest offer of a command stands.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Offer {
+    /// There is none that could still commit.
+    #[default]
+    None,
+    WithLeader,
+    /// It may commit, or this node may never hear of it again.
+    Astray,
 }
 
 impl Replica {
     /// Returns once `command` is on the disks of a majority, and applied on this node.
     pub async fn commit(&self, command: Command) -> Result<Reply, WriteError> {
-        let transfer = Duration::from_secs_f64(command.weight() as f64 / SLOWEST_BYTES_PER_SECOND);
+        let weight = command.weight();
         self.check_known(&command).map_err(WriteError::NotApplied)?;
-        let Ok(_room) = self.proposals.bytes_in_flight.try_acquire_many(command.weight() as u32)
-        else {
+        let Ok(_room) = self.proposals.bytes_in_flight.try_acquire_many(weight as u32) else {
             return Err(WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals)));
         };
-        let mut in_doubt = false;
-        let reason =
-            match self.within(PATIENCE + transfer, self.propose(command, &mut in_doubt)).await {
-                Ok(Some(reply)) => return Ok(reply),
-                Ok(None) => Unavailable::new("this node fell behind and caught up from a snapshot"),
-                Err(reason) => reason,
-            };
-        Err(if in_doubt { WriteError::Unknown(reason) } else { WriteError::NotApplied(reason) })
+        let offer = Mutex::default();
+        let mut proposing = pin!(self.propose(command, &offer));
+        let mut result = self.within(PATIENCE + transfer_time(weight), &mut proposing).await;
+        // It may be behind a large one, and giving up would only leave the client in doubt. A loss
+        // of the quorum still ends the wait.
+        if result.is_err() && *offer.lock() == Offer::WithLeader {
+            result = self.within(transfer_time(limits::CONTENT_BYTES_MAX), proposing).await;
+        }
+        let reason = match result {
+            Ok(Some(reply)) => return Ok(reply),
+            Ok(None) => Unavailable::new("this node fell behind and caught up from a snapshot"),
+            Err(reason) => reason,
+        };
+        Err(match *offer.lock() {
+            Offer::None => WriteError::NotApplied(reason),
+            Offer::WithLeader | Offer::Astray => WriteError::Unknown(reason),
+        })
     }
 
     /// Fails unless every member has said that it knows `command`.
@@ -99,15 +124,20 @@ impl Replica {
     }
 
     /// Offers `command` to leader after leader, but never while an earlier offer may yet commit.
-    /// If this is cancelled, `in_doubt` says whether one may.
-    pub(super) async fn propose(&self, command: Command, in_doubt: &mut bool) -> Option<Reply> {
+    /// If this is cancelled, `offer` says whether one may.
+    pub(super) async fn propose(&self, command: Command, offer: &Mutex<Offer>) -> Option<Reply> {
         loop {
             let leader = self.known_leader().await;
             if let Some(mut awaited) = self.proposals.outcomes.expect(leader) {
                 let proposal = Arc::new(Proposal { id: awaited.id, command: command.clone() });
-                let refused =
-                    async { self.offer_to(leader, proposal).await == Handover::NotAppended };
-                *in_doubt = true;
+                let refused = async {
+                    let handover = self.offer_to(leader, proposal).await;
+                    if handover == Handover::Unanswered {
+                        *offer.lock() = Offer::Astray;
+                    }
+                    handover == Handover::NotAppended
+                };
+                *offer.lock() = Offer::WithLeader;
                 let outcome = tokio::select! {
                     biased;
                     outcome = awaited.outcome() => outcome,
@@ -116,7 +146,7 @@ impl Replica {
                 match outcome {
                     Outcome::Applied(reply) => return Some(reply),
                     Outcome::Unknowable => return None,
-                    Outcome::NeverApplied => *in_doubt = false,
+                    Outcome::NeverApplied => *offer.lock() = Offer::None,
                 }
             }
             self.pause_unless_replaced(leader).await;

@@ -1,8 +1,12 @@
-//! Carries the traffic between nodes, so that one can be cut off while its clients still reach it.
-//! It needs no privileges, only Linux's word on which process owns a socket.
+//! Carries the traffic between nodes, so that one can be cut off while its clients still reach it,
+//! or all be slowed. It needs no privileges, only Linux's word on which process owns a socket.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, io};
 
+use futures::future::try_join;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -14,8 +18,12 @@ const HOST: &str = "127.0.0.2";
 
 pub struct Switchboard {
     fault: watch::Sender<Option<Fault>>,
+    slowed_bytes: SlowedBytes,
     _lines: JoinSet<()>,
 }
+
+/// How much has been carried since the connections were slowed, if they were.
+type SlowedBytes = watch::Sender<Option<usize>>;
 
 /// Each with a node's port, and a node's process.
 #[derive(Clone, Copy)]
@@ -29,13 +37,14 @@ impl Switchboard {
     pub async fn between(cluster: &mut Cluster) -> Self {
         let names: Vec<_> = cluster.iter().map(|node| format!("{HOST}:{}", node.port)).collect();
         let (fault, mut lines) = (watch::Sender::new(None), JoinSet::new());
+        let slowed_bytes = watch::Sender::new(None);
         for (node, name) in cluster.iter_mut().zip(&names) {
             node.set("QUORATE_MEMBERS", &names.join(","));
             node.set("QUORATE_ADVERTISE", name);
             let listener = TcpListener::bind((HOST, node.port - 1000)).await.unwrap();
-            lines.spawn(relay(listener, node.port, fault.subscribe()));
+            lines.spawn(relay(listener, node.port, fault.subscribe(), slowed_bytes.clone()));
         }
-        Self { fault, _lines: lines }
+        Self { fault, slowed_bytes, _lines: lines }
     }
 
     /// From now on, whatever it sends to other nodes, or they to it, is lost without a word.
@@ -47,9 +56,24 @@ impl Switchboard {
     pub fn turn_away(&self, caller: &Node, called: &Node) {
         self.fault.send_replace(Some(Fault::TurnedAway(called.port, caller.pid())));
     }
+
+    /// From now on, each connection carries at most a megabyte a second each way.
+    pub fn slow_down(&self) {
+        self.slowed_bytes.send_replace(Some(0));
+    }
+
+    /// Of all connections together, since they were slowed.
+    pub fn bytes_carried(&self) -> usize {
+        self.slowed_bytes.borrow().unwrap()
+    }
 }
 
-async fn relay(listener: TcpListener, port: u16, mut fault: watch::Receiver<Option<Fault>>) {
+async fn relay(
+    listener: TcpListener,
+    port: u16,
+    mut fault: watch::Receiver<Option<Fault>>,
+    slowed_bytes: SlowedBytes,
+) {
     let mut calls = JoinSet::new();
     loop {
         let is_shut = |fault: &_| matches!(*fault, Some(Fault::TurnedAway(at, _)) if at == port);
@@ -61,7 +85,7 @@ async fn relay(listener: TcpListener, port: u16, mut fault: watch::Receiver<Opti
         for socket in [&caller, &called] {
             socket.set_nodelay(true).unwrap();
         }
-        let mut fault = fault.clone();
+        let (mut fault, slowed_bytes) = (fault.clone(), slowed_bytes.clone());
         calls.spawn(async move {
             let is_from = |pid| owns(pid, from.port(), port - 1000);
             let strikes = |fault: &_| match *fault {
@@ -70,17 +94,38 @@ async fn relay(listener: TcpListener, port: u16, mut fault: watch::Receiver<Opti
                 None => false,
             };
             let struck = async { *fault.wait_for(strikes).await.ok()? };
+            let ((from_caller, to_caller), (from_called, to_called)) =
+                (caller.split(), called.split());
+            let carried = try_join(
+                carry(from_caller, to_called, &slowed_bytes),
+                carry(from_called, to_caller, &slowed_bytes),
+            );
             tokio::select! {
                 biased;
                 Some(fault) = struck => if let Fault::CutOff(..) = fault {
                     std::future::pending::<()>().await;
                 },
-                _ = tokio::io::copy_bidirectional(&mut caller, &mut called) => {}
+                _ = carried => {}
             }
         });
     }
     drop(listener);
     calls.join_all().await;
+}
+
+async fn carry(
+    mut from: ReadHalf<'_>,
+    mut to: WriteHalf<'_>,
+    slowed_bytes: &SlowedBytes,
+) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    while let length @ 1.. = from.read(&mut buffer).await? {
+        to.write_all(&buffer[..length]).await?;
+        if slowed_bytes.send_if_modified(|it| it.as_mut().map(|bytes| *bytes += length).is_some()) {
+            tokio::time::sleep(Duration::from_micros(length as u64)).await;
+        }
+    }
+    to.shutdown().await
 }
 
 /// Whether a process has the socket between these two ports.

@@ -5,7 +5,9 @@ use rustix::process::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::harness::{Answer, CONFIGS, Client, Cluster, Node, entry, in_time, until, until_some};
+use crate::harness::{
+    Answer, CONFIGS, Client, Cluster, Node, Switchboard, entry, in_time, until, until_some,
+};
 
 #[track_caller]
 fn assert_overloaded(answer: &Answer, cause: &str) {
@@ -73,6 +75,25 @@ async fn changes_in_flight_are_bounded_while_nothing_commits() {
     .await;
     assert!(refusals.iter().all(|it| it.contains(" 503 ") && it.contains("Retry-After")));
     assert!(refusals.iter().any(|it| it.contains("Quorate-Outcome: not-applied")), "{refusals:?}");
+}
+
+/// The large one takes twice as long to reach the followers as a request waits for a quorum.
+#[tokio::test]
+async fn small_publishes_wait_for_a_large_one_that_is_ahead_of_them() {
+    let mut cluster = Cluster::new(&[]);
+    let switchboard = Switchboard::between(&mut cluster).await;
+    cluster.start_all().await;
+    let [leader, follower, _] = cluster.roles().await.map(|node| &cluster[node]);
+    let large = "x".repeat(5 << 20);
+
+    switchboard.slow_down();
+    let small = async {
+        until("the large one is on its way", || async { switchboard.bytes_carried() > 1 << 20 })
+            .await;
+        tokio::join!(leader.publish("a", "small"), follower.publish("b", "small"));
+        assert!(follower.get("large").await.unwrap() == large);
+    };
+    tokio::join!(leader.publish("large", &large), small);
 }
 
 #[tokio::test]

@@ -77,7 +77,7 @@ impl Replica {
         let _alone = self.integrity.checking.lock().await;
         self.check_known(&Command::Verify)?;
         // Not by `commit`, which a replica that is being rebuilt may not use.
-        let proposed = timeout(PATIENCE, self.propose(Command::Verify, &mut false)).await;
+        let proposed = timeout(PATIENCE, self.propose(Command::Verify, &Default::default())).await;
         let Ok(Some(Reply::At(index))) = proposed else { return Err(self.diagnose()) };
 
         let stored = self.membership();

@@ -129,7 +129,8 @@ impl Peers {
             Ok(Response::Propose { refused: true }) | Err(CallError::NotSent(_)) => {
                 Handover::NotAppended
             }
-            Ok(_) | Err(CallError::Unanswered) => Handover::MaybeAppended,
+            Ok(_) => Handover::MaybeAppended,
+            Err(CallError::Unanswered) => Handover::Unanswered,
         }
     }
 
