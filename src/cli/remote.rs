@@ -20,7 +20,7 @@ use crate::model::{Address, FIRST_ADMIN};
 
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(3);
 
-/// For a request that may be repeated, with a second more for each megabyte. A node gives up far sooner.
+/// For a request that may be repeated, with a second more for each megabyte. A node gives up sooner.
 const ANSWER_TIME_MAX: Duration = Duration::from_secs(15);
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";

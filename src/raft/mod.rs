@@ -68,7 +68,8 @@ use crate::model::Address;
 use crate::store::{Note, Store};
 
 /// How long a request waits for the cluster. An election fits into it, and it leaves a client,
-/// which allows 3 s in all, the time to try another node.
+/// which allows 3 s in all, the time to try another node. A write that has reached the leader
+/// waits longer.
 const PATIENCE: Duration = Duration::from_millis(2200);
 
 /// For this long after a heartbeat, a follower votes for no other leader. No read relies on it.

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use openraft::errors::ClientWriteError;
 use openraft::impls::ProgressResponder;
-use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 use super::outcomes::{Outcome, Outcomes};
 use super::types::{LeaderId, Member, Proposal};
@@ -78,20 +77,26 @@ impl Replica {
         let Ok(_room) = self.proposals.bytes_in_flight.try_acquire_many(weight as u32) else {
             return Err(WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals)));
         };
-        let offer = Mutex::default();
+        let offer = watch::Sender::default();
         let mut proposing = pin!(self.propose(command, &offer));
         let mut result = self.within(PATIENCE + transfer_time(weight), &mut proposing).await;
-        // It may be behind a large one, and giving up would only leave the client in doubt. A loss
-        // of the quorum still ends the wait.
-        if result.is_err() && *offer.lock() == Offer::WithLeader {
-            result = self.within(transfer_time(limits::CONTENT_BYTES_MAX), proposing).await;
+        // It may be behind the largest config, and giving up would only leave the client in doubt.
+        // So it waits as long as that would, while it is with the leader and this node serves.
+        if result.is_err() {
+            let rest = transfer_time(limits::CONTENT_BYTES_MAX.saturating_sub(weight));
+            let mut offer = offer.subscribe();
+            tokio::select! {
+                biased;
+                _ = offer.wait_for(|&it| it != Offer::WithLeader) => {}
+                later = self.within(rest, proposing) => result = later,
+            }
         }
         let reason = match result {
             Ok(Some(reply)) => return Ok(reply),
             Ok(None) => Unavailable::new("this node fell behind and caught up from a snapshot"),
             Err(reason) => reason,
         };
-        Err(match *offer.lock() {
+        Err(match *offer.borrow() {
             Offer::None => WriteError::NotApplied(reason),
             Offer::WithLeader | Offer::Astray => WriteError::Unknown(reason),
         })
@@ -125,7 +130,11 @@ impl Replica {
 
     /// Offers `command` to leader after leader, but never while an earlier offer may yet commit.
     /// If this is cancelled, `offer` says whether one may.
-    pub(super) async fn propose(&self, command: Command, offer: &Mutex<Offer>) -> Option<Reply> {
+    pub(super) async fn propose(
+        &self,
+        command: Command,
+        offer: &watch::Sender<Offer>,
+    ) -> Option<Reply> {
         loop {
             let leader = self.known_leader().await;
             if let Some(mut awaited) = self.proposals.outcomes.expect(leader) {
@@ -133,11 +142,11 @@ impl Replica {
                 let refused = async {
                     let handover = self.offer_to(leader, proposal).await;
                     if handover == Handover::Unanswered {
-                        *offer.lock() = Offer::Astray;
+                        offer.send_replace(Offer::Astray);
                     }
                     handover == Handover::NotAppended
                 };
-                *offer.lock() = Offer::WithLeader;
+                offer.send_replace(Offer::WithLeader);
                 let outcome = tokio::select! {
                     biased;
                     outcome = awaited.outcome() => outcome,
@@ -146,8 +155,8 @@ impl Replica {
                 match outcome {
                     Outcome::Applied(reply) => return Some(reply),
                     Outcome::Unknowable => return None,
-                    Outcome::NeverApplied => *offer.lock() = Offer::None,
-                }
+                    Outcome::NeverApplied => offer.send_replace(Offer::None),
+                };
             }
             self.pause_unless_replaced(leader).await;
         }
