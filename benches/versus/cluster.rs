@@ -125,8 +125,14 @@ impl Cluster {
 
     /// Of all nodes together, in the kernel and outside it.
     pub fn cpu_time(&self) -> anyhow::Result<Duration> {
-        let ticks: u64 = [self.statistic(14)?, self.statistic(15)?].concat().iter().sum();
-        Ok(Duration::from_secs(ticks) / rustix::param::clock_ticks_per_second() as u32)
+        Ok(self.cpu_times()?.into_iter().sum())
+    }
+
+    /// The same for each node.
+    pub fn cpu_times(&self) -> anyhow::Result<Vec<Duration>> {
+        let tick = Duration::from_secs(1) / rustix::param::clock_ticks_per_second() as u32;
+        let both = self.statistic(14)?.into_iter().zip(self.statistic(15)?);
+        Ok(both.map(|(outside, inside)| tick * (outside + inside) as u32).collect())
     }
 
     /// A field of each node's `/proc/PID/stat`, by its number in proc(5).

@@ -80,11 +80,15 @@ pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Resu
 }
 
 async fn measure_waiting<S: System>(cluster: &Cluster, report: &mut Report) -> anyhow::Result<()> {
-    let before = cluster.cpu_time()?;
+    let before = cluster.cpu_times()?;
     sleep(IDLE_TIME).await;
-    let share =
-        (cluster.cpu_time()? - before).div_duration_f64(IDLE_TIME) / cluster.ports.len() as f64;
-    report.add("While 10000 listeners wait: CPU of a node (% of a core)", S::NAME, share * 100.0);
+    let used = cluster.cpu_times()?.into_iter().zip(before).map(|(after, before)| after - before);
+    let share = used.max().unwrap_or_default().div_duration_f64(IDLE_TIME);
+    report.add(
+        "While 10000 listeners wait: CPU, busiest node (% of a core)",
+        S::NAME,
+        share * 100.0,
+    );
     report.add(
         "While 10000 listeners wait: memory, largest node (MiB)",
         S::NAME,
