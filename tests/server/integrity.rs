@@ -113,17 +113,29 @@ async fn without_an_agreeing_majority_there_is_an_alarm_and_nothing_changes() {
 
 #[tokio::test]
 async fn a_corrupt_file_takes_one_node_out_until_it_is_refilled() {
+    corrupt_and_refill("sst", 20_000).await;
+}
+
+#[tokio::test]
+async fn so_does_the_corrupt_file_of_a_large_content() {
+    corrupt_and_refill("blob", 40_000).await;
+}
+
+/// A content of so many `digests` is kept in a file with that `extension`.
+async fn corrupt_and_refill(extension: &str, digests: usize) {
     let mut cluster = Cluster::start(&[]).await;
     let noise: String =
-        (0..20_000).map(|number| crate::harness::md5(&number.to_string())).collect();
+        (0..digests).map(|number| crate::harness::md5(&number.to_string())).collect();
     cluster[0].publish("a", &noise).await;
     cluster[0].stop().await;
-    tamper(&cluster[0], |_, _| {});
+    // A start moves what RocksDB has logged into its files.
+    cluster.start_all().await;
+    cluster[0].stop().await;
     fs::remove_dir_all(cluster[0].data_dir().join("cache")).ok();
     for file in fs::read_dir(cluster[0].data_dir().join("db")).unwrap() {
         let path = file.unwrap().path();
         let mut bytes = fs::read(&path).unwrap();
-        if path.extension() == Some("sst".as_ref()) && bytes.len() > 100_000 {
+        if path.extension() == Some(extension.as_ref()) && bytes.len() > 100_000 {
             bytes[50_000] ^= 1;
             fs::write(path, bytes).unwrap();
         }
