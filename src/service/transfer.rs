@@ -1,19 +1,23 @@
 //! Many configs at once: out of the store, into it, or from one place in it to another.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::search::matching;
 use super::{Caller, Draft, Error, Service};
 use crate::model::{
-    Action, ChangeId, Command, ConfigKey, Filter, Invalid, OnConflict, Publish, Reply, Version,
-    limits,
+    Action, ChangeId, Command, Config, ConfigKey, Filter, Invalid, OnConflict, Publish, Reply,
+    Version, limits,
 };
 use crate::runtime::sized;
 use crate::store::View;
+
+/// How many configs an export finds with one scan, since starting one seeks in every level of RocksDB.
+const LOOK_AHEAD: usize = 128;
 
 pub enum Selection {
     Matching(Box<Filter>),
@@ -24,6 +28,8 @@ pub enum Selection {
 /// Configs as they were at one instant, read from the disk as they are asked for.
 pub struct Extract {
     view: View,
+    /// Found, but their contents are not read yet.
+    ahead: VecDeque<(ConfigKey, Arc<Config>)>,
     rest: Rest,
     _turn: OwnedSemaphorePermit,
 }
@@ -73,7 +79,7 @@ impl Service {
                 Rest::Keys(keys.into_iter())
             }
         };
-        Ok(Extract { view: self.store.view()?, rest, _turn })
+        Ok(Extract { view: self.store.view()?, ahead: VecDeque::new(), rest, _turn })
     }
 
     /// One entry of the log, so all of it applies or none. `drafts` are all in `namespace`.
@@ -116,24 +122,19 @@ impl Service {
         let (sources, target) = (self.with_ids(&ids)?, namespace.to_owned());
         let view = self.store.view()?;
         let mut bytes = 0;
-        let copy =
-            move |(duplicate, source): (Duplicate, Option<(ConfigKey, std::sync::Arc<_>)>)| {
-                let unknown = || format!("no config has the id {}", duplicate.source);
-                let source = source.filter(|(key, _)| permit.may_read(key));
-                let (key, config) =
-                    source.ok_or_else(|| Invalid::new("request body", unknown()))?;
-                let [_, group, data_id] = key.parts();
-                let group = duplicate.group.as_deref().unwrap_or(group);
-                let key = ConfigKey::new(
-                    &target,
-                    group,
-                    duplicate.data_id.as_deref().unwrap_or(data_id),
-                )?;
-                let content = view.content(&config)?;
-                bytes += content.len();
-                check_size(bytes)?;
-                Ok(Draft::new(key, content, config.details.in_full()))
-            };
+        let copy = move |(duplicate, source): (Duplicate, Option<(ConfigKey, Arc<_>)>)| {
+            let unknown = || format!("no config has the id {}", duplicate.source);
+            let source = source.filter(|(key, _)| permit.may_read(key));
+            let (key, config) = source.ok_or_else(|| Invalid::new("request body", unknown()))?;
+            let [_, group, data_id] = key.parts();
+            let group = duplicate.group.as_deref().unwrap_or(group);
+            let key =
+                ConfigKey::new(&target, group, duplicate.data_id.as_deref().unwrap_or(data_id))?;
+            let content = view.content(&config)?;
+            bytes += content.len();
+            check_size(bytes)?;
+            Ok(Draft::new(key, content, config.details.in_full()))
+        };
         let copy_all =
             || duplicates.into_iter().zip(sources).map(copy).collect::<Result<_, Error>>();
         self.import(namespace, self.scans.run(copy_all).await??, on_conflict, caller).await
@@ -174,28 +175,36 @@ impl Extract {
 
     /// Waits for the disk.
     pub fn next_config(&mut self) -> io::Result<Option<(ConfigKey, Version)>> {
-        let (view, mut found) = (&self.view, None);
-        match &mut self.rest {
+        if self.ahead.is_empty() {
+            self.look_ahead()?;
+        }
+        let Some((key, config)) = self.ahead.pop_front() else { return Ok(None) };
+        Ok(Some((key, Version { content: self.view.content(&config)?, config })))
+    }
+
+    /// Finds nothing only at the end.
+    fn look_ahead(&mut self) -> io::Result<()> {
+        let Self { view, rest, ahead, .. } = self;
+        match rest {
             Rest::After(filter, last) => {
                 view.scan_configs(&filter.prefix(), last.as_ref(), |key, family| {
-                    found = matching(view, filter, &key, &family)?.map(|config| (key, config));
-                    Ok(if found.is_some() {
-                        ControlFlow::Break(())
-                    } else {
+                    ahead.extend(matching(view, filter, &key, &family)?.map(|it| (key, it)));
+                    Ok(if ahead.len() < LOOK_AHEAD {
                         ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
                     })
                 })?;
-                *last = found.as_ref().map(|(key, _)| key.clone()).or(last.take());
+                *last = ahead.back().map(|(key, _)| key.clone()).or(last.take());
             }
             Rest::Keys(keys) => {
-                while found.is_none()
+                while ahead.is_empty()
                     && let Some(key) = keys.next()
                 {
-                    found = view.family(&key)?.main().map(|config| (key, config.clone()));
+                    ahead.extend(view.family(&key)?.main().map(|config| (key, config.clone())));
                 }
             }
         }
-        let Some((key, config)) = found else { return Ok(None) };
-        Ok(Some((key, Version { content: view.content(&config)?, config })))
+        Ok(())
     }
 }

@@ -95,6 +95,24 @@ async fn an_export_has_nacoss_layout_and_only_what_is_selected() {
     mixed.assert_refused(400, "different namespaces");
 }
 
+/// All are a whole number of scans, and the odd ones are not.
+#[tokio::test]
+async fn an_export_that_takes_several_scans_has_each_config_once() {
+    let node = Node::alone(&[]).await;
+    let config = |n: usize| (format!("G/{n}.{}", ["even", "odd"][n % 2]), n.to_string());
+    let mut configs: Vec<_> = (0..384).map(config).collect();
+    assert_eq!(node.import("", zip(&configs)).await.json()["data"]["succCount"], 384);
+    configs.sort();
+    let export = async |query: &str| {
+        let zip = node.download(&format!("GET /v1/cs/configs?export=true&{query}")).await;
+        Vec::from_iter(unzip(&zip))
+    };
+
+    assert_eq!(export("").await, configs);
+    configs.retain(|(name, _)| name.ends_with("odd"));
+    assert_eq!(export("dataId=*odd").await, configs);
+}
+
 #[tokio::test]
 async fn an_export_is_of_one_instant_however_slowly_it_is_read() {
     let node = Node::alone(&[]).await;
