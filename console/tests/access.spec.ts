@@ -1,4 +1,5 @@
-import { expect, PASSWORD, test } from "./fixtures";
+import { Cluster, Namespace } from "./cluster";
+import { expect, PASSWORD, Tab, test } from "./fixtures";
 
 test("the root leads to a login, by keyboard alone, and a logout ends it", async ({ tab, page }) => {
   await page.goto(`http://${tab.node}/`);
@@ -14,8 +15,7 @@ test("the root leads to a login, by keyboard alone, and a logout ends it", async
   await page.keyboard.press("Escape");
   await expect(tab.button("New config")).toBeFocused();
 
-  await tab.button("nacos").click();
-  await page.getByRole("menuitem", { name: "Log out" }).click();
+  await tab.choose("nacos", "Log out");
   await page.reload();
   await expect(page.getByLabel("User name")).toHaveValue("");
 });
@@ -36,8 +36,7 @@ test("a user who is made here may read and nothing else", async ({ tab, page, na
   await tab.finish("Grant");
   await tab.link("Audit trail").click();
   await expect(page.getByRole("row").nth(1)).toContainText(`r on ${namespace.id}:*:*`);
-  await tab.button("nacos").click();
-  await page.getByRole("menuitem", { name: "Log out" }).click();
+  await tab.choose("nacos", "Log out");
 
   await tab.enter("config", { dataId: "a" }, "reader");
   await tab.editor.pressSequentially("typed");
@@ -121,4 +120,78 @@ test("drafts are not handed to the next user", async ({ tab, page, namespace, cl
   await page.goBack();
   await tab.sees("You are not allowed to do this");
   await expect(tab.editor).toBeHidden();
+});
+
+test("a logout voids the token, and works in the browser even if the server misses it", async ({
+  tab,
+  page,
+  namespace,
+  cluster,
+}) => {
+  await cluster.createUser("leaver", `${namespace.id}:*:*`, "r");
+  const stored = () => page.evaluate(() => JSON.parse(localStorage.getItem("quorate.session.1")));
+  await tab.enter("configs", {}, "leaver");
+  const headers = { Authorization: `Bearer ${(await stored()).token}` };
+  const status = async () => (await cluster.send("GET", "/quorate/v1/namespaces", undefined, headers)).status;
+  expect(await status()).toBe(200);
+  await tab.choose("leaver", "Log out");
+  await expect.poll(status).toBe(403);
+
+  await tab.logIn("leaver");
+  await page.route("**/quorate/v1/logout", (route) => route.abort());
+  await tab.choose("leaver", "Log out");
+  await expect(page.getByLabel("User name")).toHaveValue("");
+  expect(await stored()).toBeNull();
+});
+
+test("one's own password is changed only with the present one", async ({ tab, namespace, cluster }) => {
+  await cluster.createUser("changer", `${namespace.id}:*:*`, "r");
+  await namespace.put("a", "1");
+  await tab.enter("drafts", {}, "changer");
+  await tab.choose("changer", "Change password");
+  const present = tab.dialog.getByRole("textbox", { name: "Present password" });
+  await present.fill("not the password");
+  await tab.dialog.getByLabel("New password").fill("another password");
+  await tab.confirm("Save");
+  await tab.sees("The present password is wrong");
+  await present.fill(PASSWORD);
+  await tab.finish("Save");
+  await tab.link("Configs").click();
+  await expect(tab.link("a")).toBeVisible();
+  const login = new URLSearchParams({ username: "changer", password: "another password" });
+  await cluster.ask("POST", "/nacos/v1/auth/login", login);
+});
+
+test("a namespace that only holds configs can be created, and then edited", async ({
+  tab,
+  page,
+  cluster,
+}) => {
+  await new Namespace(cluster, "implied").put("a", "1");
+  const row = page.getByRole("row", { name: "implied" });
+  await tab.enter("namespaces");
+  await expect(row).toContainText("Not created");
+  await expect(row.getByRole("button")).toHaveText(["Create"]);
+  await tab.button("Create implied").click();
+  await tab.finish("Create");
+  await expect(row.getByRole("button")).toHaveText(["Edit", "Delete"]);
+});
+
+test("users are prepared while logins are off", async ({ page }) => {
+  const cluster = new Cluster({ hasLogins: false });
+  try {
+    await cluster.start();
+    const tab = new Tab(page, new Namespace(cluster, "public"));
+    await tab.open("users");
+    await tab.sees("quorate auth enable");
+    await tab.button("New user").click();
+    await tab.dialog.getByLabel("User name").fill("early");
+    await tab.dialog.getByLabel("Password").fill(PASSWORD);
+    await tab.finish("Create");
+    await expect(tab.button("Roles early")).toBeVisible();
+    await tab.link("Tokens").click();
+    await tab.sees("No tokens yet");
+  } finally {
+    await cluster.stop();
+  }
 });

@@ -1,4 +1,4 @@
-/** Three real nodes with logins on, and an official Nacos client. */
+/** Three real nodes, and an official Nacos client. */
 
 import { expect } from "@playwright/test";
 import { spawn } from "node:child_process";
@@ -41,9 +41,14 @@ export class Cluster {
   nodes = [];
   processes = [];
 
+  constructor({ hasLogins = true } = {}) {
+    this.hasLogins = hasLogins;
+  }
+
   async start() {
     this.nodes = (await freePorts()).map((port) => `127.0.0.1:${port}`);
     await this.revive();
+    if (!this.hasLogins) return;
     const login = new URLSearchParams({ username: "nacos", password: PASSWORD });
     this.token = (await this.ask("POST", "/nacos/v1/auth/login", login)).accessToken;
   }
@@ -51,8 +56,7 @@ export class Cluster {
   /** Starts those that are not running. */
   async revive() {
     const env = {
-      QUORATE_AUTH: "true",
-      QUORATE_ADMIN_PASSWORD: PASSWORD,
+      ...(this.hasLogins && { QUORATE_AUTH: "true", QUORATE_ADMIN_PASSWORD: PASSWORD }),
       QUORATE_CLUSTER_SECRET: "a secret for these tests alone",
     };
     this.nodes.forEach((node, number) => {

@@ -105,6 +105,27 @@ test("of two tabs, the later sees both versions and loses nothing", async ({ tab
   });
 });
 
+test("details that somebody has changed are shown, and replaced only on purpose", async ({
+  tab,
+  page,
+  namespace,
+}) => {
+  await namespace.put("a", "1");
+  await tab.enter("config", { dataId: "a" });
+  await tab.append("2");
+  await page.getByLabel("Description").fill("Mine");
+  await Promise.all([page.waitForResponse(/v1\/config\?/), tab.button("Review and publish").click()]);
+  await namespace.release([{ dataId: "a", content: "1", description: "Theirs", appName: "shop" }]);
+  await tab.confirm("Publish");
+  await expect(tab.dialog.getByRole("alert")).toContainText("Description: TheirsApp: shop");
+  await expect(tab.dialog.getByLabel("Their version")).toBeHidden();
+  await tab.confirm("Publish");
+  await tab.dialog.getByLabel("Replace theirs with mine: Description").check();
+  expect(await namespace.read("a")).toMatchObject({ content: "1", description: "Theirs" });
+  await tab.finish("Publish");
+  expect(await namespace.read("a")).toMatchObject({ content: "12", description: "Mine", appName: "shop" });
+});
+
 test("drafts outlive a reload, and are published as one release", async ({ tab, page, namespace }) => {
   await namespace.release(["a", "b", "c"].map((dataId) => ({ dataId, content: "1" })));
   await tab.enter("configs");

@@ -31,6 +31,11 @@ export class Tab {
     await this.logIn(user);
   }
 
+  async choose(user, item) {
+    await this.button(user).click();
+    await this.page.getByRole("menuitem", { name: item }).click();
+  }
+
   button(name) {
     return this.page.getByRole("button", { name, exact: true });
   }

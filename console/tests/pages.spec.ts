@@ -2,6 +2,7 @@
 
 import { AxeBuilder } from "@axe-core/playwright";
 import { Namespace } from "./cluster";
+import { Service } from "./discovery";
 import { expect, test } from "./fixtures";
 
 const SHOP = `server:
@@ -36,7 +37,10 @@ function views(revision) {
     versions: ["config", { ...shop, tab: "history" }],
     beta: ["config", { ...shop, tab: "beta" }],
     "config-listeners": ["config", { ...shop, tab: "listeners" }],
-
+    services: ["services"],
+    instances: ["service", { service: "shop" }],
+    subscribers: ["service", { service: "shop", tab: "subscribers" }],
+    timeline: ["service", { service: "shop", tab: "timeline" }],
     listeners: ["listeners", { address: "10.0.1.11" }],
     ...Object.fromEntries(
       ["drafts", "releases", "cluster", "namespaces", "users", "roles", "tokens", "audit"].map((it) => [
@@ -47,8 +51,21 @@ function views(revision) {
   };
 }
 
+async function stockServices(namespace) {
+  const shop = new Service(namespace, "shop");
+  await shop.ask("POST", "service", { protectThreshold: 0.7 });
+  await shop.register(8001, { healthy: false, metadata: { zone: "east" } });
+  await shop.register(8002);
+  await shop.registerPersistent(8003);
+  await (await shop.connect("shop")).register(8004);
+  await (await shop.connect("gateway")).subscribe();
+  await shop.ask("PUT", "instance", { ip: "127.0.0.1", port: 8002, enabled: false, weight: 2 });
+  await new Service(namespace, "refunds", "PAYMENTS").register(8005);
+}
+
 async function stock(namespace) {
   await namespace.create("Production", "What customers see");
+  await stockServices(namespace);
   await namespace.cluster.createUser("shop", "prod:*:config/shop*", "r");
   await namespace.cluster.ask("POST", "/quorate/v1/tokens", {
     name: "deploy-shop",
@@ -127,6 +144,10 @@ test("axe finds nothing serious, in either theme and language", async ({ tab, pa
   await tab.append("idle=2\n");
   await tab.button("Review and publish").click();
   await inspect("publish-en");
+  await tab.finish("Cancel");
+  await tab.open("service", { service: "shop" });
+  await tab.button("Edit 127.0.0.1:8001 (DEFAULT)").click();
+  await inspect("instance-en");
   await tab.finish("Cancel");
   for (const language of ["en", "zh-CN"]) {
     await expect(page.locator("html")).toHaveAttribute("lang", language);

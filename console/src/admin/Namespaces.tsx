@@ -1,4 +1,4 @@
-import { Anchor, Checkbox, Text, TextInput } from "@mantine/core";
+import { Anchor, Badge, Checkbox, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { api, type Schemas } from "../api/client";
@@ -15,7 +15,7 @@ type Namespace = Schemas["Namespace"];
 
 const ROUTE = "admin/core/namespace";
 
-function NamespaceDialog({ old, close }: Closable & { old?: Namespace }): ReactNode {
+function NamespaceDialog({ old, newId, close }: Closable & { old?: Namespace; newId?: string }): ReactNode {
   const isDefault = old?.id === DEFAULT_NAMESPACE;
   const save = async (field: Field) => {
     const [id, checkSyntax] = [old?.id ?? field("id").trim(), Boolean(field("check"))];
@@ -45,6 +45,7 @@ function NamespaceDialog({ old, close }: Closable & { old?: Namespace }): ReactN
           label={t("Id")}
           description={t("What clients call it. It cannot be changed later.")}
           placeholder="prod"
+          defaultValue={newId}
           required
           data-autofocus
         />
@@ -63,7 +64,15 @@ function NamespaceDialog({ old, close }: Closable & { old?: Namespace }): ReactN
 }
 
 function actions(namespace: Namespace): ReactNode {
-  const { id, configs } = namespace;
+  const { id, configs, created } = namespace;
+  // It is listed for what it holds, and has no name or settings to edit or delete.
+  if (!created) {
+    return (
+      <RowOpener label={t("Create")} about={id}>
+        {(close) => <NamespaceDialog newId={id} close={close} />}
+      </RowOpener>
+    );
+  }
   return (
     <>
       <RowOpener label={t("Edit")} about={id}>
@@ -118,7 +127,10 @@ export function Namespaces(): ReactNode {
                   </Anchor>
                 ),
               },
-              { head: t("Name"), cell: (it) => it.name },
+              {
+                head: t("Name"),
+                cell: (it) => (it.created ? it.name : <Badge color="gray">{t("Not created")}</Badge>),
+              },
               { head: t("Description"), cell: (it) => it.description },
               { head: t("Configs"), cell: (it) => number(it.configs) },
               {

@@ -101,7 +101,7 @@ export function Roles(): ReactNode {
     <AccountsPage
       title={t("Roles")}
       about={t(
-        "A role appears here once it has been given to a user. Its grants say which configs that user may read or write.",
+        "A role appears here once it has been given to a user. Its grants say which configs and services that user may read or write.",
       )}
     >
       <Loaded query={useAccounts()}>

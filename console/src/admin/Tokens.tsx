@@ -2,7 +2,6 @@ import { Alert, Button, Checkbox, Code, NativeSelect, Stack, Text, TextInput } f
 import { useQuery } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
 import { api, data, type Schemas } from "../api/client";
-import { useStatus } from "../api/queries";
 import { t } from "../text";
 import { When } from "../ui/bits";
 import { Dialog, Opener, RowOpener, type Closable, type Field } from "../ui/Dialog";
@@ -92,7 +91,6 @@ export function Tokens(): ReactNode {
   const tokens = useQuery({
     queryKey: ["tokens"],
     queryFn: () => data(api.GET("/quorate/v1/tokens")),
-    enabled: useStatus().data?.auth,
   });
   const create = (
     <Opener label={t("New token")} variant="filled">

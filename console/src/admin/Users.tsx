@@ -2,6 +2,7 @@ import { Badge, Group, TagsInput, Text, TextInput } from "@mantine/core";
 import { useState, type ReactNode } from "react";
 import { api } from "../api/client";
 import { logIn, nacos } from "../api/nacos";
+import { useStatus } from "../api/queries";
 import { session } from "../state/session";
 import { t } from "../text";
 import { Dialog, Opener, RowOpener, type Closable, type Field } from "../ui/Dialog";
@@ -14,11 +15,11 @@ function PasswordField({ label }: { label: string }): ReactNode {
 }
 
 export function PasswordDialog({ username, close }: Closable & { username: string }): ReactNode {
+  const isOwn = useStatus().data?.auth && username === session.get()?.user;
   const save = async (field: Field) => {
     const newPassword = field("password");
-    await nacos("PUT", "auth/user", { username, newPassword });
-    if (username === session.get()?.user)
-      session.set({ user: username, token: await logIn(username, newPassword) });
+    await nacos("PUT", "auth/user", { username, newPassword, oldPassword: field("oldPassword") });
+    if (isOwn) session.set({ user: username, token: await logIn(username, newPassword) });
   };
   return (
     <Dialog
@@ -28,6 +29,15 @@ export function PasswordDialog({ username, close }: Closable & { username: strin
       close={close}
     >
       <Text>{t("All other logins of this user end at once, those of applications too.")}</Text>
+      {isOwn && (
+        <TextInput
+          name="oldPassword"
+          type="password"
+          label={t("Present password")}
+          autoComplete="current-password"
+          required
+        />
+      )}
       <PasswordField label={t("New password")} />
     </Dialog>
   );

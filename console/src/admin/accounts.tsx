@@ -1,13 +1,13 @@
 /** What the pages of users, roles and tokens share. */
 
-import { Group, NativeSelect, TextInput } from "@mantine/core";
+import { Alert, Autocomplete, Group, NativeSelect, Text } from "@mantine/core";
 import { useQuery, type UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { allPages } from "../api/nacos";
 import { useStatus } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
-import { Empty, Page } from "../ui/Page";
+import { Page } from "../ui/Page";
 
 export const ADMIN_ROLE = "ROLE_ADMIN";
 
@@ -30,20 +30,21 @@ export function useAccounts(): UseQueryResult<Accounts> {
       assignments: await allPages<Accounts["assignments"][0]>("auth/role/list"),
       grants: await allPages<Accounts["grants"][0]>("auth/permission/list"),
     }),
-    enabled: useStatus().data?.auth,
   });
 }
 
-export function AccountsPage(props: Parameters<typeof Page>[0]): ReactNode {
-  if (useStatus().data?.auth) return <Page {...props} />;
+export function AccountsPage({ children, ...page }: Parameters<typeof Page>[0]): ReactNode {
+  const status = useStatus().data;
   return (
-    <Page title={props.title}>
-      <Empty
-        title={t("Logins are off")}
-        about={t(
-          "Anybody who can reach this server may do everything. Start every node with QUORATE_AUTH=true to have users, roles and tokens.",
-        )}
-      />
+    <Page {...page}>
+      {!status?.auth && (
+        <Alert color="yellow" title={t("Logins are off")}>
+          {t(
+            "Anybody who can reach this server may do everything. Prepare users, roles and tokens here, then run quorate auth enable. Admins can be made only after that.",
+          )}
+        </Alert>
+      )}
+      {children}
     </Page>
   );
 }
@@ -58,15 +59,33 @@ export function spell({ resource, action }: Grant): string {
 
 export function GrantFields({ isRequired }: { isRequired: boolean }): ReactNode {
   const { namespace } = useAddress();
+  const offers: Record<string, string> = {
+    [`${namespace}:*:*`]: t("All configs and services"),
+    [`${namespace}:*:config/*`]: t("All configs"),
+    [`${namespace}:*:naming/*`]: t("All services"),
+  };
   return (
-    <Group align="flex-end" gap="xs" wrap="nowrap">
-      <TextInput
+    <Group align="flex-end" gap="xs">
+      <Autocomplete
         name="resource"
         label={t("Resource")}
-        description={t("namespace:group:config/dataId, with * for any text")}
+        description={t(
+          "namespace:group:config/dataId or namespace:group:naming/service, with * for any text. namespace:group:* covers both.",
+        )}
         defaultValue={isRequired ? `${namespace}:*:*` : ""}
         required={isRequired}
-        flex={1}
+        flex="1 1 16rem"
+        data={Object.keys(offers)}
+        // The offers are alternatives, so one that is in the field does not hide the others.
+        filter={({ options, search }) =>
+          options.filter((it) => search in offers || ("value" in it && it.value.startsWith(search)))
+        }
+        renderOption={({ option }) => (
+          <div>
+            {option.value}
+            <Text size="xs">{offers[option.value]}</Text>
+          </div>
+        )}
       />
       <NativeSelect
         name="action"

@@ -1,16 +1,20 @@
 /** Every request goes through here, and every failure comes out as a `Failure`. */
 
+import type { components } from "../../api";
 import { session } from "../state/session";
-import type { Schemas } from "./client";
+
+type Problem = components["schemas"]["Problem"];
 
 /** With a 403 that a login would mend, in Nacos's words. */
 const NEEDS_LOGIN = /^(user not found|token invalid|token expired)!/;
+/** It begins like those, but says nothing against the token. */
+const WRONG_PASSWORD = /^user not found! The name or the password is wrong/;
 
 export class Failure extends Error {
   constructor(
     /** 0 if there was no answer. */
     readonly status: number,
-    readonly problem: Schemas["Problem"],
+    readonly problem: Problem,
     /** The change may have been made all the same. */
     readonly isInDoubt = false,
   ) {
@@ -18,7 +22,11 @@ export class Failure extends Error {
   }
 
   get needsLogin(): boolean {
-    return this.status === 403 && NEEDS_LOGIN.test(this.message);
+    return this.status === 403 && NEEDS_LOGIN.test(this.message) && !this.isWrongPassword;
+  }
+
+  get isWrongPassword(): boolean {
+    return this.status === 403 && WRONG_PASSWORD.test(this.message);
   }
 }
 
@@ -27,11 +35,11 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 /** Ours has `error`, Nacos's envelope has `data`, and a few are plain text. */
-async function problemOf(response: Response): Promise<Schemas["Problem"]> {
+async function problemOf(response: Response): Promise<Problem> {
   if (!response.headers.get("Content-Type")?.includes("json")) {
     return { error: (await response.text()).slice(0, 300) };
   }
-  const body = (await response.json()) as Schemas["Problem"] & { data?: unknown };
+  const body = (await response.json()) as Problem & { data?: unknown };
   return { ...body, error: typeof body.data === "string" ? body.data : body.error };
 }
 

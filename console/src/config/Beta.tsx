@@ -1,8 +1,9 @@
 import { Badge, Button, Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { release, type Config } from "../api/client";
+import { api, once, release, type Config, type Schemas } from "../api/client";
 import { useConfig } from "../api/queries";
 import { Diff } from "../editor";
+import { ForcibleDialog } from "../releases/ForcibleDialog";
 import { MessageField } from "../releases/MessageField";
 import { useAddress } from "../state/address";
 import { baseOf, drafts, formatOf, idOf, keep, rebased } from "../state/drafts";
@@ -12,7 +13,7 @@ import { Dialog, Opener, type Field } from "../ui/Dialog";
 import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
 import { BetaDialog } from "./BetaDialog";
-import type { TabProps } from "./ConfigPage";
+import type { TabProps } from "./tab";
 
 function Running({ name, config, mayWrite, beta }: TabProps & { beta: Config }): ReactNode {
   const { set } = useAddress();
@@ -25,29 +26,28 @@ function Running({ name, config, mayWrite, beta }: TabProps & { beta: Config }):
       format={formatOf(draft)}
     />
   );
-  const { group, dataId } = name;
-  const stopping = { group, dataId, beta: true, delete: true, ifMd5: beta.md5 };
-  // Unlike the route for promotions, this is also conditional on the main content that is shown.
-  const promote = async (field: Field) => {
-    const { content, encryptedDataKey } = beta;
-    const changes = [{ group, dataId, content, encryptedDataKey, ifMd5: config?.md5 ?? "" }, stopping];
+  const conditions = { ifRevision: beta.revision, ifMainRevision: config?.revision ?? 0 };
+  const promote = async (asked: Schemas["Rollback"]) => {
     // It has been checked, or let through, as a beta.
-    const published = await release({
-      namespace: name.namespace,
-      message: field("message"),
-      changes,
-      checkSyntax: false,
-    });
-    const own = drafts.get()[idOf(name)];
+    const body = { ...name, ...conditions, ...asked, checkSyntax: false };
+    const published = await once(body, (header) =>
+      api.POST("/quorate/v1/config/promote", { body, params: { header } }),
+    );
+    const [own, { content }] = [drafts.get()[idOf(name)], beta];
     if (own && own.fields.content === content)
-      keep(rebased(own, config && { ...config, content, md5: beta.md5 }));
+      keep(rebased(own, { ...(config ?? beta), content, revision: published }));
     set({ published, tab: null });
   };
   const stop = async (field: Field) => {
-    set({
-      published: await release({ namespace: name.namespace, message: field("message"), changes: [stopping] }),
-    });
+    const { namespace, group, dataId } = name;
+    const changes = [{ group, dataId, beta: true, delete: true, ...conditions }];
+    set({ published: await release({ namespace, message: field("message"), changes }) });
   };
+  const explain = () => (
+    <Text mt="sm">
+      {t("The main content was published after the beta began. The diff above shows what would replace it.")}
+    </Text>
+  );
   const [addresses, path] = [beta.betaIps ?? [], { name: pathOf(name) }];
   return (
     <Stack>
@@ -86,16 +86,15 @@ function Running({ name, config, mayWrite, beta }: TabProps & { beta: Config }):
           </Opener>
           <Opener label={t("Promote")} variant="filled">
             {(close) => (
-              <Dialog
+              <ForcibleDialog
                 title={t("Give everybody the beta of {name}", path)}
                 action={t("Promote")}
-                isWide
                 run={promote}
+                explain={explain}
                 close={close}
               >
                 {diff}
-                <MessageField />
-              </Dialog>
+              </ForcibleDialog>
             )}
           </Opener>
         </Group>

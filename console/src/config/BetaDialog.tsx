@@ -36,7 +36,8 @@ export function BetaDialog({ draft, main, isRunning, close }: Props): ReactNode 
       dataId: name.dataId,
       content: fields.content,
       betaIps,
-      ifMd5: (isRunning ? draft.base : beta)?.md5 ?? "",
+      ifRevision: (isRunning ? draft.base : beta)?.revision ?? 0,
+      ifMainRevision: main.revision,
       encryptedDataKey: isRunning ? beta?.encryptedDataKey : undefined,
     };
     const published = await release({

@@ -10,7 +10,7 @@ import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
 import { PagedRows } from "../ui/Rows";
 import { Snippet } from "../ui/Snippet";
-import type { TabProps } from "./ConfigPage";
+import type { TabProps } from "./tab";
 
 export function ConfigListeners({ name, config }: TabProps): ReactNode {
   const [census, beta] = [useListeners(name), useConfig(name, true).data];

@@ -1,6 +1,5 @@
 import { Badge, Tabs } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { Config, Name } from "../api/client";
 import { useConfig, useRights } from "../api/queries";
 import { DeleteDialog } from "../configs/DeleteDialog";
 import { Rollout } from "../releases/Rollout";
@@ -16,13 +15,6 @@ import { Beta } from "./Beta";
 import { ConfigListeners } from "./ConfigListeners";
 import { Content } from "./Content";
 import { Versions } from "./Versions";
-
-export interface TabProps {
-  name: Name;
-  /** Null if it does not exist. */
-  config: Config | null;
-  mayWrite: boolean;
-}
 
 export function ConfigPage(): ReactNode {
   const { namespace, get, set } = useAddress();

@@ -5,13 +5,23 @@ import { Editor } from "../editor";
 import { DiscardButton } from "../releases/Drafts";
 import { PublishDialog } from "../releases/PublishDialog";
 import { to, useAddress } from "../state/address";
-import { baseOf, drafts, formatOf, idOf, keep, TYPES, type Draft, type Fields } from "../state/drafts";
+import {
+  baseOf,
+  drafts,
+  formatOf,
+  idOf,
+  isBehind,
+  keep,
+  TYPES,
+  type Draft,
+  type Fields,
+} from "../state/drafts";
 import { useStore } from "../state/store";
 import { t } from "../text";
 import { Opener } from "../ui/Dialog";
 import { Empty } from "../ui/Page";
 import { BetaDialog } from "./BetaDialog";
-import type { TabProps } from "./ConfigPage";
+import type { TabProps } from "./tab";
 
 export function Content({ name, config, mayWrite }: TabProps): ReactNode {
   const { get, set } = useAddress();
@@ -51,7 +61,7 @@ export function Content({ name, config, mayWrite }: TabProps): ReactNode {
   const onPublished = (published: number) => set({ published }, true);
   return (
     <Stack gap="sm">
-      {kept && config && (kept.isContested || kept.base?.md5 !== config.md5) && (
+      {kept && config && (kept.isContested || isBehind(kept, config)) && (
         <Alert color="yellow">
           {t(
             "Somebody has published this config since you began. You will see both versions before you publish.",

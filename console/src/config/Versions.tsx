@@ -11,7 +11,7 @@ import { Dialog, RowOpener, type Closable, type Field } from "../ui/Dialog";
 import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
 import { PAGE_SIZE, Pager } from "../ui/Rows";
-import type { TabProps } from "./ConfigPage";
+import type { TabProps } from "./tab";
 
 type Entry = Schemas["HistoryEntry"];
 
@@ -41,7 +41,7 @@ function RestoreDialog({
 }: TabProps & Closable & { revision: number }): ReactNode {
   const { set } = useAddress();
   const restore = async (field: Field) => {
-    const body = { ...name, revision, ifMd5: config?.md5 ?? "", message: field("message") };
+    const body = { ...name, revision, ifRevision: config?.revision ?? 0, message: field("message") };
     const published = await once(body, (header) =>
       api.POST("/quorate/v1/config/restore", { body, params: { header } }),
     );

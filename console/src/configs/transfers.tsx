@@ -84,7 +84,7 @@ export function ImportDialog({ close }: Closable): ReactNode {
         id="zip"
         label={t("Zip file")}
         description={t(
-          "An export of Nacos or quorate, or any zip of group/dataId. It is imported whole or not at all.",
+          "An export of Nacos or quorate, or any zip of group/dataId. Up to 10,000 configs and 20 MiB, it is imported whole or not at all.",
         )}
       >
         <input id="zip" className="file" name="file" type="file" accept=".zip" required />
@@ -109,7 +109,9 @@ export function CloneDialog({ configs, close }: Closable & { configs: Config[] }
       body,
     );
   };
-  const known = useNamespaces().data?.map(({ id }) => id);
+  const known = useNamespaces()
+    .data?.filter((it) => it.created)
+    .map((it) => it.id);
   return (
     <TransferDialog
       title={t("Clone {n:config|configs}", { n: configs.length })}

@@ -6,21 +6,51 @@ import { queries } from "../api/queries";
 import { Diff } from "../editor";
 import { useAddress } from "../state/address";
 import {
+  changedDetails,
   changeOf,
   discard,
   drafts as kept,
+  isBehind,
   isChanged,
   formatOf,
   idOf,
   keep,
-  rebased,
+  overtaken,
   type Draft,
 } from "../state/drafts";
 import { t } from "../text";
 import { Lines, pathOf } from "../ui/bits";
 import { Dialog, type Closable, type Field } from "../ui/Dialog";
-import { DetailChanges } from "./DetailChanges";
+import { DetailChanges, labelOf } from "./DetailChanges";
 import { MessageField } from "./MessageField";
+
+/** The draft keeps those that it has not changed itself, and replaces the others only on purpose. */
+function TheirDetails({ draft }: { draft: Draft }): ReactNode {
+  const { base, theirDetails, isContested } = draft;
+  if (!base || !theirDetails || (isContested && theirDetails.length === 0)) return null;
+  const replaced = changedDetails(draft).filter((detail) => theirDetails.includes(detail));
+  const title = isContested
+    ? t("They have also changed its details")
+    : t("Somebody has published this config meanwhile, with the same content");
+  return (
+    <Alert color="yellow" title={title}>
+      {theirDetails.map((detail) => (
+        <Text key={detail}>
+          {labelOf(detail)}: {base[detail] || t("Nothing")}
+        </Text>
+      ))}
+      <Text>{t("Your version is not published yet. It keeps the details that you have not changed.")}</Text>
+      {replaced.length > 0 && (
+        <Checkbox
+          key={base.revision}
+          required
+          mt="sm"
+          label={t("Replace theirs with mine: {details}", { details: replaced.map(labelOf).join(", ") })}
+        />
+      )}
+    </Alert>
+  );
+}
 
 function Review({ draft }: { draft: Draft }): ReactNode {
   const { name, base, fields, isContested } = draft;
@@ -35,6 +65,7 @@ function Review({ draft }: { draft: Draft }): ReactNode {
           )}
         </Alert>
       )}
+      <TheirDetails draft={draft} />
       <DetailChanges before={base} after={fields} />
       <Diff
         labels={[left, t("Your version")]}
@@ -44,7 +75,7 @@ function Review({ draft }: { draft: Draft }): ReactNode {
         onChange={isContested ? (content) => keep({ ...draft, fields: { ...fields, content } }) : undefined}
       />
       {isContested && (
-        <Checkbox key={base?.md5} required label={t("My version has all that I want of theirs")} />
+        <Checkbox key={base?.revision} required label={t("My version has all that I want of theirs")} />
       )}
     </Stack>
   );
@@ -54,7 +85,7 @@ function Review({ draft }: { draft: Draft }): ReactNode {
 async function catchUp(name: Name): Promise<void> {
   const current = await readConfig(name);
   const draft = kept.get()[idOf(name)];
-  if (draft && draft.base?.md5 !== current?.md5) keep({ ...rebased(draft, current), isContested: true });
+  if (draft && isBehind(draft, current)) keep(overtaken(draft, current));
 }
 
 interface Props extends Closable {

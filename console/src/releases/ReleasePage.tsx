@@ -1,16 +1,15 @@
-import { Alert, Button, Checkbox, Group, Stack, Text } from "@mantine/core";
+import { Button, Group, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
-import { api, data, nameOf, once, type Schemas } from "../api/client";
-import { Failure } from "../api/http";
-import { useConfig, useRights } from "../api/queries";
+import { api, data, once, type Schemas } from "../api/client";
+import { useRights } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
-import { ChangeBadges, ConfigLink, Lines, pathOf, When } from "../ui/bits";
-import { Dialog, Opener, type Closable, type Field } from "../ui/Dialog";
+import { ChangeBadges, ConfigLink, subjectOf, When } from "../ui/bits";
+import { Opener, type Closable } from "../ui/Dialog";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
-import { MessageField } from "./MessageField";
+import { ForcibleDialog } from "./ForcibleDialog";
 import { Rollout } from "./Rollout";
 import { VersionDiff } from "./VersionDiff";
 
@@ -27,7 +26,7 @@ function Changes({ release, isReversed }: { release: Release; isReversed?: boole
     const old = change.previousRevision == null ? null : { revision: change.previousRevision, beta };
     const made = change.action === "delete" ? null : { revision: release.revision, beta };
     return (
-      <Stack key={`${pathOf(change)} ${change.variant}`} gap={6}>
+      <Stack key={subjectOf(change)} gap={6}>
         <Group gap="xs" fz="sm" fw={600}>
           <ConfigLink name={change} tab="history" />
           <ChangeBadges variant={change.variant} action={(isReversed ? old : made) ? "publish" : "delete"} />
@@ -53,18 +52,16 @@ function Changes({ release, isReversed }: { release: Release; isReversed?: boole
 /** From what is there now to what a forced rollback would leave. */
 function Overwritten({ conflict, release }: { conflict: Schemas["Conflict"]; release: Release }): ReactNode {
   const beta = conflict.variant === "beta";
-  const now = useConfig(nameOf(conflict), beta).data;
-  const revision = release.changes.find(
-    (it) => pathOf(it) === pathOf(conflict) && it.variant === conflict.variant,
-  )?.previousRevision;
-  if (now === undefined || (conflict.variant && !beta)) return null;
+  if (conflict.variant && !beta) return null;
+  const version = (revision?: number | null) => (revision ? { revision, beta } : null);
+  const undone = release.changes.find((it) => subjectOf(it) === subjectOf(conflict));
   return (
     <Stack gap={6} mt="sm">
-      <Text fw={600}>{pathOf(conflict)}</Text>
+      <Text fw={600}>{subjectOf(conflict)}</Text>
       <VersionDiff
         name={conflict}
-        before={now && { revision: now.revision, beta }}
-        after={revision == null ? null : { revision, beta }}
+        before={version(conflict.actualRevision)}
+        after={version(undone?.previousRevision)}
       />
     </Stack>
   );
@@ -72,50 +69,23 @@ function Overwritten({ conflict, release }: { conflict: Schemas["Conflict"]; rel
 
 function RollbackDialog({ release, close }: Closable & { release: Release }): ReactNode {
   const [{ set }, { revision }] = [useAddress(), release];
-  const [later, setLater] = useState<Schemas["Conflict"][]>([]);
-  const rollBack = async (field: Field) => {
-    const body = { message: field("message"), force: Boolean(field("force")) };
-    try {
-      const made = await once({ revision, body }, (header) =>
-        api.POST("/quorate/v1/releases/{revision}/rollback", {
-          body,
-          params: { header, path: { revision } },
-        }),
-      );
-      set({ revision: made });
-    } catch (error) {
-      if (!(error instanceof Failure && error.problem.conflicts)) throw error;
-      setLater(error.problem.conflicts);
-      return "stay";
-    }
+  const rollBack = async (body: Schemas["Rollback"]) => {
+    const made = await once({ revision, body }, (header) =>
+      api.POST("/quorate/v1/releases/{revision}/rollback", { body, params: { header, path: { revision } } }),
+    );
+    set({ revision: made });
   };
-  const title = t("Roll back revision {revision}", { revision: String(revision) });
   return (
-    <Dialog
-      title={title}
+    <ForcibleDialog
+      title={t("Roll back revision {revision}", { revision: String(revision) })}
       action={t("Roll back")}
       run={rollBack}
+      explain={(conflict) => <Overwritten conflict={conflict} release={release} />}
       close={close}
-      isWide
-      isDestructive={later.length > 0}
     >
       <Text>{t("A new release puts back what this one replaced, and deletes what it created.")}</Text>
       <Changes release={release} isReversed />
-      <MessageField />
-      {later.length > 0 && (
-        <Alert color="yellow" title={t("Nothing was changed, as these have later changes")}>
-          <Lines>{later.map(pathOf).join("\n")}</Lines>
-          {later.slice(0, DIFFS_AT_ONCE).map((conflict) => (
-            <Overwritten
-              key={`${pathOf(conflict)} ${conflict.variant}`}
-              conflict={conflict}
-              release={release}
-            />
-          ))}
-          <Checkbox name="force" mt="sm" label={t("Overwrite those later changes")} />
-        </Alert>
-      )}
-    </Dialog>
+    </ForcibleDialog>
   );
 }
 

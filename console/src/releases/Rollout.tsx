@@ -1,10 +1,10 @@
 import { Alert, Group, Paper, Progress, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { api, data } from "../api/client";
+import { api, data, type Schemas } from "../api/client";
 import { LIVE_MS } from "../api/queries";
 import { t } from "../text";
-import { Md5, pathOf, ReleaseLink } from "../ui/bits";
+import { Lines, Md5, pathOf, ReleaseLink, subjectOf } from "../ui/bits";
 import { Loaded } from "../ui/Loaded";
 import { PagedRows } from "../ui/Rows";
 
@@ -18,6 +18,31 @@ export function Unanswered({ nodes }: { nodes: string[] }): ReactNode {
   );
 }
 
+/** The listeners that the release does not reach, and that are in none of its counts. */
+function LeftOut({
+  shielded,
+  refused,
+}: Required<Pick<Schemas["Rollout"], "shielded" | "refused">>): ReactNode {
+  const warning = (title: string, lines: string[]) =>
+    lines.length > 0 && (
+      <Alert color="yellow" title={title}>
+        <Lines>{lines.join("\n")}</Lines>
+      </Alert>
+    );
+  return (
+    <>
+      {warning(
+        t("These listeners are served a variant instead"),
+        shielded.map((it) => `${subjectOf(it)}: ${t("{n:listener|listeners}", { n: it.count })}`),
+      )}
+      {warning(
+        t("These clients ask to listen, and are refused"),
+        refused.map((it) => `${it.address} · ${pathOf(it)}: ${it.reason}`),
+      )}
+    </>
+  );
+}
+
 export function Rollout({ revision }: { revision: number }): ReactNode {
   const rollout = useQuery({
     queryKey: ["rollout", revision],
@@ -27,13 +52,13 @@ export function Rollout({ revision }: { revision: number }): ReactNode {
   });
   return (
     <Loaded query={rollout}>
-      {({ listeners, confirmed, complete, pending, unanswered }) => (
+      {({ listeners, confirmed, complete, pending, unanswered, shielded = [], refused = [] }) => (
         <Paper p="sm" component="section" aria-label={t("Rollout")}>
           <Stack gap="xs">
             <Group justify="space-between" fz="sm">
               <Text fw={600} role="status">
                 {listeners === 0
-                  ? t("Published. Nobody listens to it now.")
+                  ? t("Published. It reaches no listener now.")
                   : t("Published. Confirmed by {confirmed} of {n:listener|listeners}.", {
                       confirmed,
                       n: listeners,
@@ -50,6 +75,7 @@ export function Rollout({ revision }: { revision: number }): ReactNode {
               />
             )}
             <Unanswered nodes={unanswered} />
+            <LeftOut shielded={shielded} refused={refused} />
             {pending.length > 0 && (
               <PagedRows
                 rows={pending}

@@ -2,6 +2,7 @@ import { Button, Menu, Text } from "@mantine/core";
 import { UserRound } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { PasswordDialog } from "../admin/Users";
+import { api } from "../api/client";
 import { useStatus } from "../api/queries";
 import { drafts } from "../state/drafts";
 import { session } from "../state/session";
@@ -10,7 +11,13 @@ import { t } from "../text";
 import { Lines } from "../ui/bits";
 import { Dialog } from "../ui/Dialog";
 
+/** The browser forgets the token at once, whether or not the server can void it. */
 function logOut(): void {
+  const token = session.get()?.token;
+  if (token) {
+    const request = { headers: { Authorization: `Bearer ${token}` }, keepalive: true };
+    api.POST("/quorate/v1/logout", request).catch(() => undefined);
+  }
   drafts.set({});
   session.set(null);
 }

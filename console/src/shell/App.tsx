@@ -14,6 +14,8 @@ import { Configs } from "../configs/Configs";
 import { Drafts } from "../releases/Drafts";
 import { ReleasePage } from "../releases/ReleasePage";
 import { Releases } from "../releases/Releases";
+import { ServicePage } from "../services/ServicePage";
+import { Services } from "../services/Services";
 import { useAddress } from "../state/address";
 import { session } from "../state/session";
 import { useStore } from "../state/store";
@@ -45,6 +47,8 @@ export function App(): ReactNode {
           <Route path="releases" element={<Releases />} />
           <Route path="release" element={<ReleasePage />} />
           <Route path="listeners" element={<Listeners />} />
+          <Route path="services" element={<Services />} />
+          <Route path="service" element={<ServicePage />} />
           <Route path="cluster" element={<Cluster />} />
           <Route path="namespaces" element={<Namespaces />} />
           <Route path="users" element={<Users />} />

@@ -29,23 +29,22 @@ function Banner(): ReactNode {
       t("This node does not answer"),
       t("Your drafts are kept. This page goes on by itself when the node is back."),
     );
+  } else if (status?.alarm) {
+    return banner(
+      t("The replicas differ"),
+      t("This node has stopped serving. Run quorate status, then quorate resolve. Your drafts are kept."),
+    );
   } else if (status?.serving === false) {
     const reason = status.reason ?? "";
     return banner(
       reason.startsWith("no quorum") ? t("No quorum") : t("This node is not serving"),
       t(
-        "Nothing can be read or published here until a majority of the nodes is back. Your drafts are kept. ({reason})",
+        "No config can be read or published here until a majority of the nodes is back. Your drafts are kept. ({reason})",
         { reason },
       ),
     );
   }
-  return (
-    status?.alarm &&
-    banner(
-      t("The replicas differ"),
-      t("No majority holds the same state. Stop publishing, and run quorate verify."),
-    )
-  );
+  return null;
 }
 
 export function Frame({ children }: { children: ReactNode }): ReactNode {

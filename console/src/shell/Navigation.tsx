@@ -10,6 +10,7 @@ import {
   ScrollText,
   Shield,
   Users,
+  Waypoints,
   type LucideIcon,
 } from "lucide-react";
 import type { ReactNode } from "react";
@@ -20,7 +21,11 @@ import { to, useAddress } from "../state/address";
 import { t } from "../text";
 
 /** A page about one thing, and the list that it belongs to. */
-const LISTS: Record<string, string> = { "/config": "/configs", "/release": "/releases" };
+const LISTS: Record<string, string> = {
+  "/config": "/configs",
+  "/release": "/releases",
+  "/service": "/services",
+};
 
 function useList(): string {
   const { pathname } = useLocation();
@@ -75,6 +80,8 @@ export function Navigation(): ReactNode {
       {link("/drafts", t("Drafts"), FilePen, pending)}
       {link("/releases", t("History"), History)}
       {link("/listeners", t("Listeners"), Radio)}
+      {heading(t("Discovery"))}
+      {link("/services", t("Services"), Waypoints)}
       {heading(t("Server"))}
       {link("/cluster", t("Cluster"), Network)}
       {link("/namespaces", t("Namespaces"), Boxes)}

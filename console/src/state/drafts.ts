@@ -14,11 +14,15 @@ export interface Fields {
 export interface Draft {
   name: Name;
   /** What it was made from. Null for a new config. */
-  base: (Fields & { md5: string }) | null;
+  base: (Fields & { revision: number }) | null;
   fields: Fields;
   /** Its base has been moved to somebody else's version, which its content may lack. */
   isContested?: boolean;
+  /** Once its base has been moved, the details that somebody else has changed. */
+  theirDetails?: Detail[];
 }
+
+export type Detail = (typeof DETAILS)[number];
 
 export const BLANK: Fields = { content: "", type: "text", description: "", appName: "", tags: "" };
 export const TYPES = ["yaml", "properties", "json", "toml", "xml", "html", "text"];
@@ -49,7 +53,7 @@ export function idOf({ namespace, group, dataId }: Name): string {
 
 export function baseOf(config: Config): NonNullable<Draft["base"]> {
   return {
-    md5: config.md5,
+    revision: config.revision,
     content: config.content ?? "",
     type: config.type,
     description: config.description ?? "",
@@ -69,12 +73,20 @@ export function formatOf({ name, base, fields }: Draft): string {
   return isUnstated ? typeOf(name.dataId) : fields.type;
 }
 
-export function changedDetails({ base, fields }: Draft): (typeof DETAILS)[number][] {
-  return DETAILS.filter((detail) => fields[detail] !== (base ? base[detail] : ""));
+export function differingDetails(before: Fields | null, after: Fields): Detail[] {
+  return DETAILS.filter((detail) => after[detail] !== (before?.[detail] ?? ""));
+}
+
+export function changedDetails({ base, fields }: Draft): Detail[] {
+  return differingDetails(base, fields);
 }
 
 export function isChanged(draft: Draft): boolean {
   return draft.fields.content !== draft.base?.content || changedDetails(draft).length > 0;
+}
+
+export function isBehind({ base }: Draft, current: Config | null): boolean {
+  return base?.revision !== current?.revision;
 }
 
 export function keep(draft: Draft): void {
@@ -94,6 +106,17 @@ export function rebased(draft: Draft, current: Config | null): Draft {
   return { ...draft, base, fields: { ...(base ?? draft.fields), ...own, content: draft.fields.content } };
 }
 
+/** The same edit, made from what somebody else has published, with a note of what they have changed. */
+export function overtaken(draft: Draft, current: Config | null): Draft {
+  const moved = rebased(draft, current);
+  const changed = moved.base ? differingDetails(draft.base, moved.base) : [];
+  return {
+    ...moved,
+    isContested: draft.isContested || draft.base?.content !== moved.base?.content,
+    theirDetails: [...new Set([...(draft.theirDetails ?? []), ...changed])],
+  };
+}
+
 /** It leaves out the details that were not touched, so that it keeps another's change of those. */
 export function changeOf(draft: Draft): Schemas["NewChange"] {
   const { name, base, fields } = draft;
@@ -101,7 +124,7 @@ export function changeOf(draft: Draft): Schemas["NewChange"] {
     group: name.group,
     dataId: name.dataId,
     content: fields.content,
-    ifMd5: base?.md5 ?? "",
+    ifRevision: base?.revision ?? 0,
     ...Object.fromEntries(changedDetails(draft).map((detail) => [detail, fields[detail]])),
   };
 }

@@ -21,7 +21,8 @@ interface Props<T> {
 export function Rows<T>({ rows, id, columns }: Props<T>): ReactNode {
   const shown = columns.filter((column) => column !== false);
   return (
-    <Paper style={{ overflowX: "auto" }}>
+    // Unless it is positioned, the hidden heading of the buttons widens the page.
+    <Paper pos="relative" style={{ overflowX: "auto" }}>
       <Table highlightOnHover horizontalSpacing="md">
         <Table.Thead>
           <Table.Tr>

@@ -23,7 +23,6 @@ function snippets({ namespace, group, dataId }: Name, status: Schemas["Status"])
   return {
     "Spring Boot": [
       `spring.config.import: ${quoted(`nacos:${dataId}?group=${group}`)}`,
-      "spring.cloud.nacos.discovery.enabled: false",
       "spring.cloud.nacos.config:",
       ...settings.map(([name, value]) => `  ${name}: ${quoted(value)}`),
     ].join("\n"),

@@ -10,6 +10,7 @@ function explain(error: Error): [string, string] {
     return [t("Something went wrong"), t("Reload the page. Your drafts are kept.")];
   if (error.needsLogin)
     return [t("Your login has ended"), t("Log in, then try again. Nothing you typed is lost.")];
+  if (error.isWrongPassword) return [t("The present password is wrong"), t("Correct it, then try again.")];
   if (error.isInDoubt) {
     return [
       t("The outcome is not known"),

@@ -19,6 +19,11 @@ export function pathOf({ group, dataId }: Name): string {
   return `${group}/${dataId}`;
 }
 
+/** With its variant, unless that is the main content. */
+export function subjectOf(subject: Name & { variant?: string }): string {
+  return subject.variant ? `${pathOf(subject)} (${subject.variant})` : pathOf(subject);
+}
+
 export function ConfigLink({
   name,
   tab,
