@@ -10,5 +10,5 @@ spring:
     nacos:
       server-addr: 127.0.0.1:8848
       discovery:
-        # quorate has no service discovery, and an application that cannot register does not start.
+        # This example uses configs alone.
         enabled: false
