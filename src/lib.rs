@@ -1,27 +1,36 @@
-//! A configuration server for unmodified Nacos clients, where every publish commits through Raft.
+//! A configuration and discovery server for unmodified Nacos clients, where every publish commits through Raft.
 //!
-//! The code is laid out in rooms. Imports point down this table, never up.
+//! Imports point down this table, never up. `scripts/check-imports` holds them to that.
 //!
-//! | Room | Owns |
+//! | Folder | Owns |
 //! |---|---|
-//! | [`cli`] | settings, logging, and the life of the process |
-//! | `api` | HTTP handlers, which translate and nothing else |
-//! | `service` | each operation once: validate, pass the read barrier, then read or propose |
-//! | `raft` | the replicated log: peers, membership, proposals, the read barrier |
+//! | [`cli`] | `serve` and the client commands |
+//! | `api` | HTTP and gRPC handlers, which only translate |
+//! | `node` | the parts put together, and the one state machine |
+//! | `config`, `naming`, `namespace`, `auth`, `audit` | a domain each: its commands, tables and operations |
+//! | `context` | what those operations run on: commit, the read barrier, queries of the store |
 //! | `cache` | configs in memory and in plain files, and the listeners that wait on them |
-//! | `store` | the data directory and RocksDB |
-//! | `model` | keys, configs, commands and limits, without I/O |
+//! | `raft` | consensus alone: the log, proposals, the read barrier, membership, replica checks |
+//! | `cluster` | the transport between nodes |
+//! | `store` | the data directory, and typed tables over RocksDB |
+//! | `model` | the plain types that several folders share |
 //!
 //! `docs/architecture.md` follows one publish through all of them.
 
 pub mod cli;
 
 mod api;
+mod audit;
+mod auth;
 mod cache;
-mod model;
-mod raft;
-mod service;
-mod store;
-
+mod cluster;
+mod config;
+mod context;
 mod metrics;
+mod model;
+mod namespace;
+mod naming;
+mod node;
+mod raft;
 mod runtime;
+mod store;

@@ -1,5 +1,5 @@
-//! What Prometheus is told. Events are counted here as they happen; states are read off the
-//! node's status when it is scraped, in `api::metrics`.
+//! Prometheus metrics. Events are counted here as they happen; states are read off the node's
+//! status when it is scraped, in `api::metrics`.
 
 use std::sync::LazyLock;
 
@@ -18,7 +18,7 @@ pub struct Metrics {
     pub registry: Registry,
     /// By method, route and status.
     pub requests: HistogramVec,
-    /// Those over gRPC, by type and error code.
+    /// gRPC calls, by type and error code.
     pub calls: HistogramVec,
     pub pushes: IntCounter,
     pub pushes_unconfirmed: IntCounter,

@@ -1,4 +1,4 @@
-//! Small helpers for living on the async runtime, shared by every room that does I/O.
+//! Helpers for the async runtime, shared by every folder that does I/O.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -30,15 +30,15 @@ pub async fn on_disk<T: Send + 'static>(
 pub async fn in_background<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
-    let humbly = || {
-        // A tenth of a core that others want too. Elsewhere, this would slow the whole process.
+    let niced = || {
+        // Nice 10 gets about a tenth of a contended core. Only Linux sets it per thread.
         #[cfg(target_os = "linux")]
         rustix::process::nice(10).ok();
         work()
     };
     // On a thread of its own, since one of the pool could not get its priority back.
     on_disk(|| {
-        let thread = thread::Builder::new().name("background".into()).spawn(humbly)?;
+        let thread = thread::Builder::new().name("background".into()).spawn(niced)?;
         thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     })
     .await
@@ -52,7 +52,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// The next connection. Running out of file descriptors passes, so it is waited out.
+/// The next connection. Running out of file descriptors is temporary, so this waits and retries.
 pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     let mut warned = false;
     loop {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::model::limits;
 
-/// A list in a client's JSON. Of one that is too long, it keeps only one more than a poll may have keys.
+/// A list in a client's JSON. It keeps at most `POLL_KEYS_MAX + 1` items, enough to show an excess.
 pub struct Capped<T>(pub Vec<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Capped<T> {

@@ -1,17 +1,11 @@
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 
 use axum::http::HeaderMap;
-use axum::http::request::Parts;
 use ipnet::IpNet;
 
-/// The other end of a request's connection.
-#[derive(Clone, Copy)]
-pub struct SocketPeer(pub IpAddr);
-
-/// Where a request really came from, as far as anybody trustworthy says.
-pub fn of(request: &Parts, trusted_proxies: &[IpNet]) -> IpAddr {
-    let peer = request.extensions.get().map_or(Ipv4Addr::UNSPECIFIED.into(), |&SocketPeer(ip)| ip);
-    trace(peer.to_canonical(), &request.headers, trusted_proxies).to_canonical()
+/// The client's address: the socket's peer, or the address that trusted proxies report.
+pub fn of(peer: IpAddr, headers: &HeaderMap, trusted_proxies: &[IpNet]) -> IpAddr {
+    trace(peer.to_canonical(), headers, trusted_proxies).to_canonical()
 }
 
 /// Each proxy appends its own peer to `X-Forwarded-For`. Walking back, the first address that is

@@ -1,5 +1,4 @@
-//! The console's files, as `build.rs` has made them. They are the same for everybody and hold no data,
-//! so they need no login.
+//! The console's files, as `build.rs` made them. They hold no data, so they need no login.
 
 use std::future::ready;
 
@@ -17,7 +16,7 @@ use super::gate::Route;
 
 static BUNDLE: Dir = include_dir!("$OUT_DIR/console");
 
-/// Where the page has the nonce.
+/// Replaced in the page by the nonce of its content security policy.
 const PLACEHOLDER: &str = "QUORATE_NONCE";
 
 const WITHOUT_CONSOLE: &str = r#"<!doctype html>

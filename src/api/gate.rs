@@ -7,8 +7,9 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::Request;
 use axum::http::header::AUTHORIZATION;
-use axum::http::{HeaderMap, Method};
-use axum::response::Response;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on_service};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -16,11 +17,11 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::metrics::Timer;
-use super::{Api, origins};
+use super::state::Api;
+use crate::auth::{Credentials, Who};
 use crate::model::{Hidden, Invalid};
-use crate::service::{Credentials, Who};
 
-/// Has to get a [`Caller`](crate::service::Caller) for that [`Who`] before it can use the service.
+/// A handler. It needs a [`Caller`](crate::auth::Caller) for that [`Who`] to reach any data.
 type Gated = Arc<dyn Fn(Arc<Api>, Who, Request) -> BoxFuture<'static, Response> + Send + Sync>;
 
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub struct Route {
     pub who: Who,
     /// It shows and changes no data, so a link on any site may lead to it.
     is_page: bool,
+    /// It is also served with a slash after its path.
+    pub allows_final_slash: bool,
     handler: Gated,
 }
 
@@ -47,10 +50,10 @@ impl Route {
         let handler: Gated =
             Arc::new(move |api, who, request| Box::pin(handler(api, who, request)));
         let method = method.parse().expect("a method");
-        Self { method, path: path.into(), who, is_page: false, handler }
+        Self { method, path: path.into(), who, is_page: false, allows_final_slash: false, handler }
     }
 
-    /// Its handler has no way to the service.
+    /// A static page, whose handler has no access to the node.
     pub fn page<F>(path: &str, handler: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Response> + Send + 'static,
@@ -69,21 +72,24 @@ pub fn router<F>(
 where
     F: Future<Output = Response> + Send + 'static,
 {
-    let add = |router: Router, Route { method, path, who, is_page, handler }| {
+    let add = |router: Router,
+               Route { method, path, who, is_page, allows_final_slash, handler }| {
         let method = MethodFilter::try_from(method).expect("a usual method");
         let (api, label) = (api.clone(), Arc::from(path.as_str()));
         let serve = move |request| {
             enter(&api, &label, is_page, request, &|api, request| handler(api, who, request))
                 .never_error()
         };
-        router.route(&path, on_service(method, tower::service_fn(serve)))
+        let service = on_service(method, tower::service_fn(serve));
+        let paths = allows_final_slash.then(|| format!("{path}/")).into_iter().chain([path]);
+        paths.fold(router, |router, path| router.route(&path, service.clone()))
     };
     let (router, api) = (routes.into_iter().fold(Router::new(), add), api.clone());
     let fallback = move |request| enter(&api, &"UNKNOWN".into(), false, request, &otherwise);
     router.fallback(fallback.clone()).method_not_allowed_fallback(fallback)
 }
 
-/// What every request passes. As layers of the router, these would take a box and a copy each.
+/// The metrics and the origin check. As router layers, each would cost a box and a copy.
 fn enter<F: Future<Output = Response>>(
     api: &Arc<Api>,
     route: &Arc<str>,
@@ -92,9 +98,10 @@ fn enter<F: Future<Output = Response>>(
     handler: &dyn Fn(Arc<Api>, Request) -> F,
 ) -> impl Future<Output = Response> + use<F> {
     let timer = Timer::start(request.method(), route.clone());
-    let answer = match is_page || api.origins.admit(request.headers()) {
-        true => handler(api.clone(), request).left_future(),
-        false => ready(origins::refusal()).right_future(),
+    let refusal = if is_page { None } else { api.origins.refusal(request.headers(), &api.node) };
+    let answer = match refusal {
+        None => handler(api.clone(), request).left_future(),
+        Some(reason) => ready((StatusCode::FORBIDDEN, reason).into_response()).right_future(),
     };
     answer.inspect(|response| timer.stop(response.status()))
 }
@@ -129,7 +136,7 @@ pub fn credentials(
     Ok(given.map_or(Credentials::None, |(user, secret)| password(&user, &secret)))
 }
 
-/// Of an HTTP request. The maintainer client sends `accessToken` as a header.
+/// The credentials of an HTTP request. The maintainer client sends `accessToken` as a header.
 pub fn http_credentials(
     headers: &HeaderMap,
     mut parameter: impl FnMut(&'static str) -> Result<Option<String>, Invalid>,
@@ -141,4 +148,17 @@ pub fn http_credentials(
             None => parameter(name),
         }
     })
+}
+
+/// The first value of the parameter `name` that is not blank.
+pub fn query_parameter(head: &Parts, name: &str) -> Option<String> {
+    let mut pairs = form_urlencoded::parse(head.uri.query()?.as_bytes());
+    pairs
+        .find(|(given, value)| given == name && !value.trim().is_empty())
+        .map(|(_, value)| value.into())
+}
+
+/// The credentials in the headers or the query string, which are known before the body is read.
+pub fn head_credentials(head: &Parts) -> Credentials {
+    http_credentials(&head.headers, |name| Ok(query_parameter(head, name))).unwrap_or_default()
 }

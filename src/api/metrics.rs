@@ -8,9 +8,10 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use prometheus::{Gauge, GaugeVec, IntCounterVec, Opts, Registry, TextEncoder};
 
-use super::Api;
+use super::state::Api;
 use crate::metrics::{METRICS, add};
-use crate::service::{NodeStatus, Role};
+use crate::node::NodeStatus;
+use crate::raft::{Doubt, Role};
 
 /// Its labels come from closed sets, so that no client can make new series.
 pub struct Timer {
@@ -49,7 +50,7 @@ pub fn scrape(api: &Api) -> Response {
 }
 
 fn states(api: &Api) -> prometheus::Result<Registry> {
-    let NodeStatus { raft, configs, listeners, reads } = api.service.status();
+    let NodeStatus { raft, configs, listeners, reads, refused_listens } = api.node.monitor.status();
     let voters = || raft.members.iter().filter(|member| member.is_voter);
     let verified_at =
         raft.findings.verified_at.and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
@@ -71,8 +72,33 @@ fn states(api: &Api) -> prometheus::Result<Registry> {
     gauge("quorate_connections_max", "The limit on those.", connections_max as u64)?;
     let keys = listeners.standing_keys as u64;
     gauge("quorate_grpc_listened_keys", "Keys that gRPC clients listen to.", keys)?;
-    gauge("quorate_diverged", "1 while this replica is being rebuilt.", raft.is_diverged.into())?;
-    gauge("quorate_verify_alarm", "1 if no majority agrees.", raft.findings.alarm.into())?;
+    gauge(
+        "quorate_refused_listens",
+        "Keys that clients ask to listen to, and may not.",
+        refused_listens as u64,
+    )?;
+    let registry_counts = api.node.catalog.counts();
+    for (name, help, count) in [
+        ("quorate_services", "Services.", registry_counts.services),
+        ("quorate_instances", "Their instances.", registry_counts.instances),
+        ("quorate_instances_unhealthy", "Those that are unhealthy.", registry_counts.unhealthy),
+        ("quorate_subscriptions", "Subscriptions on this node.", registry_counts.subscriptions),
+        (
+            "quorate_registrations_uncommitted",
+            "Registrations that wait for a quorum.",
+            registry_counts.uncommitted,
+        ),
+    ] {
+        gauge(name, help, count as u64)?;
+    }
+    let is_diverged = raft.doubt == Some(Doubt::Diverged);
+    gauge("quorate_diverged", "1 while this replica is being rebuilt.", is_diverged.into())?;
+    let alarm = raft.doubt.is_some_and(Doubt::needs_decision);
+    gauge(
+        "quorate_verify_alarm",
+        "1 while an operator has to say whose data is right.",
+        alarm.into(),
+    )?;
     let seconds = verified_at.unwrap_or_default().as_secs();
     gauge("quorate_verified_timestamp_seconds", "When it last matched a majority.", seconds)?;
 
@@ -97,6 +123,8 @@ fn states(api: &Api) -> prometheus::Result<Registry> {
     let nacos = add(&registry, GaugeVec::new(nacos, &["module", "name"])?)?;
     nacos.with_label_values(&["config", "longPolling"]).set(listeners.polls as f64);
     nacos.with_label_values(&["core", "longConnection"]).set(api.clients.count() as f64);
+    nacos.with_label_values(&["naming", "serviceCount"]).set(registry_counts.services as f64);
+    nacos.with_label_values(&["naming", "ipCount"]).set(registry_counts.instances as f64);
     nacos.with_label_values(&["config", "configCount"]).set(configs as f64);
     Ok(registry)
 }

@@ -17,29 +17,34 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::client_address::SocketPeer;
-use super::tls::{self, Port, Socket};
-use super::{Api, router};
+use super::link;
+use super::router::router;
+use super::state::Api;
+use super::tls::{Port, Socket, secure};
 use crate::metrics::{Limit, METRICS};
+use crate::model::Unavailable;
 use crate::runtime::accept;
-use crate::service::Unavailable;
 
 /// Longer than any request waits for the cluster.
 const DRAIN_TIME_MAX: Duration = Duration::from_secs(15);
 
-/// Connections over the limit that are being told so. Any more are closed without a word.
+/// How many connections over the limit get a 503 at once. Any more are just closed.
 pub const REFUSALS_AT_ONCE: usize = 64;
 const REFUSAL_TIME_MAX: Duration = Duration::from_secs(1);
 
 /// The ends of the paths that are answered even over the limit.
 const ALWAYS_SERVED: [&str; 3] = ["/liveness", "/metrics", "/actuator/prometheus"];
 
-/// The largest head of a request. It has room for the longest URL.
+/// The largest head of a request. The longest URL fits.
 const HEAD_BYTES_MAX: usize = 128 << 10;
+
+/// What the kernel holds for a client that does not read. By default that is megabytes.
+#[cfg(target_os = "linux")]
+const UNSENT_BYTES_MAX: u32 = 128 << 10;
 
 /// Serves until `stop`, then returns once the requests under way have been answered.
 pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Output = ()>) {
-    let (room, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
+    let (slots, client_timeout) = (api.connections.clone(), api.limits.client_timeout);
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
     let router = TowerToHyperService::new(router(&api));
     let (connections, stopping) = (GracefulShutdown::new(), CancellationToken::new());
@@ -47,15 +52,17 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
     http.timer(TokioTimer::new())
         .header_read_timeout(client_timeout)
         .max_buf_size(HEAD_BYTES_MAX)
+        // Or hyper would copy every answer, and keep the copy for as long as the connection lasts.
+        .writev(true)
         .title_case_headers(true);
 
     let accepting = async {
         loop {
             let (socket, peer) = accept(&listener).await;
-            let Ok(place) = room.clone().try_acquire_owned() else {
-                if let Ok(turn) = refusals.clone().try_acquire_owned() {
+            let Ok(place) = slots.clone().try_acquire_owned() else {
+                if let Ok(slot) = refusals.clone().try_acquire_owned() {
                     let answer = answer_over_limit(api.clone(), socket, router.clone());
-                    tokio::spawn(timeout(REFUSAL_TIME_MAX, answer).map(|_| drop(turn)));
+                    tokio::spawn(timeout(REFUSAL_TIME_MAX, answer).map(|_| drop(slot)));
                 } else {
                     METRICS.refusals(Limit::Connections).inc();
                 }
@@ -65,17 +72,20 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
             #[cfg(target_os = "linux")]
             socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(client_timeout)).ok();
 
-            let router = router.clone();
+            #[cfg(target_os = "linux")]
+            socket2::SockRef::from(&socket).set_tcp_notsent_lowat(UNSENT_BYTES_MAX).ok();
+            let (router, link) = (router.clone(), link::of_socket(&socket, peer.ip()));
             let service = service_fn(move |mut request: hyper::Request<_>| {
-                request.extensions_mut().insert(SocketPeer(peer.ip()));
+                request.extensions_mut().insert(link.clone());
                 router.call(request)
             });
             let (api, http, watcher) = (api.clone(), http.clone(), connections.watcher());
             let stopping = stopping.clone();
             tokio::spawn(async move {
                 let _place = place;
-                let socket =
-                    stopping.run_until_cancelled(tls::secure(&api, socket, Port::Http)).await??;
+                let socket = stopping
+                    .run_until_cancelled(secure(api.tls.as_deref(), socket, Port::Http))
+                    .await??;
                 // hyper drops a request's future when its socket closes, which frees a held poll.
                 watcher.watch(http.serve_connection(TokioIo::new(socket), service)).await.ok()
             });
@@ -99,7 +109,7 @@ async fn answer_over_limit(
     socket: TcpStream,
     router: TowerToHyperService<Router>,
 ) -> io::Result<()> {
-    let Some(socket) = tls::secure(&api, socket, Port::Http).await else { return Ok(()) };
+    let Some(socket) = secure(api.tls.as_deref(), socket, Port::Http).await else { return Ok(()) };
     let mut socket = BufReader::new(socket);
     let start = socket.fill_buf().await?;
     let path = start.split(|byte| b" ?".contains(byte)).nth(1).unwrap_or_default();

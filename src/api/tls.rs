@@ -19,7 +19,6 @@ use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 
-use super::Api;
 use crate::metrics::METRICS;
 use crate::runtime::{crypto, on_disk};
 
@@ -46,7 +45,7 @@ pub struct TlsFiles {
 
 pub struct Tls {
     files: TlsFiles,
-    /// Clients may also do without.
+    /// Clients may also connect without TLS.
     is_optional: bool,
     /// By [`Port`], with what they were made from.
     current: RwLock<([Arc<ServerConfig>; 2], Texts)>,
@@ -100,7 +99,8 @@ impl Tls {
         } else if self.is_optional {
             return Ok(Either::Left(socket));
         } else if port == Port::Http {
-            let answer = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\nthis port speaks TLS; use https\n";
+            let answer = "HTTP/1.1 400 Bad Request\r\nConnection: \
+                close\r\n\r\nthis port speaks TLS; use https\n";
             socket.write_all(answer.as_bytes()).await?;
             socket.shutdown().await?;
             // To the end, so that no reset overtakes the answer.
@@ -108,17 +108,6 @@ impl Tls {
         }
         Err(io::Error::other("the client does not use TLS"))
     }
-}
-
-/// `None` if the client fails the handshake.
-pub(super) async fn secure(api: &Api, socket: TcpStream, port: Port) -> Option<Socket> {
-    let Some(tls) = &api.tls else { return Some(Either::Left(socket)) };
-    let peer = socket.peer_addr().ok()?;
-    // Boxed, or the task of every connection would keep room for a handshake.
-    let handshake = Box::pin(timeout(HANDSHAKE_TIME_MAX, tls.accept(socket, port)));
-    let result = handshake.await.unwrap_or_else(|late| Err(late.into()));
-    // Only for debugging: strangers must not be able to fill the log.
-    result.inspect_err(|error| tracing::debug!(%peer, %error, "a TLS handshake failed")).ok()
 }
 
 impl TlsFiles {
@@ -177,4 +166,15 @@ fn certificates(text: &[u8]) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let found = found.ok().context("it is not well-formed PEM")?;
     ensure!(!found.is_empty(), "it holds no certificate in PEM");
     Ok(found)
+}
+
+/// `None` if the client fails the handshake.
+pub async fn secure(tls: Option<&Tls>, socket: TcpStream, port: Port) -> Option<Socket> {
+    let Some(tls) = tls else { return Some(Either::Left(socket)) };
+    let peer = socket.peer_addr().ok()?;
+    // Boxed, or the handshake would enlarge the task of every connection.
+    let handshake = Box::pin(timeout(HANDSHAKE_TIME_MAX, tls.accept(socket, port)));
+    let result = handshake.await.unwrap_or_else(|late| Err(late.into()));
+    // At debug level, so that unauthenticated clients cannot fill the log.
+    result.inspect_err(|error| tracing::debug!(%peer, %error, "a TLS handshake failed")).ok()
 }

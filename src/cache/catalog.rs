@@ -1,55 +1,47 @@
-//! Every config's metadata, namespace and account, indexed for each way that they are asked for.
+//! Every config's metadata, indexed for each way that it is asked for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{
-    Access, ChangeId, Config, ConfigKey, Family, Namespace, Namespaces, Page, Receipts,
-};
+use super::tables::CONFIGS;
+use crate::model::{ChangeId, Config, ConfigKey, Page, Variants};
 use crate::store::View;
 
 #[derive(Default)]
 pub struct Catalog {
-    families: HashMap<ConfigKey, Family>,
+    configs: HashMap<ConfigKey, Variants>,
     /// The keys that have a main variant. It counts and skips without visiting them.
     ordered: indexset::BTreeSet<ConfigKey>,
     by_id: HashMap<ChangeId, ConfigKey>,
-    namespaces: Arc<Namespaces>,
-    pub(super) access: Arc<Access>,
-    pub receipts: Receipts,
-    /// The namespaces in which publishes through Nacos's API are checked too.
-    pub syntax_checks: HashSet<String>,
+    /// The keys that have gray variants, and no main one.
+    gray_only: BTreeSet<ConfigKey>,
+    /// How many keys each namespace has, whether or not it has been created.
+    occupied: BTreeMap<String, usize>,
 }
 
 impl Catalog {
     pub fn load(view: &View) -> io::Result<Self> {
-        let mut catalog = Self {
-            namespaces: view.namespaces()?.into(),
-            access: view.access()?.into(),
-            receipts: view.receipts()?,
-            syntax_checks: view.syntax_checks()?,
-            ..Self::default()
-        };
-        view.scan_configs("", None, |key, family| {
-            catalog.set_family(&key, family);
-            Ok(ControlFlow::Continue(()))
-        })?;
+        let mut catalog = Self::default();
+        for row in view.all(CONFIGS) {
+            let (key, variants) = row?;
+            catalog.set_variants(&key, variants);
+        }
         Ok(catalog)
     }
 
-    pub fn family(&self, key: &ConfigKey) -> Option<&Family> {
-        self.families.get(key)
+    pub fn variants(&self, key: &ConfigKey) -> Option<&Variants> {
+        self.configs.get(key)
     }
 
     pub fn main(&self, key: &ConfigKey) -> Option<&Arc<Config>> {
-        self.family(key)?.main()
+        self.variants(key)?.main()
     }
 
-    /// Also those that have only gray variants.
+    /// All keys, including those that have only gray variants.
     pub fn keys(&self) -> impl Iterator<Item = &ConfigKey> {
-        self.families.keys()
+        self.configs.keys()
     }
 
     pub fn main_keys(&self) -> Vec<ConfigKey> {
@@ -98,15 +90,36 @@ impl Catalog {
         Some((key.clone(), self.main(key)?.clone()))
     }
 
-    pub fn namespaces(&self) -> &Arc<Namespaces> {
-        &self.namespaces
+    /// The ids of the namespaces that hold anything.
+    pub fn occupied(&self) -> impl Iterator<Item = &String> {
+        self.occupied.keys()
     }
 
-    pub(super) fn set_family(&mut self, key: &ConfigKey, family: Family) {
-        let id = family.main().map(|main| main.id);
-        let old = match family.members() {
-            [] => self.families.remove(key),
-            _ => self.families.insert(key.clone(), family),
+    pub fn gray_only(&self) -> impl Iterator<Item = &ConfigKey> {
+        self.gray_only.iter()
+    }
+
+    fn count_key(&mut self, namespace: &str, has_come: bool) {
+        let count = self.occupied.entry(namespace.into()).or_default();
+        *count = if has_come { *count + 1 } else { *count - 1 };
+        if *count == 0 {
+            self.occupied.remove(namespace);
+        }
+    }
+
+    pub(super) fn set_variants(&mut self, key: &ConfigKey, variants: Variants) {
+        let exists = !variants.members().is_empty();
+        if exists != self.configs.contains_key(key) {
+            self.count_key(key.parts()[0], exists);
+        }
+        match exists && variants.main().is_none() {
+            true => self.gray_only.insert(key.clone()),
+            false => self.gray_only.remove(key),
+        };
+        let id = variants.main().map(|main| main.id);
+        let old = match variants.members() {
+            [] => self.configs.remove(key),
+            _ => self.configs.insert(key.clone(), variants),
         };
         let old_id = old.and_then(|old| old.main().map(|main| main.id));
         if id == old_id {
@@ -121,29 +134,19 @@ impl Catalog {
             self.ordered.insert(key.clone());
         }
     }
-
-    pub(super) fn set_namespace(&mut self, id: &str, namespace: Option<Namespace>) {
-        let namespaces = Arc::make_mut(&mut self.namespaces);
-        match namespace {
-            Some(namespace) => namespaces.insert(id.into(), namespace),
-            None => namespaces.remove(id),
-        };
-    }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::model::samples::{key, published};
+    use crate::node::samples::{key, published};
 
     #[test]
     fn pages_are_slices_of_the_sorted_keys() {
-        let family = published(&[("a", "x")], 1).families.remove(&key("a")).unwrap();
+        let variants = published(&[("a", "x")], 1).configs.remove(&key("a")).unwrap();
         let (mut catalog, mut sorted) = (Catalog::default(), BTreeSet::new());
         let mut random = StdRng::seed_from_u64(1);
         let namespaces = ["d", "dev", "dev-2", "dev0", "配"];
@@ -153,10 +156,10 @@ mod tests {
             let key = key.unwrap();
             // It grows past several nodes of the tree, and shrinks again.
             if random.random_bool(if step < 10_000 { 0.9 } else { 0.05 }) {
-                catalog.set_family(&key, family.clone());
+                catalog.set_variants(&key, variants.clone());
                 sorted.insert(key);
             } else {
-                catalog.set_family(&key, Family::default());
+                catalog.set_variants(&key, Variants::default());
                 sorted.remove(&key);
             }
             if step % 200 == 0 {

@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 
 use crate::model::{ConfigKey, Md5, limits};
 
-/// Leaves room for the suffix within the 255 bytes that file systems allow.
+/// Leaves space for the suffix within the 255 bytes that file systems allow.
 const NAME_BYTES_MAX: usize = 200;
 
 pub struct Disk {
@@ -67,7 +68,7 @@ impl Disk {
     }
 
     /// Removes the files that belong to none of `keys`, and queues the keys that have no file.
-    pub fn take_stock(&self, keys: Vec<ConfigKey>) {
+    pub fn reconcile_files(&self, keys: Vec<ConfigKey>) {
         let wanted: HashSet<_> = keys.iter().map(file_name).collect();
         let mut present = HashSet::new();
         let entries = walkdir::WalkDir::new(&self.root).min_depth(1).into_iter().flatten();

@@ -1,18 +1,38 @@
 //! The catalog, and as many contents as the budget allows.
 
+use std::collections::HashMap;
+
 use bytes::Bytes;
 use parking_lot::{RwLock, RwLockReadGuard};
 use quick_cache::sync::{DefaultLifecycle, PlaceholderGuard};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
-use super::{Catalog, LocalDataChangeEvent};
-use crate::model::{Batch, Change, ChangeId, ConfigKey, Family};
+use super::Catalog;
+use crate::model::{Change, ChangeId, ConfigKey, Variants};
 
 type Lifecycle = DefaultLifecycle<ChangeId, Bytes>;
 
 /// The right to fill in a content that is not in memory. Other readers of it wait meanwhile.
 pub type Vacancy<'a> =
     PlaceholderGuard<'a, ChangeId, Bytes, ByLength, DefaultHashBuilder, Lifecycle>;
+
+/// What a run of log entries has done to the configs.
+#[derive(Default)]
+pub struct Update {
+    /// Empty for a key that has gone.
+    pub configs: HashMap<ConfigKey, Variants>,
+    pub contents: Vec<(ChangeId, Bytes)>,
+    pub changes: Vec<Change>,
+}
+
+/// A config was published or deleted, and this node now serves the result.
+#[derive(Debug)]
+pub struct LocalDataChangeEvent {
+    pub key: ConfigKey,
+    pub variants: Variants,
+    /// Its main variant was created or deleted.
+    pub came_or_went: bool,
+}
 
 pub struct Memory {
     /// Taken before the lock inside `contents`, never after.
@@ -57,55 +77,47 @@ impl Memory {
         self.contents.get_value_or_guard_async(&id).await
     }
 
-    /// The content if it is here. Does not make it any hotter.
+    /// The content if it is in memory. Does not count as a use for eviction.
     pub fn peek_content(&self, id: ChangeId) -> Option<Bytes> {
         self.contents.peek(&id)
     }
 
-    pub fn update(&self, batch: &Batch) -> Vec<LocalDataChangeEvent> {
+    pub fn update(&self, update: &Update, meanwhile: impl FnOnce()) -> Vec<LocalDataChangeEvent> {
         let mut catalog = self.catalog.write();
-        for (id, content) in &batch.contents {
+        for (id, content) in &update.contents {
             self.contents.insert(*id, content.clone());
         }
-        for replaced in batch.changes.iter().filter_map(Change::before) {
+        for replaced in update.changes.iter().filter_map(Change::before) {
             self.contents.remove(&replaced.change);
         }
-        for (id, namespace) in &batch.namespaces {
-            catalog.set_namespace(id, namespace.clone());
-        }
-        for (namespace, is_on) in &batch.syntax_checks {
-            match is_on {
-                true => catalog.syntax_checks.insert(namespace.clone()),
-                false => catalog.syntax_checks.remove(namespace),
-            };
-        }
-        batch.receipts.iter().for_each(|receipt| catalog.receipts.add(*receipt));
-        if let Some(access) = &batch.access {
-            catalog.access = access.clone();
-        }
-        let apply = |(key, family): (&ConfigKey, &Family)| {
-            let came_or_went = catalog.main(key).is_some() != family.main().is_some();
-            catalog.set_family(key, family.clone());
-            LocalDataChangeEvent { key: key.clone(), family: family.clone(), came_or_went }
+        meanwhile();
+        let apply = |(key, variants): (&ConfigKey, &Variants)| {
+            let came_or_went = catalog.main(key).is_some() != variants.main().is_some();
+            catalog.set_variants(key, variants.clone());
+            LocalDataChangeEvent { key: key.clone(), variants: variants.clone(), came_or_went }
         };
-        batch.families.iter().map(apply).collect()
+        update.configs.iter().map(apply).collect()
     }
 
     /// Swaps in another catalog, and returns an event for each key that changed, came or went.
-    pub fn replace(&self, new: Catalog) -> Vec<LocalDataChangeEvent> {
+    pub fn replace(&self, new: Catalog, meanwhile: impl FnOnce()) -> Vec<LocalDataChangeEvent> {
         let events = {
             let old = self.catalog.read();
-            let went = old.keys().filter(|key| new.family(key).is_none());
-            let changed = new.keys().filter(|key| old.family(key) != new.family(key));
+            let went = old.keys().filter(|key| new.variants(key).is_none());
+            let changed = new.keys().filter(|key| old.variants(key) != new.variants(key));
             let event = |key: &ConfigKey| LocalDataChangeEvent {
                 key: key.clone(),
-                family: new.family(key).cloned().unwrap_or_default(),
+                variants: new.variants(key).cloned().unwrap_or_default(),
                 came_or_went: old.main(key).is_some() != new.main(key).is_some(),
             };
             went.chain(changed).map(event).collect()
         };
         self.contents.clear();
-        let _old = std::mem::replace(&mut *self.catalog.write(), new);
+        let mut catalog = self.catalog.write();
+        let old = std::mem::replace(&mut *catalog, new);
+        meanwhile();
+        // In this order, so that no reader waits while the old one is freed.
+        drop((catalog, old));
         events
     }
 }

@@ -5,43 +5,54 @@
 //! raises a [`LocalDataChangeEvent`], in that order: a woken listener finds the new value.
 //!
 //! The cache is as current as this node is. Whether that is current enough is the business of the
-//! read barrier, a room above.
+//! read barrier, in `raft/`.
 
 mod catalog;
 mod disk;
+mod dump_writer;
 mod listeners;
 mod memory;
-mod scribe;
+mod refused_listens;
+mod tables;
 
 use std::io;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use bytes::Bytes;
-use tokio::sync::watch;
+use tokio::sync::Semaphore;
 
 pub use self::catalog::Catalog;
 use self::disk::Disk;
-pub use self::listeners::{Bell, ListenerCounts, LocalDataChangeEvent, Place, Subscription, Watch};
-use self::listeners::{Listeners, Patterns};
-use self::memory::Memory;
+pub use self::dump_writer::keep_files;
+pub use self::listeners::{ListenerCounts, Notifier, PatternWatch, Registration, Subscription};
+use self::listeners::{Listeners, Patterns, count_rollout};
+pub use self::memory::Update;
+use self::memory::{LocalDataChangeEvent, Memory};
+pub use self::refused_listens::{REFUSED_LISTENS_MAX, RefusedListens};
+pub use self::tables::{CONFIGS, CONTENTS, read_content};
 use crate::model::{
-    Access, Audience, Batch, Config, ConfigKey, Expected, Family, Headcount, Interest, KeyPattern,
-    ListenerQuery, Namespaces, Pick, Receipt, Retry, Sightings, Stored, Variant, Version,
+    Audience, ClientFingerprint, Config, ConfigKey, Expected, Interest, KeyPattern,
+    ListenerMatches, ListenerQuery, Pick, RolloutCount, Variant, Variants, Version,
 };
 use crate::runtime::on_disk;
-use crate::store::Store;
+use crate::store::{Store, View};
+
+/// Each read that misses memory holds a whole content, which no budget counts yet.
+const COLD_READS_AT_ONCE: usize = 4;
 
 pub struct Cache {
+    pub refused_listens: RefusedListens,
+    cold_reads: Semaphore,
     memory: Memory,
     disk: Disk,
     store: Arc<Store>,
     listeners: Listeners,
     patterns: Patterns,
-    access_changes: watch::Sender<()>,
-    /// Of configs, since the start.
+    /// How many config changes have been applied since the start.
     changes: AtomicU64,
     reads: [AtomicU64; 3],
 }
@@ -64,20 +75,30 @@ impl Cache {
     /// Loads every config of `store`. Up to `content_bytes_max` of their contents stay in memory.
     pub fn load(store: Arc<Store>, content_bytes_max: u64) -> io::Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            memory: Memory::new(Catalog::load(&store.view()?)?, content_bytes_max),
+            refused_listens: RefusedListens::default(),
+            cold_reads: Semaphore::new(COLD_READS_AT_ONCE),
+            memory: Memory::new(Catalog::load(&View::new(&store)?)?, content_bytes_max),
             disk: Disk::new(store.cache_dir()),
             store,
             listeners: Listeners::default(),
             patterns: Patterns::default(),
-            access_changes: watch::Sender::default(),
             changes: AtomicU64::new(0),
             reads: Default::default(),
         }))
     }
 
-    /// Holding this holds up every change, so it is for brief looks.
+    /// The guard blocks every change, so hold it only briefly.
     pub fn catalog(&self) -> impl Deref<Target = Catalog> {
         self.memory.catalog()
+    }
+
+    /// Empty if there is no such config.
+    pub fn variants(&self, key: &ConfigKey) -> Variants {
+        self.catalog().variants(key).cloned().unwrap_or_default()
+    }
+
+    pub fn has(&self, key: &ConfigKey) -> bool {
+        self.catalog().main(key).is_some()
     }
 
     /// Reads from memory, else from a file whose MD5 is right, else from the store.
@@ -86,7 +107,7 @@ impl Cache {
         key: &ConfigKey,
         pick: &Pick,
     ) -> io::Result<Option<Version>> {
-        let config = self.catalog().family(key).and_then(|family| family.pick(pick));
+        let config = self.catalog().variants(key).and_then(|variants| variants.pick(pick));
         let Some(config) = config else { return Ok(None) };
         // Of many readers that miss at once, one fetches the content and the others wait for it.
         let vacancy = match self.memory.content_or_vacancy(config.change).await {
@@ -97,6 +118,7 @@ impl Cache {
             Err(vacancy) => vacancy,
         };
 
+        let _permit = self.cold_reads.acquire().await;
         let (cache, key, wanted) = (self.clone(), key.clone(), config.clone());
         let content = on_disk(move || cache.read_cold(key, &wanted)).await?;
         vacancy.insert(content.clone()).ok();
@@ -113,28 +135,27 @@ impl Cache {
             self.disk.queue([key]);
         }
         self.count(Source::Store);
-        self.store.view()?.content(config)
+        read_content(&View::new(&self.store)?, config)
     }
 
     /// The content that a key's file should have, without counting as a read.
     fn content_to_dump(&self, key: &ConfigKey) -> io::Result<Option<Bytes>> {
         let Some(config) = self.catalog().main(key).cloned() else { return Ok(None) };
         let in_memory = self.memory.peek_content(config.change);
-        in_memory.map_or_else(|| self.store.view()?.content(&config), Ok).map(Some)
+        in_memory.map_or_else(|| read_content(&View::new(&self.store)?, &config), Ok).map(Some)
     }
 
-    /// Takes in a batch that the store already has. Readers see all of it or none.
-    pub fn dump(&self, batch: &Batch, committed_at: Instant) {
-        let events = self.memory.update(batch);
-        self.changes.fetch_add(batch.changes.len() as u64, Relaxed);
-        self.access_changes.send_if_modified(|()| batch.access.is_some());
+    /// Applies an update that the store already has. Readers see all of it or none. They also wait
+    /// while `meanwhile` runs, so that they never check the old configs against newer grants.
+    pub fn dump(&self, update: &Update, committed_at: Instant, meanwhile: impl FnOnce()) {
+        let events = self.memory.update(update, meanwhile);
+        self.changes.fetch_add(update.changes.len() as u64, Relaxed);
         self.announce(&events, committed_at);
     }
 
-    /// Starts over from the store, after a snapshot has replaced its state.
-    pub fn reload(&self) -> io::Result<()> {
-        let events = self.memory.replace(Catalog::load(&self.store.view()?)?);
-        self.access_changes.send_replace(());
+    /// Starts over from `view`, after a snapshot has replaced the state.
+    pub fn reload(&self, view: &View, meanwhile: impl FnOnce()) -> io::Result<()> {
+        let events = self.memory.replace(Catalog::load(view)?, meanwhile);
         self.announce(&events, Instant::now());
         Ok(())
     }
@@ -145,37 +166,38 @@ impl Cache {
         self.patterns.raise(events, committed_at);
     }
 
-    /// Registers a listener. It compares only afterwards, so no change can fall in between.
-    pub fn subscribe(&self, audience: Audience, interests: Vec<Interest>) -> Subscription<'_> {
-        Subscription::new(&self.listeners, &self.memory, audience, interests)
+    /// Registers a long poll. It compares MD5s only afterwards, so no change can fall in between.
+    pub fn subscribe(
+        &self,
+        audience: Audience,
+        client: ClientFingerprint,
+        interests: Vec<Interest>,
+    ) -> Subscription<'_> {
+        Subscription::new(&self.listeners, &self.memory, audience, client, interests)
     }
 
-    /// Registers a listener that stays, and says whether it is out of date already.
+    /// Registers a gRPC listener, and says whether it is out of date already.
     pub fn follow(
         &self,
         audience: Audience,
         interest: Interest,
-        bell: Arc<dyn Bell>,
-    ) -> (Place, bool) {
-        self.listeners.follow(&self.memory, audience, interest, bell)
+        notifier: Arc<dyn Notifier>,
+    ) -> (Registration, bool) {
+        self.listeners.follow(&self.memory, audience, interest, notifier)
     }
 
-    /// Rings `bell` for each key of `pattern` that comes or goes. `None` if too many are watched.
-    pub fn watch(&self, pattern: &KeyPattern, bell: Arc<dyn Bell>) -> Option<Watch> {
-        self.patterns.watch(pattern, bell)
+    /// Calls `notifier` when a key of `pattern` is created or deleted. `None` at the pattern limit.
+    pub fn watch(&self, pattern: &KeyPattern, notifier: Arc<dyn Notifier>) -> Option<PatternWatch> {
+        self.patterns.watch(pattern, notifier)
     }
 
-    pub fn access_changes(&self) -> watch::Receiver<()> {
-        self.access_changes.subscribe()
-    }
-
-    pub fn sightings(&self, query: &ListenerQuery) -> Sightings {
+    pub fn matches(&self, query: &ListenerQuery) -> ListenerMatches {
         self.listeners.answer(query)
     }
 
     /// `targets` are in the order of their keys.
-    pub fn headcounts(&self, targets: &[Expected]) -> Vec<Headcount> {
-        self.listeners.headcounts(&self.memory, targets)
+    pub fn rollout_counts(&self, targets: &[Expected]) -> Vec<(ClientFingerprint, RolloutCount)> {
+        count_rollout(&self.listeners, &self.memory, targets)
     }
 
     pub fn listener_counts(&self) -> ListenerCounts {
@@ -193,23 +215,5 @@ impl Cache {
 
     fn count(&self, source: Source) {
         self.reads[source as usize].fetch_add(1, Relaxed);
-    }
-}
-
-impl Stored for Cache {
-    fn family(&self, key: &ConfigKey) -> Family {
-        self.catalog().family(key).cloned().unwrap_or_default()
-    }
-
-    fn namespaces(&self) -> Arc<Namespaces> {
-        self.catalog().namespaces().clone()
-    }
-
-    fn access(&self) -> Arc<Access> {
-        self.catalog().access.clone()
-    }
-
-    fn receipt(&self, retry: &Retry) -> (Option<Receipt>, u64) {
-        self.catalog().receipts.look_up(retry)
     }
 }

@@ -7,10 +7,11 @@ use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use tokio::time::{sleep, timeout};
 
-use crate::model::{Address, FIRST_ADMIN};
-use crate::service::{Who, hash_password, random_password};
-use crate::store::{self, admin_reset};
-use crate::{api, raft};
+use crate::auth::{FIRST_ADMIN, Who, hash_password, random_password};
+use crate::cluster::reset_admin_by_peer_port;
+use crate::model::Address;
+use crate::store::admin_reset;
+use crate::{api, store};
 
 /// A running node looks for the request every second.
 const NOTICE_TIME_MAX: Duration = Duration::from_secs(5);
@@ -36,7 +37,7 @@ pub async fn reset_admin(options: ResetAdmin) -> anyhow::Result<()> {
     if let Some(server) = &options.server {
         let secret = options.cluster_secret.unwrap_or_default().parse();
         let secret = secret.map_err(|why| anyhow!("QUORATE_CLUSTER_SECRET: {why}"))?;
-        let asked = raft::reset_admin(server, secret, hash).await;
+        let asked = reset_admin_by_peer_port(server, secret, hash).await;
         asked.with_context(|| {
             format!("cannot reset the password through the peer port of {server}")
         })?;
@@ -54,7 +55,8 @@ pub async fn reset_admin(options: ResetAdmin) -> anyhow::Result<()> {
         };
         if timeout(NOTICE_TIME_MAX, noticed).await.is_err() {
             eprintln!(
-                "this takes effect once that node runs with QUORATE_AUTH=true and has a quorum"
+                "this takes effect once that node runs and has a quorum, \
+                 in a cluster that has had logins on"
             );
         }
     }
@@ -67,7 +69,7 @@ pub fn routes() -> anyhow::Result<()> {
     let row = |(what, who)| {
         let who = match who {
             Who::Anyone => "anyone",
-            Who::User => "users",
+            Who::User | Who::Discoverer => "users",
             Who::Admin | Who::Rescuer => "admins",
         };
         format!("{what}\t{who}")

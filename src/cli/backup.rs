@@ -12,8 +12,12 @@ use tempfile::NamedTempFile;
 use tokio::time::timeout;
 
 use super::remote::Remote;
-use crate::raft;
-use crate::store::{self, Note, Store};
+use super::security::keep_files_private;
+use crate::cache::CONFIGS;
+use crate::node::Command;
+use crate::raft::Doubt;
+use crate::store::{Note, Store};
+use crate::{raft, store};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 const SILENCE_MAX: Duration = Duration::from_secs(60);
@@ -47,7 +51,7 @@ pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result
     }
 
     draft.rewind()?;
-    let configs = store::backup::read(BufReader::new(&draft), |_| Ok(()))?;
+    let configs = store::backup::read(BufReader::new(&draft), CONFIGS.prefix, |_| Ok(()))?;
     draft.as_file().sync_all()?;
     draft.persist(path).with_context(|| format!("cannot write {path:?}"))?;
     File::open(folder)?.sync_all()?;
@@ -60,11 +64,12 @@ pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {
         !store::is_data_dir(data_dir),
         "{data_dir:?} is in use as a data directory; restore into a new or empty --data-dir"
     );
+    keep_files_private();
     let cannot = || format!("cannot restore {path:?}");
     let open = || File::open(path).map(BufReader::new).with_context(cannot);
     // Checked first, so that a bad file leaves nothing behind.
-    store::backup::read(open()?, |_| Ok(())).with_context(cannot)?;
-    let configs = raft::restore(&Store::open(data_dir)?, open()?).with_context(cannot)?;
+    let configs = store::backup::read(open()?, CONFIGS.prefix, |_| Ok(())).with_context(cannot)?;
+    raft::restore::<Command>(&Store::open(data_dir)?, open()?).with_context(cannot)?;
     println!(
         "restored {configs} configs as a new cluster in {}; {HOW_TO_START}",
         data_dir.display()
@@ -74,15 +79,16 @@ pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {
 
 pub fn recover(data_dir: &Path, force: bool) -> anyhow::Result<()> {
     ensure!(store::is_data_dir(data_dir), "{data_dir:?} is not a data directory; check --data-dir");
+    keep_files_private();
     let store = Store::open(data_dir)?;
     let is_unfit = store.note::<Option<String>>(Note::Unfit)?.flatten().is_some();
     ensure!(
-        force || !(is_unfit || store.note(Note::Diverged)? == Some(true)),
+        force || !(is_unfit || Doubt::stored(&store)? == Some(Doubt::Diverged)),
         "this replica is known to be incomplete or to differ from the majority; use another \
          survivor or a backup, or pass --force to keep its state as it is"
     );
-    let cluster =
-        raft::refound(&store).with_context(|| format!("cannot recover from {data_dir:?}"))?;
+    let cluster = raft::recover::<Command>(&store)
+        .with_context(|| format!("cannot recover from {data_dir:?}"))?;
     println!("{} is now the only member of cluster {cluster}; {HOW_TO_START}", data_dir.display());
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `status`, `verify` and `member`.
+//! `status`, `verify`, `resolve` and `member`.
 
 use std::time::Duration;
 
@@ -9,7 +9,8 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::output::{self, print_table};
+use super::output;
+use super::output::print_table;
 use super::remote::Remote;
 use crate::model::Address;
 
@@ -78,19 +79,41 @@ async fn status_of(remote: &Remote) -> anyhow::Result<(Status, Value)> {
     Ok((Status::deserialize(&whole)?, whole))
 }
 
+/// At its own address, or else at the one that was given, which may be a balancer's.
+async fn status_of_member(
+    remote: &Remote,
+    member: &Member,
+    members: usize,
+) -> Option<(Status, Value)> {
+    let through_balancer =
+        std::iter::repeat_n(None, if member.reachable { 3 * members } else { 0 });
+    for server in [member.node.parse().ok()].into_iter().chain(through_balancer) {
+        let status = status_of(&remote.sibling(server)).await.ok();
+        if let Some(found) = status.filter(|(status, _)| status.id == member.id) {
+            return Some(found);
+        }
+    }
+    None
+}
+
 /// Fails unless the node that was asked is serving.
 pub async fn status(remote: &Remote) -> anyhow::Result<()> {
     let (asked, whole) = status_of(remote).await?;
     let row = async |member: &Member| {
-        let server = member.node.parse().ok().filter(|_| member.id != asked.id);
-        let status = status_of(&remote.sibling(server)).await;
-        match status.ok().filter(|(status, _)| status.id == member.id) {
-            Some((status, whole)) => (describe(&status), whole),
-            None => (
-                format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\t-\tno answer", member.node, member.id),
-                json!({ "node": member.node, "id": member.id, "serving": false, "reason": "no answer" }),
-            ),
+        if member.id == asked.id {
+            return (describe(&asked), whole.clone());
         }
+        if let Some((status, whole)) = status_of_member(remote, member, asked.members.len()).await {
+            return (describe(&status), whole);
+        }
+        let (serving, reason) = match member.reachable {
+            true => (Value::Null, format!("cannot be asked from here, but answers {}", asked.node)),
+            false => (false.into(), "no answer".into()),
+        };
+        (
+            format!("{}\t{}\t-\t-\t-\t-\t-\t-\t-\t-\t{reason}", member.node, member.id),
+            json!({ "node": member.node, "id": member.id, "serving": serving, "reason": reason }),
+        )
     };
     let mut rows = join_all(asked.members.iter().map(row)).await;
     if asked.members.iter().all(|member| member.id != asked.id) {
@@ -107,9 +130,9 @@ fn describe(status: &Status) -> String {
     let log = format!("{}:{}", status.last_log_term, status.last_log_index);
     let grpc = status.grpc.connections;
     let state = status.reason.as_deref().unwrap_or("serving");
-    let alarm = if status.alarm { "; ALARM: the replicas differ" } else { "" };
+    let alarm = if status.alarm { "ALARM: " } else { "" };
     format!(
-        "{node}\t{id}\t{role}\t{term}\t{log}\t{applied_index}\t{configs}\t{listeners}\t{grpc}\t{version}\t{state}{alarm}"
+        "{node}\t{id}\t{role}\t{term}\t{log}\t{applied_index}\t{configs}\t{listeners}\t{grpc}\t{version}\t{alarm}{state}"
     )
 }
 
@@ -143,13 +166,50 @@ pub async fn verify(remote: &Remote) -> anyhow::Result<()> {
     } else {
         print_table("NODE\tDIGEST\tFINDING", members.iter().map(row))
     }?;
-    ensure!(agreed.is_some(), "no majority agrees at index {index}, so nothing was changed");
+    ensure!(
+        agreed.is_some(),
+        "no majority agrees at index {index}; replicas that differ refuse requests \
+         until one does, or `quorate resolve --keep NODE` says which is right"
+    );
     ensure!(
         members.iter().all(|replica| replica.digest == agreed),
         "a majority agrees at index {index}, but not every replica"
     );
     if !remote.json {
         println!("all replicas agree at index {index}");
+    }
+    Ok(())
+}
+
+/// Fails unless some node takes that data.
+pub async fn resolve(remote: &Remote, keep: &str) -> anyhow::Result<()> {
+    #[derive(Serialize, Deserialize)]
+    struct Adoption {
+        node: String,
+        replaced: bool,
+        error: Option<String>,
+    }
+
+    let all: Vec<Adoption> = remote
+        .json(remote.request(Method::POST, &["resolve"])?.json(&json!({ "keep": keep })))
+        .await?;
+    remote.report_all(&all, "NODE\tRESULT", |it| {
+        let done = if it.replaced {
+            format!("takes the data of {keep}")
+        } else {
+            "has no doubt, and is left alone".into()
+        };
+        [it.node.clone(), it.error.clone().unwrap_or(done)]
+    })?;
+    ensure!(
+        all.iter().any(|it| it.replaced),
+        "no node has given up its data; `quorate status` shows whether any is in doubt"
+    );
+    for it in all.iter().filter(|it| it.error.is_some()) {
+        output::warn(&format!(
+            "{} has kept its data; if `quorate status` still shows an alarm, run this again",
+            it.node
+        ));
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use reqwest::Response;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::shapes::Problem;
@@ -49,6 +50,13 @@ impl Failure {
     pub async fn of(response: Response, server: &impl Display) -> Self {
         let outcome = response.headers().get("quorate-outcome").cloned();
         let (status, text) = (response.status(), response.text().await.unwrap_or_default());
+        // A proxy, or another server at that address, knows nothing of our configs.
+        if status == 404 && outcome.is_none() {
+            return Exit::Unavailable.because(format!(
+                "{server} answered {status}, and not as quorate does; check --server, and \
+                 that a proxy passes on /quorate/ and the context path"
+            ));
+        }
         let exit = match status.as_u16() {
             404 | 410 => Exit::NotFound,
             409 => Exit::Conflict,
@@ -57,16 +65,21 @@ impl Failure {
             _ if outcome.is_some_and(|it| it == "not-applied") => Exit::Unavailable,
             _ => Exit::Unknown,
         };
-        let mut problem = serde_json::from_str(&text).unwrap_or_else(|_| {
-            let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
-            let unexpected = || format!("{server} answered {status}: {:.200}", text.trim());
-            Problem {
-                error: envelope["data"].as_str().map_or_else(unexpected, Into::into),
+        let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
+        let mut problem = match (envelope["data"].as_str(), Problem::deserialize(&envelope)) {
+            (Some(cause), _) => Problem { error: cause.into(), ..Problem::default() },
+            (None, Ok(problem)) => problem,
+            (None, Err(_)) => Problem {
+                error: format!("{server} answered {status}: {:.300}", text.trim()),
                 ..Problem::default()
-            }
-        });
+            },
+        };
         problem.error += match &problem {
             _ if status == 403 && problem.error.contains("may not") => "; ask an admin for a grant",
+            _ if status == 403 && problem.error.contains("oldPassword") => {
+                "; set QUORATE_PASSWORD instead of QUORATE_TOKEN"
+            }
+            _ if status == 403 && problem.error.contains("--allowed-") => "",
             _ if status == 403 => {
                 "; set QUORATE_PASSWORD or QUORATE_TOKEN, and QUORATE_USERNAME unless it is nacos"
             }

@@ -1,4 +1,5 @@
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 
 use clap::ValueEnum;
 use tracing::level_filters::LevelFilter;

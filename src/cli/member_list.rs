@@ -11,7 +11,7 @@ use reqwest::Url;
 
 use super::settings::Settings;
 use crate::model::Address;
-use crate::raft::Replica;
+use crate::node::Node;
 
 /// As often as Nacos asks.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
@@ -46,16 +46,17 @@ impl MemberList {
     /// Sorted, without repeats.
     pub async fn read(&self) -> anyhow::Result<Vec<Address>> {
         let text = match self {
-            Self::Flag(text) => Ok(text.clone()),
-            Self::File(path) => tokio::fs::read_to_string(path).await.map_err(Into::into),
+            Self::Flag(text) => Ok(text.clone().into()),
+            Self::File(path) => tokio::fs::read(path).await.map_err(Into::into),
             Self::Server(url) => fetch(url).await,
         };
-        parse(&text.with_context(|| format!("cannot read {self}"))?)
+        // Lossily, since only a comment can have more than ASCII.
+        parse(&String::from_utf8_lossy(&text.with_context(|| format!("cannot read {self}"))?))
             .with_context(|| format!("in {self}"))
     }
 
     /// Passes on each later list that is usable. Any other is ignored.
-    pub async fn follow(self, me: Address, replica: Arc<Replica>) -> anyhow::Result<Infallible> {
+    pub async fn follow(self, me: Address, node: Arc<Node>) -> anyhow::Result<Infallible> {
         let mut is_failing = false;
         loop {
             tokio::time::sleep(REFRESH_INTERVAL).await;
@@ -68,7 +69,7 @@ impl MemberList {
                 tracing::warn!(cause = format!("{error:#}"), "keeping the last good member list");
             }
             if let Ok(list) = list {
-                replica.relist(list)?;
+                node.replica.relist(list)?;
             }
         }
     }
@@ -87,7 +88,7 @@ impl fmt::Display for MemberList {
     }
 }
 
-async fn fetch(url: &Url) -> anyhow::Result<String> {
+async fn fetch(url: &Url) -> anyhow::Result<Vec<u8>> {
     let http = super::remote::plain_http().timeout(REFRESH_INTERVAL).build()?;
     let response = http.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
     let mut response = response.map_err(reqwest::Error::without_url)?;
@@ -96,7 +97,7 @@ async fn fetch(url: &Url) -> anyhow::Result<String> {
         bytes.extend(chunk);
         ensure!(bytes.len() <= LIST_BYTES_MAX, "it is over {LIST_BYTES_MAX} bytes long");
     }
-    Ok(String::from_utf8(bytes)?)
+    Ok(bytes)
 }
 
 /// Entries stand on lines of their own or between commas, and `#` starts a comment.
@@ -113,7 +114,7 @@ fn entries(text: &str) -> impl Iterator<Item = &str> {
 fn parse(text: &str) -> anyhow::Result<Vec<Address>> {
     let address = |entry: &str| {
         let address: Address = entry.parse().map_err(|problem| anyhow!("{problem}"))?;
-        super::placement::peer_port(address.port).with_context(|| address.to_string())?;
+        peer_port(address.port).with_context(|| address.to_string())?;
         Ok(address)
     };
     let mut list = entries(text).map(address).collect::<anyhow::Result<Vec<_>>>()?;
@@ -121,6 +122,12 @@ fn parse(text: &str) -> anyhow::Result<Vec<Address>> {
     list.dedup();
     ensure!(list.len() >= 2, "a list must name at least two nodes; give none for a cluster of one");
     Ok(list)
+}
+
+pub fn peer_port(port: u16) -> anyhow::Result<u16> {
+    Address::peer_port(port).with_context(|| {
+        format!("port {port} must be above 1000, since nodes talk on that port minus 1000")
+    })
 }
 
 #[cfg(test)]

@@ -61,6 +61,14 @@ enum Tool {
     },
     /// Have the replicas compare their states. Fails unless all agree
     Verify(Remote),
+    /// Say whose data is right, when nodes refuse because they cannot tell
+    Resolve {
+        /// The address or id of the node whose data is kept. The nodes that are in doubt give up theirs
+        #[arg(long, value_name = "NODE")]
+        keep: String,
+        #[command(flatten)]
+        remote: Remote,
+    },
     /// Save a running cluster's configs, history and users to a file, which is to be kept secret
     Backup {
         file: PathBuf,
@@ -96,9 +104,10 @@ enum Tool {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    match settings_file::parse_with_file().map(|cli| cli.command) {
+    match settings_file::parse_with_file::<Cli>().map(|cli| cli.command) {
         Ok(Command::Serve(settings)) => {
             logging::init(settings.log_format, settings.log_level);
+            settings_file::warn_of_misspelt_variables(&Cli::command());
             let result = serve::run(&settings).inspect_err(|error| tracing::error!("{error:#}"));
             serve::exit(result.is_err().into())
         }
@@ -127,6 +136,7 @@ async fn run(tool: Tool) -> anyhow::Result<()> {
         Tool::Status(remote) => cluster::status(&remote).await,
         Tool::Member { command, remote } => cluster::member(&remote, command).await,
         Tool::Verify(remote) => cluster::verify(&remote).await,
+        Tool::Resolve { keep, remote } => cluster::resolve(&remote, &keep).await,
         Tool::Backup { file, stale, remote } => backup::backup(&remote, &file, stale).await,
         Tool::Restore { file, data } => backup::restore(&file, &data.data_dir),
         Tool::Recover { data, force } => backup::recover(&data.data_dir, force),

@@ -1,14 +1,14 @@
 //! What commands print. Results go to standard output, and all else to standard error. Only a terminal
 //! gets colour and progress, and no text from a server can steer it.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
-use super::remote::Remote;
 use crate::api::shapes::{Name, Subject};
 
 /// Spells out control characters, other than those in `kept`.
@@ -34,6 +34,15 @@ pub fn json(value: &impl Serialize) -> io::Result<()> {
 pub fn warn(text: &str) {
     let style = AnsiColor::Yellow.on_default().bold();
     anstream::eprintln!("{style}warning:{style:#} {}", escaped(text, &[]));
+}
+
+pub fn warn_of_unchecked(name: &Name) {
+    warn(&format!(
+        "nothing was checked in {}, since its type is text and no \
+         extension tells another; if it has a format, give that with \
+         `put --type` or in the folder's manifest",
+        path(name)
+    ));
 }
 
 /// The cells of `heading` are separated by tabs.
@@ -89,18 +98,29 @@ pub fn subject(Subject { name, variant }: &Subject) -> String {
     if variant.is_empty() { path(name) } else { format!("{} ({variant})", path(name)) }
 }
 
-impl Remote {
-    /// The one result of a command, in the form that was asked for.
-    pub fn report(&self, value: &impl Serialize, text: &str) -> anyhow::Result<()> {
-        Ok(if self.json { json(value) } else { line(text) }?)
-    }
+/// The one of the `names` that `typed` is most likely a slip for.
+pub fn near_miss<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let distance =
+        |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
+    names
+        .map(|name| (distance(name), name))
+        .filter(|&(distance, name)| distance <= 2 && distance < name.chars().count())
+        .min()
+        .map(|(_, name)| name)
+}
 
-    pub fn report_all<T: Serialize, const N: usize>(
-        &self,
-        items: &[T],
-        heading: &str,
-        row: impl Fn(&T) -> [String; N],
-    ) -> anyhow::Result<()> {
-        Ok(if self.json { json(&items) } else { table(heading, items.iter().map(row)) }?)
-    }
+/// Whether there is somebody to ask.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn confirms(question: &str) -> io::Result<bool> {
+    eprint!("{}? [y/N] ", escaped(question, &[]));
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Such as `1 config`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::member_list::MemberList;
+use super::member_list::{MemberList, peer_port};
 use super::settings::Settings;
+use crate::cluster::Secret;
 use crate::model::Address;
-use crate::raft::Secret;
-use crate::store::{self, Note, Store};
+use crate::store;
+use crate::store::{Note, Store};
 
 /// This node's place in a cluster of several.
 pub struct Placement {
@@ -93,12 +94,6 @@ fn own_address(settings: &Settings) -> anyhow::Result<Address> {
         .clone()
         .or(bound)
         .context("say with --advertise how the others reach this node")
-}
-
-pub fn peer_port(port: u16) -> anyhow::Result<u16> {
-    Address::peer_port(port).with_context(|| {
-        format!("port {port} must be above 1000, since nodes talk on that port minus 1000")
-    })
 }
 
 fn find_self(settings: &Settings, members: &[Address]) -> anyhow::Result<Address> {

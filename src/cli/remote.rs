@@ -8,15 +8,18 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Certificate, Client, Identity, Method, Request, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use super::exit::{Exit, Failure};
+use super::output;
 use crate::api::read_pem;
 use crate::api::shapes::Released;
-use crate::model::{Address, FIRST_ADMIN};
+use crate::auth::FIRST_ADMIN;
+use crate::model::Address;
 
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(3);
 
@@ -114,6 +117,10 @@ impl fmt::Display for Server {
     }
 }
 
+fn is_page(response: &Response) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/html"))
+}
+
 /// Trusts nobody. Looking for the system's authorities takes time, and fails where there are none.
 pub fn plain_http() -> reqwest::ClientBuilder {
     https().tls_certs_only([])
@@ -126,6 +133,24 @@ pub fn https() -> reqwest::ClientBuilder {
 }
 
 impl Remote {
+    /// The one result of a command, in the form that was asked for.
+    pub fn report(&self, value: &impl Serialize, text: &str) -> anyhow::Result<()> {
+        Ok(if self.json { output::json(value) } else { output::line(text) }?)
+    }
+
+    pub fn report_all<T: Serialize, const N: usize>(
+        &self,
+        items: &[T],
+        heading: &str,
+        row: impl Fn(&T) -> [String; N],
+    ) -> anyhow::Result<()> {
+        Ok(if self.json {
+            output::json(&items)
+        } else {
+            output::table(heading, items.iter().map(row))
+        }?)
+    }
+
     /// The node that answered last, or else the first.
     pub fn server(&self) -> &Server {
         &self.servers.0[self.current.get()]
@@ -148,10 +173,9 @@ impl Remote {
     pub fn request_to(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
         let request = self.client()?.request(method, self.server().url(path)?);
         let token = self.token.as_deref().map(str::trim).filter(|it| !it.is_empty());
-        Ok(match (token, &self.password) {
+        Ok(match (token, self.password()) {
             (Some(token), _) => request.bearer_auth(token),
-            (None, Some(password)) => request
-                .basic_auth(self.username.trim(), Some(password.trim_end_matches(['\r', '\n']))),
+            (None, Some(password)) => request.basic_auth(self.username.trim(), Some(password)),
             (None, None) => request,
         })
     }
@@ -218,6 +242,10 @@ impl Remote {
         }
     }
 
+    pub fn password(&self) -> Option<&str> {
+        self.password.as_deref().map(|it| it.trim_end_matches(['\r', '\n']))
+    }
+
     pub fn move_on(&self) {
         self.current.set((self.current.get() + 1) % self.servers.0.len());
     }
@@ -240,6 +268,13 @@ impl Remote {
             Duration::MAX
         };
         let (is_unsent, cause) = match timeout(patience, self.client()?.execute(copy)).await {
+            // Such as the login page of a proxy.
+            Ok(Ok(response)) if response.status().is_success() && is_page(&response) => {
+                let reason = format!(
+                    "{server} answered with a web page, and not as quorate does; check --server"
+                );
+                return Ok(Err(Exit::Unavailable.because(reason)));
+            }
             Ok(Ok(response)) if response.status().is_success() => return Ok(Ok(response)),
             Ok(Ok(response)) => {
                 let mut failure = Failure::of(response, server).await;
@@ -280,6 +315,8 @@ impl Remote {
     pub async fn release(&self, path: &str, body: &impl Serialize) -> anyhow::Result<u64> {
         let request = self.request_to(Method::POST, &format!("/quorate/v1/{path}"))?.json(body);
         let request = request.header(IDEMPOTENCY_KEY, format!("{:032x}", rand::random::<u128>()));
-        self.json(request).await.map(|Released { revision }| revision)
+        let Released { revision, unchecked } = self.json(request).await?;
+        unchecked.iter().for_each(output::warn_of_unchecked);
+        Ok(revision)
     }
 }

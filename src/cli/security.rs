@@ -8,16 +8,15 @@ use anyhow::{bail, ensure};
 
 use super::settings::Settings;
 use crate::api::{Origins, Tls, TlsFiles};
-use crate::model::FIRST_ADMIN;
-use crate::service::Service;
+use crate::auth::{FIRST_ADMIN, FirstAdmin, LoginPolicy};
+use crate::node::Node;
+use crate::store;
 
-pub fn check(settings: &Settings) -> anyhow::Result<()> {
-    ensure!(
-        is_loopback(settings) || settings.auth || settings.allow_anonymous,
-        "--bind {} would let anybody who can reach it read and change every config; \
-         set QUORATE_AUTH=true, pass --allow-anonymous to accept that, or bind to 127.0.0.1",
-        settings.bind
-    );
+/// Before anything is written. Where there is data, or a cluster to join, logins may be on there.
+pub fn check(settings: &Settings, is_alone: bool) -> anyhow::Result<()> {
+    if is_alone && !store::is_data_dir(&settings.data.data_dir) {
+        check_exposure(settings)?;
+    }
     ensure!(
         settings.auth || admin_password(settings).is_none(),
         "QUORATE_ADMIN_PASSWORD is set, but logins are off; set QUORATE_AUTH=true, or unset it"
@@ -25,8 +24,24 @@ pub fn check(settings: &Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn is_loopback(settings: &Settings) -> bool {
-    settings.bind.to_canonical().is_loopback()
+/// For a cluster of one that has logins off.
+pub fn check_exposure(settings: &Settings) -> anyhow::Result<()> {
+    ensure!(
+        !logins(settings).is_exposed || settings.auth || settings.allow_anonymous,
+        "--bind {} would let anybody who can reach it read and change every config; \
+         set QUORATE_AUTH=true, pass --allow-anonymous to accept that, or bind to 127.0.0.1",
+        settings.bind
+    );
+    Ok(())
+}
+
+pub fn logins(settings: &Settings) -> LoginPolicy {
+    LoginPolicy {
+        turns_on: settings.auth,
+        allows_anonymous: settings.allow_anonymous,
+        token_lifetime: settings.token_ttl,
+        is_exposed: !settings.bind.to_canonical().is_loopback(),
+    }
 }
 
 /// Without the line end that easily comes along from a file.
@@ -36,8 +51,7 @@ pub fn admin_password(settings: &Settings) -> Option<String> {
 }
 
 pub fn origins(settings: &Settings) -> Origins {
-    let is_local_only = !(settings.auth || settings.allow_anonymous);
-    Origins { allowed: settings.allowed_origins.clone(), is_local_only }
+    Origins { allowed: settings.allowed_origins.clone(), hosts: settings.allowed_hosts.clone() }
 }
 
 pub fn tls(settings: &Settings) -> anyhow::Result<Option<Arc<Tls>>> {
@@ -55,12 +69,13 @@ pub fn tls(settings: &Settings) -> anyhow::Result<Option<Arc<Tls>>> {
     }
 }
 
-/// Sees to it that there is an admin, from the start and after a lost password.
-pub async fn keep_an_admin(
-    service: Arc<Service>,
+/// For a node that is started with logins on.
+pub async fn turn_logins_on(
+    node: Arc<Node>,
     password: Option<String>,
 ) -> anyhow::Result<Infallible> {
-    if let Some(made_up) = service.make_first_admin(password).await? {
+    let first_admin = FirstAdmin { auth: node.auth.clone() };
+    if let Some(made_up) = first_admin.make_first_admin(password).await? {
         // Not to the log, which is kept and shipped.
         let line = format!(
             "the password of the admin {FIRST_ADMIN}, which is shown only once: {}",
@@ -69,5 +84,11 @@ pub async fn keep_an_admin(
         writeln!(std::io::stdout(), "{line}").ok();
         tracing::warn!("made the first admin, and wrote its password to standard output");
     }
-    service.heed_admin_resets().await
+    node.logins.record_logins_on().await;
+    std::future::pending().await
+}
+
+/// Configs hold passwords, so no other user may read what this process writes.
+pub fn keep_files_private() {
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
 }

@@ -1,36 +1,52 @@
 //! A node's life: start everything, wait for a signal or a failure, and stop in order.
 
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::thread::available_parallelism;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use futures::TryFutureExt;
+use futures::FutureExt;
 use futures::future::try_join;
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use super::member_list::MemberList;
 use super::placement::{Placement, place};
+use super::security::keep_files_private;
 use super::settings::Settings;
 use super::{allocator, open_files, security};
-use crate::api::{self, Api, Limits, Tls};
-use crate::cache::Cache;
-use crate::model::{Address, Retention, Stored};
-use crate::raft::{ClusterOptions, Options, Replica, Tasks};
-use crate::runtime;
-use crate::service::{Policy, Service};
+use crate::api::{Api, ApiOptions, Limits, Tls};
+use crate::config::Retention;
+use crate::model::Address;
+use crate::naming::ProbePolicy;
+use crate::node::{ClusterOptions, Node, NodeOptions, State};
+use crate::raft::Tasks;
 use crate::store::Store;
+use crate::{api, runtime};
 
 /// For work on blocking threads, none of which has to finish: the disk cache repairs itself.
 const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
 
+/// For the answer to the request that has told a node to rejoin.
+const REJOIN_DELAY: Duration = Duration::from_millis(200);
+
+enum Ending {
+    Stopped,
+    /// Its data has been set aside, and it starts again as a new node.
+    ToRejoin,
+}
+
 pub fn run(settings: &Settings) -> anyhow::Result<()> {
     allocator::return_large_buffers();
+    // Now, since it cannot be found once an upgrade has replaced it.
+    let program = std::env::current_exe();
+    keep_files_private();
+
     // One core is left to the threads that sync, compact and write files. On two cores that also
     // spares each request the wake-ups of passing from one worker to another.
     let spare_one = available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
@@ -38,7 +54,13 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
     let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let result = runtime.block_on(serve(settings));
     runtime.shutdown_timeout(EXIT_TIME_MAX);
-    result
+    match result? {
+        Ending::Stopped => Ok(()),
+        Ending::ToRejoin => {
+            let error = Command::new(program?).args(std::env::args_os().skip(1)).exec();
+            Err(error).context("cannot start again by itself; start this node as before")
+        }
+    }
 }
 
 /// Ends the process without running C++'s static destructors. A thread that has outlasted
@@ -49,81 +71,65 @@ pub fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-async fn serve(settings: &Settings) -> anyhow::Result<()> {
+async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
     // Before anything is written, so that a wrong flag or a port in use leaves no trace.
-    security::check(settings)?;
+    let is_alone = MemberList::of(settings)?.is_none() && settings.join.is_none();
+    security::check(settings, is_alone)?;
     let tls = security::tls(settings)?;
-    let ([http, grpc], options, list) = open_ports(settings, place(settings).await?)?;
-    let stop_signal = stop_signal()?;
     let connections_max = open_files::make_room_for(settings.max_connections.get() as usize);
+    let ([http, grpc], options, list) =
+        open_ports(settings, place(settings).await?, connections_max)?;
+    let stop_signal = stop_signal()?;
 
     let (address, data_dir) = (options.address.clone(), &settings.data.data_dir);
     let store = Store::open(data_dir)?;
-    let cache = Cache::load(store.clone(), settings.cache_memory.as_u64())?;
+    let state = State::load(store.clone(), settings.cache_memory.as_u64())?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         node = %address,
         data_dir = %data_dir.display(),
-        configs = cache.config_count(),
+        configs = state.cache.config_count(),
         "starting"
     );
 
-    if !settings.auth && cache.access().signing_key.is_some() {
-        tracing::warn!(
-            "this cluster has users, but this node lets anybody in; set QUORATE_AUTH=true"
-        );
+    if is_alone && (!state.access.get().has_admin() || state.access.get().logins == Some(false)) {
+        security::check_exposure(settings)?;
     }
 
     let mut tasks = Tasks::new();
-    let replica = Replica::start(options, store.clone(), cache.clone(), &mut tasks).await?;
-    tasks.spawn(cache.clone().keep_files().err_into());
-    let watched = store.clone();
-    tasks.spawn(async move { Err(watched.wait_for_damage().await.into()) });
-    if let Some(list) = list {
-        tasks.spawn(list.follow(address, replica.clone()));
-    }
-
-    let stopping = CancellationToken::new();
-    let policy = Policy {
-        auth: settings.auth,
-        token_lifetime: settings.token_ttl,
-        listeners_max: settings
-            .max_listeners
-            .map_or(connections_max * 9 / 10, |n| n.get() as usize),
-        stale_reads_without_quorum: settings.stale_reads_without_quorum,
-    };
-    let service = Arc::new(Service::new(replica.clone(), cache, store, stopping.clone(), policy));
-    let retention =
-        Retention { age: settings.history_age, changes: settings.history_changes as usize };
-    tasks.spawn(service.clone().forget_regularly(
-        retention,
-        settings.audit_age,
-        settings.history_interval,
-    ));
+    let node = Node::start(options, state, &mut tasks).await?;
+    let (replica, stopping) = (node.replica.clone(), node.context.stopping.clone());
+    tasks.extend(list.map(|list| list.follow(address, node.clone())));
     let limits = Limits {
         connections_max,
         client_timeout: settings.client_timeout,
         rebalance_interval: settings.rebalance_interval,
     };
+
     if settings.auth {
-        tasks.spawn(security::keep_an_admin(service.clone(), security::admin_password(settings)));
+        tasks.spawn(security::turn_logins_on(node.clone(), security::admin_password(settings)));
     }
     tasks.extend(tls.clone().map(Tls::follow_files));
-    let options = api::Options {
+    let options = ApiOptions {
         context_path: settings.context_path.clone(),
         trusted_proxies: settings.trusted_proxies.clone(),
         origins: security::origins(settings),
         tls,
         limits,
     };
-    let api = Api::new(service, options);
+    let api = Api::new(node, options);
     let grpc = tokio::spawn(api::serve_grpc(grpc, api.clone(), stopping.clone().cancelled_owned()));
     let resigning = replica.clone();
     let http = tokio::spawn(api::serve_http(http, api, async move {
-        stop_signal.await;
+        let rejoining =
+            resigning.resolver.rejoining.cancelled().then(|()| tokio::time::sleep(REJOIN_DELAY));
+        tokio::select! {
+            () = stop_signal => {}
+            () = rejoining => {}
+        }
         tracing::info!("stopping");
         stopping.cancel();
-        resigning.resign().await;
+        resigning.core.resign().await;
     }));
 
     tokio::select! {
@@ -135,25 +141,48 @@ async fn serve(settings: &Settings) -> anyhow::Result<()> {
     }
     tasks.shutdown().await;
     replica.stop().await?;
+    if replica.resolver.rejoining.is_cancelled() {
+        let path = store.set_aside().context("cannot set the data aside")?;
+        tracing::warn!(path = %path.display(), "set the data aside, and starting again to be refilled");
+        return Ok(Ending::ToRejoin);
+    }
     tracing::info!("stopped");
-    Ok(())
+    Ok(Ending::Stopped)
 }
 
 fn open_ports(
     settings: &Settings,
     placement: Option<Placement>,
-) -> anyhow::Result<([TcpListener; 2], Options, Option<MemberList>)> {
+    connections_max: usize,
+) -> anyhow::Result<([TcpListener; 2], NodeOptions, Option<MemberList>)> {
     let http = listen(settings, settings.port, "the HTTP port")?;
     let bound = http.local_addr()?;
     let grpc_port = Address::grpc_port(bound.port())
         .context("--port must be at most 64535, since gRPC clients use that port plus 1000")?;
     let listeners = [http, listen(settings, grpc_port, "the gRPC port (--port plus 1000)")?];
-    let mut options = Options {
+    let mut options = NodeOptions {
         address: settings.advertise.clone().unwrap_or(bound.into()),
         cluster: None,
         log_bytes_kept: settings.raft_log_size.as_u64(),
         verify_interval: settings.verify_interval,
         feature_level: settings.feature_level,
+        logins: security::logins(settings),
+        listeners_max: settings
+            .max_listeners
+            .map_or(connections_max * 9 / 10, |n| n.get() as usize),
+        stale_reads_without_quorum: settings.stale_reads_without_quorum,
+        retention: Retention {
+            age: settings.history_age,
+            changes: settings.history_changes as usize,
+            audit_age: settings.audit_age,
+        },
+        expiry_interval: settings.history_interval,
+        discovery_grace: settings.discovery_grace,
+        probing: match settings.probe_any_address {
+            true => ProbePolicy::Anywhere,
+            false if settings.bind.is_loopback() => ProbePolicy::NoLinkLocal,
+            false => ProbePolicy::NoLinkLocalOrLoopback,
+        },
     };
     let Some(placed) = placement else { return Ok((listeners, options, None)) };
     options.address = placed.address;

@@ -12,8 +12,8 @@ use ipnet::IpNet;
 use reqwest::Url;
 
 use super::logging::{LogFormat, LogLevel};
-use crate::api::{ContextPath, Origin};
-use crate::model::{Address, FEATURE_LEVEL, limits};
+use crate::api::{ContextPath, Host, Origin};
+use crate::model::{Address, BASE_LEVEL, FEATURE_LEVEL, limits};
 
 #[derive(Args)]
 #[command(mut_args(switch))]
@@ -72,11 +72,11 @@ pub struct Settings {
     #[arg(hide_env_values = true)]
     pub second_cluster_secret: Option<String>,
 
-    /// Listen beyond loopback without --auth, although anybody who can connect may read and change every config
+    /// Serve other machines while logins are off, although anybody who can connect may read and change every config
     #[arg(long, env = "QUORATE_ALLOW_ANONYMOUS")]
     pub allow_anonymous: bool,
 
-    /// Require a login, and hold everybody to their grants
+    /// Turn logins on for the whole cluster, as `quorate auth enable` does. Leaving it out never turns them off
     #[arg(long, env = "QUORATE_AUTH")]
     pub auth: bool,
 
@@ -115,9 +115,13 @@ pub struct Settings {
     #[arg(long, env = "QUORATE_ALLOWED_ORIGINS", value_name = "URL,...", value_delimiter = ',')]
     pub allowed_origins: Vec<Origin>,
 
+    /// While logins are off, the further host names that this node answers to, such as a proxy's. * stands for any text
+    #[arg(long, env = "QUORATE_ALLOWED_HOSTS", value_name = "HOST,...", value_delimiter = ',')]
+    pub allowed_hosts: Vec<Host>,
+
     /// Addresses or networks whose X-Forwarded-For and X-Real-IP headers are believed
     #[arg(long, env = "QUORATE_TRUSTED_PROXIES", value_name = "CIDR,...", value_delimiter = ',')]
-    #[arg(value_parser = network, default_value = "127.0.0.0/8,::1")]
+    #[arg(value_parser = network, default_value = "127.0.0.1,::1")]
     pub trusted_proxies: Vec<IpNet>,
 
     /// Without a quorum, answer reads from this node's copy, so that applications can start. They
@@ -143,6 +147,15 @@ pub struct Settings {
     #[arg(value_parser = period_or_never)]
     pub rebalance_interval: Duration,
 
+    /// How long instances stay after their node is lost or has sent their client to another
+    #[arg(long, env = "QUORATE_DISCOVERY_GRACE", value_name = "TIME", default_value = "45s")]
+    #[arg(value_parser = period)]
+    pub discovery_grace: Duration,
+
+    /// Probe persistent instances even at link-local addresses, and at loopback from a node that is bound beyond it
+    #[arg(long, env = "QUORATE_PROBE_ANY_ADDRESS")]
+    pub probe_any_address: bool,
+
     /// How often the replicas compare their states
     #[arg(long, env = "QUORATE_VERIFY_INTERVAL", value_name = "TIME", default_value = "10m")]
     #[arg(value_parser = period)]
@@ -165,7 +178,7 @@ pub struct Settings {
 
     /// Keep the cluster from using anything newer, so that an upgrade can still be rolled back
     #[arg(long, env = "QUORATE_FEATURE_LEVEL", value_name = "N", default_value_t = FEATURE_LEVEL)]
-    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(FEATURE_LEVEL)))]
+    #[arg(value_parser = value_parser!(u32).range(i64::from(BASE_LEVEL)..=i64::from(FEATURE_LEVEL)))]
     pub feature_level: u32,
 
     /// Threads that serve requests [default: the cores less one]

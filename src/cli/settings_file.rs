@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use clap::parser::ValueSource;
-use clap::{ArgMatches, CommandFactory, Parser};
+use clap::{ArgMatches, Parser};
 use toml::{Table, Value};
 
-use super::Cli;
-
 /// Parses the command line and the variables, and fills in from the file what they leave open.
-pub fn parse_with_file() -> anyhow::Result<Cli> {
+pub fn parse_with_file<Cli: Parser>() -> anyhow::Result<Cli> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let matches = Cli::command().get_matches_from(&words);
     let file = matches
@@ -21,7 +19,9 @@ pub fn parse_with_file() -> anyhow::Result<Cli> {
     let Some((given, path)) = file else { return Ok(Cli::parse_from(words)) };
 
     let in_file = || format!("in the settings file {path:?}");
-    words.extend(flags(&read(path).with_context(in_file)?, given).with_context(in_file)?);
+    words.extend(
+        flags(&Cli::command(), &read(path).with_context(in_file)?, given).with_context(in_file)?,
+    );
     Cli::try_parse_from(words).map_err(|error| {
         let text = error.to_string();
         let problem = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
@@ -39,8 +39,11 @@ fn read(path: &Path) -> anyhow::Result<Table> {
     })
 }
 
-fn flags(file: &Table, given: &ArgMatches) -> anyhow::Result<Vec<OsString>> {
-    let command = Cli::command();
+fn flags(
+    command: &clap::Command,
+    file: &Table,
+    given: &ArgMatches,
+) -> anyhow::Result<Vec<OsString>> {
     let known =
         || command.find_subcommand("serve").into_iter().flat_map(clap::Command::get_arguments);
     let mut flags = Vec::new();
@@ -68,5 +71,18 @@ fn spell(value: &Value) -> Option<String> {
         Value::Boolean(truth) => Some(truth.to_string()),
         Value::Array(items) => Some(items.iter().map(spell).collect::<Option<Vec<_>>>()?.join(",")),
         Value::Float(_) | Value::Datetime(_) | Value::Table(_) => None,
+    }
+}
+
+/// A misspelt `QUORATE_AUTH` would otherwise leave a node open without a word.
+pub fn warn_of_misspelt_variables(command: &clap::Command) {
+    let flags = command.get_subcommands().flat_map(clap::Command::get_arguments);
+    let known: Vec<_> = flags.filter_map(|flag| flag.get_env()?.to_str()).collect();
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if !known.contains(&name.as_str())
+            && let Some(meant) = super::output::near_miss(&name, known.iter().copied())
+        {
+            tracing::warn!(variable = ?name, "ignoring a variable that is no setting; did you mean {meant}?");
+        }
     }
 }

@@ -1,11 +1,15 @@
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeId, Invalid, Md5, Variant, limits};
+use super::author::{Author, Timestamp};
+use super::change_id::ChangeId;
+use super::invalid::Invalid;
+use super::limits;
+use super::md5::Md5;
+use super::variant::Variant;
 
 /// Everything about one variant of a config except its content. Small enough to keep in memory for
 /// all of them.
@@ -21,6 +25,19 @@ pub struct Config {
     pub variant: Variant,
     pub beta_addresses: Vec<IpAddr>,
     pub details: Details,
+}
+
+impl Config {
+    /// The revision of the release that last wrote it.
+    pub fn revision(&self) -> u64 {
+        self.change.revision()
+    }
+
+    /// Whether the two differ only in who wrote them, and when.
+    pub fn has_value_of(&self, other: &Self) -> bool {
+        (self.md5, &self.details, &self.beta_addresses)
+            == (other.md5, &other.details, &other.beta_addresses)
+    }
 }
 
 /// A config together with its content, which is UTF-8. Cloning it copies neither.
@@ -59,7 +76,7 @@ impl Details {
         ]
     }
 
-    pub(super) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         self.texts().iter().filter_map(|(_, text, _)| text.as_ref()).map(String::len).sum()
     }
 
@@ -90,9 +107,9 @@ impl Details {
         Self { app_name: stated(&self.app_name), tags: stated(&self.tags), ..self.clone() }
     }
 
-    /// These details, with what they leave out taken from `old`. An empty text clears one. The key of an
-    /// encrypted content is never taken, since it belongs to that content.
-    pub(super) fn filled_from(&self, old: &Self) -> Self {
+    /// These details, with what they leave out taken from `old`. An empty text clears one. The key
+    /// of an encrypted content is never taken, since it belongs to that content.
+    pub fn filled_from(&self, old: &Self) -> Self {
         Self {
             config_type: self.config_type,
             app_name: carried(&self.app_name, old.app_name.as_ref()),
@@ -107,7 +124,7 @@ impl Details {
 
     /// These details as an update of `old`. As in Nacos, an app name and tags outlive a publish
     /// that does not mention them, and nothing else does.
-    pub(super) fn over(&self, old: Option<&Self>) -> Self {
+    pub fn over(&self, old: Option<&Self>) -> Self {
         Self {
             app_name: carried(&self.app_name, old.and_then(|old| old.app_name.as_ref())),
             tags: carried(&self.tags, old.and_then(|old| old.tags.as_ref())),
@@ -130,7 +147,6 @@ pub enum ConfigType {
     Html,
     Yaml,
     Unset,
-    /// Known from [`RELEASES_LEVEL`](super::RELEASES_LEVEL) on.
     Toml,
 }
 
@@ -170,37 +186,5 @@ impl ConfigType {
             Self::Unset => "unset",
             Self::Toml => "toml",
         }
-    }
-}
-
-/// Who made a change, from where, and when by the clock of the node that took the request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Author {
-    pub user: Option<String>,
-    pub address: IpAddr,
-    pub at: Timestamp,
-}
-
-impl Author {
-    pub fn new(user: Option<String>, address: IpAddr, at: Timestamp) -> Result<Self, Invalid> {
-        let name = user.as_deref().unwrap_or_default();
-        Invalid::unless_within("src_user", name, limits::USER_CHARS_MAX)?;
-        Ok(Self { user, address, at })
-    }
-}
-
-/// Milliseconds since the Unix epoch. For people to read; nothing is ordered by it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Timestamp(pub u64);
-
-impl From<SystemTime> for Timestamp {
-    fn from(time: SystemTime) -> Self {
-        Self(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64)
-    }
-}
-
-impl From<Timestamp> for SystemTime {
-    fn from(timestamp: Timestamp) -> Self {
-        Self::UNIX_EPOCH + Duration::from_millis(timestamp.0)
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, limits};
+use super::invalid::Invalid;
+use super::limits;
 
 /// The name of one config, held as `namespace/group/dataId`. No part can contain a slash.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,7 +24,7 @@ impl ConfigKey {
     }
 
     /// Reads back what [`Self::as_str`] gave.
-    pub(super) fn from_stored(text: String) -> Self {
+    pub fn from_stored(text: String) -> Self {
         Self(text.into())
     }
 
@@ -54,7 +55,7 @@ impl fmt::Display for ConfigKey {
     }
 }
 
-pub(super) fn check_name(field: &'static str, name: &str, chars_max: usize) -> Result<(), Invalid> {
+pub fn check_name(field: &'static str, name: &str, chars_max: usize) -> Result<(), Invalid> {
     if name.is_empty() {
         return Err(Invalid::missing(field));
     }

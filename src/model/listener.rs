@@ -4,7 +4,9 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClientMd5, ConfigKey};
+use super::key::ConfigKey;
+use super::limits;
+use super::md5::ClientMd5;
 
 /// A key that a client listens to, and what it has for that key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,4 +22,39 @@ pub enum ListenerQuery {
 }
 
 /// The answer to a [`ListenerQuery`].
-pub type Sightings = Vec<(IpAddr, Interest)>;
+pub type ListenerMatches = Vec<(IpAddr, Interest)>;
+
+/// A key that a client asks to listen to, and may not: its name is invalid, or no grant covers it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedListen {
+    pub address: IpAddr,
+    /// The namespace, the group and the data id, as far as they fit into a key.
+    pub names: [String; 3],
+    pub reason: String,
+}
+
+impl RefusedListen {
+    pub fn new(
+        address: IpAddr,
+        [namespace, group, data_id]: [&str; 3],
+        reason: &impl ToString,
+    ) -> Self {
+        let cut = |text: &str| text.chars().take(limits::DATA_ID_CHARS_MAX).collect();
+        let names = [ConfigKey::namespace_spelled(namespace), group, data_id].map(cut);
+        Self { address, names, reason: reason.to_string() }
+    }
+
+    pub fn key(&self) -> Option<ConfigKey> {
+        let [namespace, group, data_id] = &self.names;
+        ConfigKey::new(namespace, group, data_id).ok()
+    }
+}
+
+impl ListenerQuery {
+    pub fn is_about(&self, refused: &RefusedListen) -> bool {
+        match self {
+            Self::To(key) => refused.names == key.parts(),
+            Self::From(address) => refused.address == *address,
+        }
+    }
+}

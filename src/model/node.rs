@@ -31,14 +31,6 @@ impl fmt::Display for ClusterId {
     }
 }
 
-/// How many gRPC clients a node has.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Load {
-    pub connections: usize,
-    /// It is neither stopping nor without a quorum.
-    pub takes_more: bool,
-}
-
 /// A node's HTTP address, which is the name that people know it by.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Address {
@@ -50,7 +42,7 @@ pub struct Address {
 impl Address {
     pub const DEFAULT_PORT: u16 = 8848;
 
-    /// The port for traffic between nodes that goes with an HTTP port, if there is room for one.
+    /// The peer port that goes with an HTTP port, if it is in range.
     pub fn peer_port(http_port: u16) -> Option<u16> {
         http_port.checked_sub(1000).filter(|&port| port > 0)
     }

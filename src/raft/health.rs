@@ -1,105 +1,140 @@
-//! Whether this node can vouch for its answers, and if not, why not.
+//! Whether this node can serve linearizable reads, and if not, why not.
 //!
 //! Being the leader proves nothing, nor does hearing from one. A node is healthy if it can pass
 //! the read barrier, so it keeps trying that. Once it has failed for longer than an election
 //! takes, requests are refused at once instead of each waiting to find out.
 
-use std::convert::Infallible;
-use std::pin::pin;
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use openraft::async_runtime::WatchReceiver;
-use tokio::time::{sleep, timeout};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::timeout;
 
-use super::{PATIENCE, Replica};
-use crate::metrics::{Limit, METRICS};
-
-const CHECK_INTERVAL: Duration = Duration::from_millis(200);
-
-/// Why a node refuses, in words for an operator.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unavailable(String);
-
-impl Unavailable {
-    pub fn new(reason: impl Into<String>) -> Self {
-        Self(reason.into())
-    }
-
-    /// Counts a refusal at `limit`, and explains it.
-    pub fn overloaded(limit: Limit) -> Self {
-        METRICS.refusals(limit).inc();
-        let what = match limit {
-            Limit::Connections => "has --max-connections open",
-            Limit::Listeners => "has as many polls or listened keys as it may",
-            Limit::Bodies => "is receiving too many large requests",
-            Limit::Answers => "is sending too many large answers",
-            Limit::Proposals => "has too many changes in flight",
-            Limit::Logins => "has too many passwords to check",
-            Limit::Backups => "is sending too many backups",
-            Limit::Queries => "is working on too many searches, imports or exports",
-            Limit::Watches => "has as many watches open as it may",
-        };
-        Self(format!("overloaded: this node {what}"))
-    }
-}
+use super::core::Core;
+use super::integrity::doubt::Doubt;
+use super::machine::Command;
+use super::membership::plan;
+use super::membership::plan::JoinAction;
+use crate::model::Unavailable;
 
 #[derive(Clone, Copy)]
-pub struct Health {
+pub struct Condition {
     /// Whether the read barrier can be passed. `None` until that is known.
     pub is_current: Option<bool>,
-    /// This replica's state differs from the majority's.
-    pub is_diverged: bool,
+    /// Since this process started.
+    pub has_been_current: bool,
+    pub doubt: Option<Doubt>,
 }
 
-impl Health {
-    fn is_out(self) -> bool {
-        self.is_diverged || self.is_current == Some(false)
+impl Condition {
+    pub fn is_out(self) -> bool {
+        self.doubt.is_some() || self.is_current == Some(false)
     }
 
     pub fn is_serving(self) -> bool {
-        !self.is_diverged && self.is_current == Some(true)
+        self.doubt.is_none() && self.is_current == Some(true)
     }
 }
 
-impl Replica {
-    pub(super) async fn monitor_health(self: Arc<Self>) -> anyhow::Result<Infallible> {
-        let set = |now| {
-            self.health.send_if_modified(|health| health.is_current.replace(now) != Some(now))
-        };
-        loop {
-            let mut check = pin!(self.pass_barrier());
-            if timeout(PATIENCE, &mut check).await.is_err() {
-                set(false);
-                tracing::warn!(reason = %self.diagnose(), "refusing requests");
-                check.await;
-            }
-            if set(true) && !self.is_diverged() {
-                tracing::info!("serving requests");
-            }
-            sleep(CHECK_INTERVAL).await;
+pub struct Health<C: Command> {
+    pub core: Arc<Core<C>>,
+    pub condition: watch::Sender<Condition>,
+    /// Why this node's last request to join was refused.
+    pub last_objection: Mutex<Option<String>>,
+    /// Held while a doubt is being stored.
+    storing: Mutex<()>,
+}
+
+impl<C: Command> Health<C> {
+    pub fn new(core: Arc<Core<C>>) -> io::Result<Self> {
+        let condition = watch::Sender::new(Condition {
+            is_current: None,
+            has_been_current: false,
+            doubt: Doubt::stored(&core.store)?,
+        });
+        Ok(Self { core, condition, last_objection: Mutex::default(), storing: Mutex::default() })
+    }
+
+    /// A doubt means that this node's copy may be wrong, and not just stale.
+    pub fn doubt(&self) -> Option<Doubt> {
+        self.condition.borrow().doubt
+    }
+
+    /// [`Doubt::Contradicted`] is never replaced, since no comparison of states can clear it.
+    pub fn set_doubt(&self, doubt: Option<Doubt>) -> io::Result<()> {
+        let _in_order = self.storing.lock();
+        if [doubt, Some(Doubt::Contradicted)].contains(&self.doubt()) {
+            return Ok(());
+        }
+        self.condition.send_modify(|it| it.doubt = doubt);
+        match doubt {
+            Some(doubt) => tracing::error!("{doubt}"),
+            None => tracing::info!("this replica matches the majority again"),
+        }
+        Doubt::store(doubt, &self.core.store)?;
+        tokio::task::block_in_place(|| self.core.store.sync())
+    }
+
+    /// Fails for a member that is meant to vote and does not yet. Until it does, the cluster is a
+    /// voter short, and whoever waits to restart the next node must go on waiting.
+    pub fn check_seat(&self) -> Result<(), Unavailable> {
+        let (me, stored) = (self.core.identity.node, self.core.membership());
+        let is_voter = stored.get_joint_config().iter().all(|voters| voters.contains(&me));
+        if !is_voter && stored.get_node(&me).is_some_and(|member| member.may_vote) {
+            return Err(Unavailable::new("this node has joined, but does not vote yet"));
+        }
+        Ok(())
+    }
+
+    /// Why this node is not a working member, if it is not.
+    pub fn why_not_member(&self) -> Option<String> {
+        let (me, stored, directory) =
+            (self.core.identity.node, self.core.membership(), self.core.peers.directory());
+        if stored.log_id().is_none() {
+            let reason = match plan::join_action(me, &directory) {
+                JoinAction::Wait(reason) => reason,
+                JoinAction::Found(_) => "it is about to found one".to_owned(),
+                JoinAction::Join(_) => {
+                    let objection = self.last_objection.lock().clone();
+                    objection.unwrap_or_else(|| "it has asked to be admitted".to_owned())
+                }
+            };
+            Some(format!("this node is not in a cluster yet: {reason}"))
+        } else if self.core.must_grow(stored.membership()) {
+            let reason = directory.silence();
+            let reason = reason.as_deref().unwrap_or("the new nodes are catching up");
+            Some(format!("this cluster of one has not grown to its --members yet: {reason}"))
+        } else if plan::is_removed(me, self.core.identity.cluster()?, &directory) {
+            Some(format!(
+                "this node has been removed or replaced; stop it, or run `quorate member add {}`",
+                self.core.identity.address
+            ))
+        } else {
+            None
         }
     }
 
     /// Why this node is known to be unable to serve, if it is.
     pub fn outage(&self) -> Option<Unavailable> {
-        let is_out = self.health.borrow().is_out();
+        let is_out = self.condition.borrow().is_out();
         is_out.then(|| self.diagnose())
+    }
+
+    /// Whether this node has passed the read barrier lately, and has no doubt about its data.
+    pub fn is_serving(&self) -> bool {
+        self.condition.borrow().is_serving()
     }
 
     /// Returns when there is an [`outage`](Self::outage).
     pub async fn wait_for_outage(&self) {
-        self.health.subscribe().wait_for(|health| health.is_out()).await.ok();
-    }
-
-    /// If so, this node's copy is not just stale but wrong.
-    pub fn is_diverged(&self) -> bool {
-        self.health.borrow().is_diverged
+        self.condition.subscribe().wait_for(|it| it.is_out()).await.ok();
     }
 
     /// Runs `work` unless, and only until, time is up or the node is known to be unable to serve.
-    pub(super) async fn within<T>(
+    pub async fn within<T>(
         &self,
         limit: Duration,
         work: impl Future<Output = T>,
@@ -115,22 +150,22 @@ impl Replica {
     }
 
     pub fn diagnose(&self) -> Unavailable {
-        if self.is_diverged() {
-            return Unavailable::new("this replica differs from the majority and is being rebuilt");
+        if let Some(doubt) = self.doubt() {
+            return Unavailable::new(doubt.to_string());
         }
-        if let Some(reason) = self.why_outside() {
-            return Unavailable(reason);
+        if let Some(reason) = self.why_not_member() {
+            return Unavailable::new(reason);
         }
-        let metrics = self.raft.metrics().borrow_watched().clone();
+        let metrics = self.core.raft.metrics().borrow_watched().clone();
         // In the middle of a change there are two sets of voters, and each needs its majority.
         let silent = metrics.membership_config.get_joint_config().iter().find_map(|voters| {
-            let silent = voters.iter().filter(|&&id| !self.peers.is_reachable(id));
-            let silent: Vec<_> = silent.map(|&id| self.peers.name_of(id)).collect();
+            let silent = voters.iter().filter(|&&id| !self.core.peers.is_reachable(id));
+            let silent: Vec<_> = silent.map(|&id| self.core.peers.name_of(id)).collect();
             (2 * silent.len() >= voters.len()).then_some(silent)
         });
-        Unavailable(if let Some(silent) = silent {
+        Unavailable::new(if let Some(silent) = silent {
             format!("no quorum: this node cannot reach {}", silent.join(", "))
-        } else if metrics.current_leader.is_none_or(|id| !self.peers.is_reachable(id)) {
+        } else if metrics.current_leader.is_none_or(|id| !self.core.peers.is_reachable(id)) {
             "no quorum: a leader has not been elected yet".to_owned()
         } else {
             "this node has not caught up: it is behind, or disks or the network are slow".to_owned()

@@ -6,47 +6,31 @@ use std::time::Duration;
 
 use openraft::errors::ClientWriteError;
 use openraft::impls::ProgressResponder;
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
+use tokio::time::timeout;
 
-use super::outcomes::{Outcome, Outcomes};
-use super::types::{LeaderId, Member, Proposal};
-use super::{PATIENCE, Replica, Unavailable};
+use super::core::Core;
+use super::health::Health;
+use super::machine::Command;
+use super::messages::{IsAwaited, Propose, ProposeStamped};
+use super::outcomes::{Outcome, Outcomes, Presence};
+use super::sequencer::{Sequencer, Stamp, Ticket};
+use super::types::{LeaderId, Proposal};
+use crate::cluster::{CallError, PATIENCE};
 use crate::metrics::Limit;
-use crate::model::{Command, Reply, limits};
+use crate::model::{NodeId, Unavailable, WriteError, limits};
 
-/// Of this node's proposals that have not been applied yet. Further writers are refused.
+/// The total size of this node's proposals that are not applied yet. Further writers are refused.
 const BYTES_IN_FLIGHT_MAX: usize = 64 << 20;
 const _: () = assert!(BYTES_IN_FLIGHT_MAX >= limits::COMMAND_BYTES_MAX);
+
+/// How long the leader waits to hear that a client still waits. Writes of the same configs queue.
+const CONFIRMATION_TIME_MAX: Duration = Duration::from_millis(500);
 
 /// The extra time that a large command gets: enough for a link that moves a megabyte a second.
 fn transfer_time(bytes: usize) -> Duration {
     Duration::from_micros(bytes as u64)
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum WriteError {
-    #[error("the change was not made: {0}")]
-    NotApplied(Unavailable),
-    #[error("the outcome is unknown, so the change may or may not be made: {0}")]
-    Unknown(Unavailable),
-}
-
-pub struct Proposals {
-    outcomes: Arc<Outcomes>,
-    bytes_in_flight: Semaphore,
-}
-
-impl Proposals {
-    pub fn new() -> Self {
-        Self {
-            outcomes: Arc::new(Outcomes::new()),
-            bytes_in_flight: Semaphore::new(BYTES_IN_FLIGHT_MAX),
-        }
-    }
-
-    pub fn outcomes(&self) -> Arc<Outcomes> {
-        self.outcomes.clone()
-    }
 }
 
 /// What is known about a proposal from having handed it to a leader.
@@ -61,88 +45,122 @@ pub enum Handover {
 /// Where the latest offer of a command stands.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Offer {
-    /// There is none that could still commit.
+    /// No offer could still commit.
     #[default]
     None,
     WithLeader,
-    /// It may commit, or this node may never hear of it again.
-    Astray,
+    /// The connection broke. The offer may commit, or this node may never hear of it again.
+    Unanswered,
 }
 
-impl Replica {
-    /// Returns once `command` is on the disks of a majority, and applied on this node.
-    pub async fn commit(&self, command: Command) -> Result<Reply, WriteError> {
+pub struct Proposer<C: Command> {
+    core: Arc<Core<C>>,
+    health: Arc<Health<C>>,
+    outcomes: Arc<Outcomes<C::Reply>>,
+    bytes_in_flight: Semaphore,
+    sequencer: Sequencer,
+    /// The latest reading of a leader's clock that this node has had.
+    stamp: Mutex<Option<(LeaderId, Stamp)>>,
+}
+
+impl<C: Command> Proposer<C> {
+    pub fn new(
+        core: Arc<Core<C>>,
+        health: Arc<Health<C>>,
+        outcomes: Arc<Outcomes<C::Reply>>,
+    ) -> Arc<Self> {
+        let (bytes_in_flight, sequencer) = (Semaphore::new(BYTES_IN_FLIGHT_MAX), Sequencer::new());
+        let this = Arc::new(Self {
+            core,
+            health,
+            outcomes,
+            bytes_in_flight,
+            sequencer,
+            stamp: Mutex::default(),
+        });
+        let peers = &this.core.peers;
+        peers.register(&this, async |this, call: Propose<C>| Ok(this.receive(call, None).await.0));
+        peers.register(&this, async |this, ProposeStamped(call, from, stamp)| {
+            Ok(this.receive(call, Some((from, stamp))).await)
+        });
+        peers.register(&this, async |this, IsAwaited(id)| Ok(this.outcomes.is_awaited(id)));
+        this
+    }
+
+    fn note_stamp(&self, leader: LeaderId, stamp: Stamp) {
+        let mut latest = self.stamp.lock();
+        *latest = Some((leader, stamp)).max(*latest);
+    }
+
+    fn stamp_of(&self, leader: LeaderId) -> Stamp {
+        self.stamp
+            .lock()
+            .filter(|(of, _)| *of == leader)
+            .map_or_else(Stamp::default, |(_, stamp)| stamp)
+    }
+
+    /// Returns once `command` is on the disks of a majority, and applied on this node. After this
+    /// has returned or `client` has gone, the command cannot overtake another.
+    pub async fn commit(&self, client: &Presence, command: C) -> Result<C::Reply, WriteError> {
         let weight = command.weight();
-        self.check_known(&command).map_err(WriteError::NotApplied)?;
-        let Ok(_room) = self.proposals.bytes_in_flight.try_acquire_many(weight as u32) else {
+        if let Err(older) = self.core.peers.check_level(command.feature_level()) {
+            let is_member = !self.core.peers.members().is_empty();
+            return Err(WriteError::NotApplied(if is_member {
+                older
+            } else {
+                self.health.diagnose()
+            }));
+        }
+        let Ok(_permit) = self.bytes_in_flight.try_acquire_many(weight as u32) else {
             return Err(WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals)));
         };
         let offer = watch::Sender::default();
-        let mut proposing = pin!(self.propose(command, &offer));
-        let mut result = self.within(PATIENCE + transfer_time(weight), &mut proposing).await;
-        // It may be behind the largest config, and giving up would only leave the client in doubt.
-        // So it waits as long as that would, while it is with the leader and this node serves.
+        let mut proposing = pin!(self.propose(command, client, &offer));
+        let mut result = self.health.within(PATIENCE + transfer_time(weight), &mut proposing).await;
+        // The command may be queued behind the largest config, and giving up leaves the client in
+        // doubt. So wait as long as that config would, while the offer is with the leader.
         if result.is_err() {
             let rest = transfer_time(limits::CONTENT_BYTES_MAX.saturating_sub(weight));
             let mut offer = offer.subscribe();
             tokio::select! {
                 biased;
                 _ = offer.wait_for(|&it| it != Offer::WithLeader) => {}
-                later = self.within(rest, proposing) => result = later,
+                later = self.health.within(rest, proposing) => result = later,
             }
         }
         let reason = match result {
-            Ok(Some(reply)) => return Ok(reply),
-            Ok(None) => Unavailable::new("this node fell behind and caught up from a snapshot"),
-            Err(reason) => reason,
+            Ok(Ok((_, reply))) => return Ok(reply),
+            Ok(Err(reason)) | Err(reason) => reason,
         };
         Err(match *offer.borrow() {
             Offer::None => WriteError::NotApplied(reason),
-            Offer::WithLeader | Offer::Astray => WriteError::Unknown(reason),
+            Offer::WithLeader | Offer::Unanswered => WriteError::Unknown(reason),
         })
-    }
-
-    /// Fails unless every member has said that it knows `command`.
-    pub(super) fn check_known(&self, command: &Command) -> Result<(), Unavailable> {
-        self.check_level(command.feature_level())
-    }
-
-    /// Fails unless every member has said that it has this feature level.
-    pub fn check_level(&self, needed: u32) -> Result<(), Unavailable> {
-        if needed == 1 {
-            return Ok(());
-        }
-        let directory = self.peers.directory();
-        let name_if_older = |(&id, member): (_, &Member)| {
-            // The log's record lags a moment behind a restart with another version.
-            let said = directory.profile_of(id).map(|profile| profile.feature_level);
-            (said.unwrap_or(member.feature_level) < needed).then(|| self.peers.name_of(id))
-        };
-        let older: Vec<_> = self.membership().nodes().filter_map(name_if_older).collect();
-        if older.is_empty() {
-            return Ok(());
-        }
-        Err(Unavailable::new(format!(
-            "not every member knows this command yet; upgrade {} to feature level {needed}",
-            older.join(", ")
-        )))
     }
 
     /// Offers `command` to leader after leader, but never while an earlier offer may yet commit.
     /// If this is cancelled, `offer` says whether one may.
-    pub(super) async fn propose(
+    pub async fn propose(
         &self,
-        command: Command,
+        command: C,
+        client: &Presence,
         offer: &watch::Sender<Offer>,
-    ) -> Option<Reply> {
+    ) -> Result<(u64, C::Reply), Unavailable> {
         loop {
-            let leader = self.known_leader().await;
-            if let Some(mut awaited) = self.proposals.outcomes.expect(leader) {
+            let leader = self.core.known_leader().await;
+            // The stamp first, so that it is older than whatever the client does after leaving.
+            let stamp = self.stamp_of(leader);
+            if !client.is_waiting() {
+                return Err(Unavailable::new(
+                    "it has been held up for longer than its client waits",
+                ));
+            }
+            if let Some(mut awaited) = self.outcomes.expect(leader, client.clone()) {
                 let proposal = Arc::new(Proposal { id: awaited.id, command: command.clone() });
                 let refused = async {
-                    let handover = self.offer_to(leader, proposal).await;
+                    let handover = self.offer_to(leader, proposal, stamp).await;
                     if handover == Handover::Unanswered {
-                        offer.send_replace(Offer::Astray);
+                        offer.send_replace(Offer::Unanswered);
                     }
                     handover == Handover::NotAppended
                 };
@@ -153,30 +171,91 @@ impl Replica {
                     true = refused => Outcome::NeverApplied,
                 };
                 match outcome {
-                    Outcome::Applied(reply) => return Some(reply),
-                    Outcome::Unknowable => return None,
+                    Outcome::Applied(index, reply) => return Ok((index, reply)),
+                    Outcome::Unknowable => {
+                        return Err(Unavailable::new(
+                            "this node fell behind and caught up from a snapshot",
+                        ));
+                    }
                     Outcome::NeverApplied => offer.send_replace(Offer::None),
                 };
             }
-            self.pause_unless_replaced(leader).await;
+            self.core.pause_unless_replaced(leader).await;
         }
     }
 
-    async fn offer_to(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
-        if leader.node_id == self.identity.node {
-            self.append_as(leader, proposal).await
-        } else {
-            self.peers.propose(leader, proposal).await
+    async fn offer_to(
+        &self,
+        leader: LeaderId,
+        proposal: Arc<Proposal<C>>,
+        stamp: Stamp,
+    ) -> Handover {
+        let from = self.core.identity.node;
+        if leader.node_id == from {
+            let ticket = self.sequencer.enqueue(proposal.command.subjects());
+            return match self.outcomes.is_awaited(proposal.id) {
+                true => self.append_in_order(leader, proposal, ticket).await,
+                false => Handover::NotAppended,
+            };
         }
+        let call = Propose { leader: leader.into(), proposal };
+        let answer = match self.core.peers.check_level(4) {
+            Ok(()) => {
+                self.core.peers.call(leader.node_id, &ProposeStamped(call, from, stamp)).await
+            }
+            Err(_) => self
+                .core
+                .peers
+                .call(leader.node_id, &call)
+                .await
+                .map(|is_refused| (is_refused, None)),
+        };
+        match answer {
+            Ok((true, _)) | Err(CallError::NotSent(_)) => Handover::NotAppended,
+            Ok((false, stamp)) => {
+                stamp.inspect(|&stamp| self.note_stamp(leader, stamp));
+                Handover::MaybeAppended
+            }
+            Err(CallError::Unanswered) => Handover::Unanswered,
+        }
+    }
+
+    /// Handles a proposal from another node; `origin` is that node and its stamp. Returns whether
+    /// the proposal is refused, and a new stamp if not: only then is this process surely `leader`.
+    async fn receive(
+        &self,
+        Propose { leader, proposal }: Propose<C>,
+        origin: Option<(NodeId, Stamp)>,
+    ) -> (bool, Option<Stamp>) {
+        let sequencer = &self.sequencer;
+        let ticket = sequencer.enqueue(proposal.command.subjects());
+        if let Some((from, _)) = origin.filter(|&(_, stamp)| !ticket.is_clear(stamp)) {
+            let answer =
+                timeout(CONFIRMATION_TIME_MAX, self.core.peers.call(from, &IsAwaited(proposal.id)))
+                    .await;
+            if !matches!(answer, Ok(Ok(true))) {
+                return (true, None);
+            }
+        }
+        let is_refused =
+            self.append_in_order(leader.into(), proposal, ticket).await == Handover::NotAppended;
+        (is_refused, (!is_refused).then(|| sequencer.now()))
     }
 
     /// Appends `proposal` if this node still is that very leader. openraft gathers the proposals
     /// that arrive together into one write.
-    pub(super) async fn append_as(&self, leader: LeaderId, proposal: Arc<Proposal>) -> Handover {
+    async fn append_in_order(
+        &self,
+        leader: LeaderId,
+        proposal: Arc<Proposal<C>>,
+        ticket: Ticket<'_>,
+    ) -> Handover {
+        ticket.wait_for_earlier().await;
         let (responder, result) = ProgressResponder::complete_only();
-        if self.raft.write(proposal).with_leader(leader).responder(responder).await.is_err() {
+        if self.core.raft.write(proposal).with_leader(leader).responder(responder).await.is_err() {
             return Handover::NotAppended;
         }
+        drop(ticket);
         match result.await {
             Ok(Err(ClientWriteError::ForwardToLeader(_))) => Handover::NotAppended,
             _ => Handover::MaybeAppended,

@@ -10,7 +10,10 @@ use std::sync::Arc;
 use openraft::EntryPayload;
 use serde::{Deserialize, Serialize};
 
-use super::types::{self, Member, Proposal};
+use super::machine::Command;
+use super::types;
+use super::types::Proposal;
+use crate::cluster::Member;
 use crate::model::NodeId;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -92,20 +95,20 @@ impl TryFrom<Membership> for types::Membership {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct Entry<C> {
     pub id: LogId,
-    payload: Payload,
+    payload: Payload<C>,
 }
 
 #[derive(Serialize, Deserialize)]
-enum Payload {
+enum Payload<C> {
     Blank,
-    Proposal(Arc<Proposal>),
+    Proposal(Arc<Proposal<C>>),
     Membership(Membership),
 }
 
-impl From<&types::Entry> for Entry {
-    fn from(entry: &types::Entry) -> Self {
+impl<C: Command> From<&types::Entry<C>> for Entry<C> {
+    fn from(entry: &types::Entry<C>) -> Self {
         let payload = match &entry.payload {
             EntryPayload::Blank => Payload::Blank,
             EntryPayload::Normal(proposal) => Payload::Proposal(proposal.clone()),
@@ -115,10 +118,10 @@ impl From<&types::Entry> for Entry {
     }
 }
 
-impl TryFrom<Entry> for types::Entry {
+impl<C: Command> TryFrom<Entry<C>> for types::Entry<C> {
     type Error = io::Error;
 
-    fn try_from(entry: Entry) -> io::Result<Self> {
+    fn try_from(entry: Entry<C>) -> io::Result<Self> {
         let payload = match entry.payload {
             Payload::Blank => EntryPayload::Blank,
             Payload::Proposal(proposal) => EntryPayload::Normal(proposal),
@@ -149,7 +152,7 @@ impl TryFrom<Applied> for types::SnapshotMeta {
     }
 }
 
-/// The last entry whose changes are in `view`.
+/// The log index of the last entry whose changes are in `view`.
 pub fn revision_of(view: &crate::store::View) -> std::io::Result<u64> {
     Ok(view.applied::<Applied>()?.and_then(|applied| applied.last).map_or(0, |last| last.index))
 }
@@ -157,11 +160,10 @@ pub fn revision_of(view: &crate::store::View) -> std::io::Result<u64> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::model::samples::{author, key, publish};
-    use crate::model::{
-        AccessChange, ChangeId, Deed, Expired, Grant, Hidden, Namespace, OnConflict, Trail, Variant,
-    };
-    use crate::model::{ClientMd5, Command, ConfigType, Details, Publish};
+    use crate::config::{Delete, Publish};
+    use crate::model::{ClientMd5, ConfigType, Details, Variant};
+    use crate::node::samples::{author, command, key, publish};
+    use crate::node::{Command, Verify};
     use crate::raft::types::ProposalId;
     use crate::store::codec::assert_golden;
 
@@ -177,115 +179,12 @@ pub mod tests {
         LogId { leader: leader(), index: 4 }
     }
 
-    pub fn blank() -> Entry {
+    pub fn blank() -> Entry<Command> {
         Entry { id: log_id(), payload: Payload::Blank }
     }
 
-    pub fn proposal(command: Command) -> Arc<Proposal> {
+    pub fn proposal(command: Command) -> Arc<Proposal<Command>> {
         Arc::new(Proposal { id: ProposalId { origin: 5, sequence: 6 }, command })
-    }
-
-    #[test]
-    fn commands_keep_their_bytes() {
-        let (id, namespace) = (ChangeId(7), || Namespace::new("i", "n".into(), None).unwrap());
-        let import =
-            |on_conflict| Command::Import { namespace: "i".into(), publishes: vec![], on_conflict };
-        for (command, hex) in [
-            (
-                Command::DeleteByIds { configs: vec![(key("a"), id)], author: author() },
-                "03 01 076465762f472f61 07 01026369 007f000001 e807",
-            ),
-            (import(OnConflict::Abort), "04 0169 00 00"),
-            (import(OnConflict::Skip), "04 0169 00 01"),
-            (import(OnConflict::Overwrite), "04 0169 00 02"),
-            (
-                Command::CreateNamespace(namespace(), author()),
-                "05 0169 016e 00 01026369 007f000001 e807",
-            ),
-            (
-                Command::EditNamespace(namespace(), author()),
-                "06 0169 016e 00 01026369 007f000001 e807",
-            ),
-            (Command::DeleteNamespace("i".into(), author()), "07 0169 01026369 007f000001 e807"),
-            (
-                Command::Access { change: AccessChange::DeleteUser("n".into()), author: author() },
-                "09 03016e 01026369 007f000001 e807",
-            ),
-            (
-                Command::Note { deed: Deed::new("a", "s", ""), author: author() },
-                "0a 0161017300 01026369 007f000001 e807",
-            ),
-            (Command::ForgetAudit { trail: Trail::Configs, up_to: id }, "0b 00 07"),
-            (Command::ForgetAudit { trail: Trail::Administration, up_to: id }, "0b 01 07"),
-            (
-                Command::Forget(vec![Expired { key: key("a"), change: id, content: Some(id) }]),
-                "08 01 076465762f472f61 07 0107",
-            ),
-        ] {
-            assert_golden(&command, &format!("01 {hex}"));
-        }
-    }
-
-    #[test]
-    fn releases_keep_their_bytes() {
-        use crate::model::{Edit, Expected, Inherit, Receipt, Release, Retry, samples};
-        const AUTHOR: &str = "01026369 007f000001 e807";
-        let retry = Retry { key: [7; 16], request: [8; 16] };
-        let digests = "07".repeat(16) + &"08".repeat(16);
-        let mut release = Release { retry: Some(retry), ..samples::release() };
-        release.conditions.push(Expected { key: key("a"), variant: Variant::Main, md5: None });
-        assert_golden(
-            &Command::Release(release.into()),
-            &format!(
-                "01 0c 01 01076465762f472f61 01 076465762f472f610000 {AUTHOR} 016d 0104 01{digests}"
-            ),
-        );
-        assert_golden(
-            &Edit::Put(publish("a", "x").into(), Inherit::Nothing),
-            &format!(
-                "01 00 076465762f472f61 00 00 0178 9dd4e461268c8034f5c8564e155c67a6 0000000000000000 00 {AUTHOR} 00"
-            ),
-        );
-        assert_golden(&Edit::Remove(key("a"), Variant::Beta), "01 02 076465762f472f61 01");
-        assert_golden(
-            &(Inherit::Details, Inherit::DetailsAndType, ConfigType::Toml),
-            "01 01 02 07",
-        );
-        assert_golden(&Receipt { number: 3, retry, revision: 4 }, &format!("01 03 {digests} 04"));
-        assert_golden(&Command::ForgetJournal { up_to: 7 }, "01 0d 07");
-        let check = Command::CheckSyntax { namespace: "i".into(), is_on: true, author: author() };
-        assert_golden(&check, &format!("01 0e 0169 01 {AUTHOR}"));
-    }
-
-    #[test]
-    fn changes_of_access_keep_their_bytes() {
-        let (name, role, password) = (|| "n".to_owned(), || "r".to_owned(), || Hidden("h".into()));
-        let (grant, sevens) = (|| Grant::new("*".into(), "w").unwrap(), "07".repeat(32));
-        let set_up =
-            AccessChange::SetUp { key: Hidden([7; 32]), password: password(), is_reset: true };
-        for (change, hex) in [
-            (set_up, &*format!("00 {sevens} 0168 01")),
-            (AccessChange::CreateUser { name: name(), password: password() }, "01 016e 0168"),
-            (
-                AccessChange::SetPassword {
-                    name: name(),
-                    password: password(),
-                    replacing: Some(password()),
-                },
-                "02 016e 0168 010168",
-            ),
-            (AccessChange::Assign { role: role(), user: name() }, "04 0172 016e"),
-            (AccessChange::Unassign { role: role(), user: Some(name()) }, "05 0172 01016e"),
-            (AccessChange::Grant { role: role(), grant: grant() }, "06 0172 012a01"),
-            (AccessChange::Revoke { role: role(), grant: grant() }, "07 0172 012a01"),
-            (
-                AccessChange::CreateToken(crate::model::samples::token()),
-                &format!("08 016e {sevens} 01 00 0105 01026369 007f000001 e807"),
-            ),
-            (AccessChange::DeleteToken(name()), "09 016e"),
-        ] {
-            assert_golden(&change, &format!("01 {hex}"));
-        }
     }
 
     #[test]
@@ -303,7 +202,7 @@ pub mod tests {
             encrypted_data_key: text("7"),
         };
         let publish = Publish { details, if_md5: Some(ClientMd5::Garbled), ..publish("a", "x") };
-        let delete = Command::Delete { key: key("a"), variant: Variant::Beta, author: author() };
+        let delete = command(Delete { key: key("a"), variant: Variant::Beta, author: author() });
         let membership = Membership {
             voters: vec![[3.into()].into()],
             members: [(
@@ -315,9 +214,9 @@ pub mod tests {
 
         assert_golden(&vote(), "01 0203 01");
         assert_golden(&blank(), "01 020304 00");
-        assert_golden(&entry(Payload::Proposal(proposal(Command::Verify))), "01 020304 01 0506 02");
+        assert_golden(&entry(Payload::Proposal(proposal(command(Verify)))), "01 020304 01 0506 02");
         assert_golden(
-            &entry(Payload::Proposal(proposal(Command::Publish(publish.into())))),
+            &entry(Payload::Proposal(proposal(command(publish)))),
             "01 020304 01 0506 00 076465762f472f61 00 00 0178 9dd4e461268c8034f5c8564e155c67a6
              05 010131 010132 010133 010134 010135 010136 010137 0102 01026369 007f000001 e807",
         );

@@ -1,11 +1,13 @@
-//! The cluster as this node sees it. Needs no quorum, since that is when people ask.
+//! The cluster as this node sees it. Needs no quorum, since operators ask most during an outage.
 
 use openraft::async_runtime::WatchReceiver;
 use openraft::{LogIdOptionExt, ServerState};
 
-use super::integrity::Findings;
-use super::{Replica, Unavailable};
-use crate::model::{Address, ClusterId, NodeId};
+use super::health::Health;
+use super::integrity::check::Findings;
+use super::integrity::doubt::Doubt;
+use super::machine::Command;
+use crate::model::{Address, ClusterId, NodeId, Unavailable};
 
 pub struct Status {
     pub node: Address,
@@ -21,7 +23,7 @@ pub struct Status {
     pub first_log_index: u64,
     pub members: Vec<MemberStatus>,
     pub unavailable: Option<Unavailable>,
-    pub is_diverged: bool,
+    pub doubt: Option<Doubt>,
     pub findings: Findings,
 }
 
@@ -42,54 +44,52 @@ pub enum Role {
     Learner,
 }
 
-impl Replica {
-    pub fn status(&self) -> Status {
-        let metrics = self.raft.metrics().borrow_watched().clone();
-        let membership = &metrics.membership_config;
-        let mut members: Vec<_> = membership
-            .nodes()
-            .map(|(&id, member)| MemberStatus {
-                address: self.peers.address_of(id).unwrap_or_else(|| member.address.clone()),
-                id,
-                is_voter: membership.voter_ids().any(|voter| voter == id),
-                is_reachable: self.peers.is_reachable(id),
-                lag: metrics.replication.as_ref().and_then(|progress| progress.get(&id)).map(
-                    |matched| {
-                        metrics
-                            .last_log_index
-                            .map_or(0, |last| last + 1)
-                            .saturating_sub(matched.next_index())
-                    },
-                ),
-            })
-            .collect();
-        members.sort_by(|a, b| a.address.cmp(&b.address));
+pub fn status<C: Command>(health: &Health<C>, findings: Findings) -> Status {
+    let core = &health.core;
+    let metrics = core.raft.metrics().borrow_watched().clone();
+    let membership = &metrics.membership_config;
+    let mut members: Vec<_> = membership
+        .nodes()
+        .map(|(&id, member)| MemberStatus {
+            address: core.peers.address_of(id).unwrap_or_else(|| member.address.clone()),
+            id,
+            is_voter: membership.voter_ids().any(|voter| voter == id),
+            is_reachable: core.peers.is_reachable(id),
+            lag: metrics.replication.as_ref().and_then(|progress| progress.get(&id)).map(
+                |matched| {
+                    metrics
+                        .last_log_index
+                        .map_or(0, |last| last + 1)
+                        .saturating_sub(matched.next_index())
+                },
+            ),
+        })
+        .collect();
+    members.sort_by(|a, b| a.address.cmp(&b.address));
 
-        let last_log = self.raft.data_metrics().borrow_watched().last_log;
-        let health = *self.health.borrow();
-        let findings = *self.integrity.findings.lock();
-        Status {
-            node: self.identity.address.clone(),
-            id: self.identity.node,
-            cluster: self.identity.cluster(),
-            role: match metrics.state {
-                ServerState::Leader => Role::Leader,
-                ServerState::Follower => Role::Follower,
-                ServerState::Candidate => Role::Candidate,
-                ServerState::Learner | ServerState::Shutdown => Role::Learner,
-            },
-            leader: metrics.current_leader.and_then(|id| self.peers.address_of(id)),
-            term: metrics.current_term,
-            applied_index: self.applied.borrow().unwrap_or(0),
-            last_log: last_log.map_or((0, 0), |id| (id.leader_id.term, id.index)),
-            first_log_index: metrics.purged.next_index(),
-            members,
-            unavailable: match health.is_serving() {
-                true => self.check_seat().err(),
-                false => Some(self.diagnose()),
-            },
-            is_diverged: health.is_diverged,
-            findings,
-        }
+    let last_log = core.raft.data_metrics().borrow_watched().last_log;
+    let condition = *health.condition.borrow();
+    Status {
+        node: core.identity.address.clone(),
+        id: core.identity.node,
+        cluster: core.identity.cluster(),
+        role: match metrics.state {
+            ServerState::Leader => Role::Leader,
+            ServerState::Follower => Role::Follower,
+            ServerState::Candidate => Role::Candidate,
+            ServerState::Learner | ServerState::Shutdown => Role::Learner,
+        },
+        leader: metrics.current_leader.and_then(|id| core.peers.address_of(id)),
+        term: metrics.current_term,
+        applied_index: core.applied.borrow().unwrap_or(0),
+        last_log: last_log.map_or((0, 0), |id| (id.leader_id.term, id.index)),
+        first_log_index: metrics.purged.next_index(),
+        members,
+        unavailable: match condition.is_serving() {
+            true => health.check_seat().err(),
+            false => Some(health.diagnose()),
+        },
+        doubt: condition.doubt,
+        findings,
     }
 }

@@ -1,10 +1,10 @@
-//! A request to reset the admin's password, as a file in the data directory. It needs no lock on the
-//! database, so it works whether or not the node is running.
+//! A request to reset the admin's password, as a file in the data directory. It needs no lock on
+//! the database, so it works whether or not the node is running.
 
-use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
+use std::{fs, io};
 
 use tempfile::NamedTempFile;
 

@@ -1,9 +1,9 @@
 //! The backup file: a line that names the format, then the chunks of a snapshot, each behind its
 //! length in four bytes. The last chunk is the checksum of the others.
 
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 
-use super::rows::CONFIGS;
 use super::snapshot::Checksum;
 use super::{Chunk, codec};
 
@@ -17,9 +17,11 @@ pub fn frame(chunk: &Chunk) -> Vec<u8> {
     [&(bytes.len() as u32).to_be_bytes(), bytes.as_slice()].concat()
 }
 
-/// Hands each chunk of `file` to `take`, and returns the number of configs if the file is whole.
+/// Hands each chunk of `file` to `take`. Fails unless the file is whole. Returns the number of rows
+/// in the table whose prefix is `counted`.
 pub fn read(
     mut file: impl Read,
+    counted: &str,
     mut take: impl FnMut(Chunk) -> io::Result<()>,
 ) -> io::Result<usize> {
     let mut next = |length: usize| {
@@ -34,7 +36,7 @@ pub fn read(
 
     let truncated = || io::Error::other("the backup is truncated");
     let altered = || io::Error::other("the backup has been altered or damaged");
-    let (mut checksum, mut configs) = (Checksum::new(), 0);
+    let (mut checksum, mut count) = (Checksum::new(), 0);
     loop {
         let length = u32::from_be_bytes(next(4)?.try_into().map_err(|_| truncated())?);
         if length > CHUNK_BYTES_MAX {
@@ -48,10 +50,10 @@ pub fn read(
         match &chunk {
             Chunk::Rows(rows) => {
                 rows.iter().for_each(|(key, value)| checksum.add(key, value));
-                configs += rows.iter().filter(|(key, _)| key.starts_with(&[CONFIGS])).count();
+                count += rows.iter().filter(|(key, _)| key.starts_with(counted.as_bytes())).count();
             }
             Chunk::End(digest) if *digest == checksum.value() && next(1)?.is_empty() => {
-                return take(chunk).map(|()| configs);
+                return take(chunk).map(|()| count);
             }
             Chunk::End(_) => return Err(altered()),
         }
@@ -76,10 +78,10 @@ mod tests {
             written.extend(frame(&chunk));
             Ok(())
         };
-        assert_eq!(read(FILE, rewrite).unwrap(), 1);
+        assert_eq!(read(FILE, "m", rewrite).unwrap(), 1);
         assert_eq!(written, FILE);
 
-        let is_refused = |file: &[u8]| read(file, |_| Ok(())).is_err();
+        let is_refused = |file: &[u8]| read(file, "m", |_| Ok(())).is_err();
         assert!(is_refused(&[FILE, b"\n"].concat()));
         for position in 0..FILE.len() {
             assert!(is_refused(&FILE[..position]), "cut at {position}");

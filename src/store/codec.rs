@@ -40,6 +40,11 @@ pub fn assert_golden<T: Serialize + DeserializeOwned>(value: &T, hex: &str) {
     assert_eq!(encode(&decode::<T>(&bytes).unwrap()), bytes);
 }
 
+/// Decodes only the first fields of a record.
+pub fn peek<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
+    postcard::from_bytes(bytes.get(1..).unwrap_or_default()).map_err(io::Error::other)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,9 +1,11 @@
 //! Claims a directory for one process, and refuses one that is not ours to write in.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::io::{Read, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
 
 /// Marks the directory as ours, states its format, and carries the lock.
 const MARKER: &str = "FORMAT";
@@ -49,7 +51,6 @@ pub struct DataDir {
 impl DataDir {
     pub fn claim(path: &Path) -> Result<Self, OpenError> {
         let failed = |cause| OpenError::Io(path.into(), cause);
-        // Configs hold passwords, so other users are kept out.
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(failed)?;
 
         let marker = path.join(MARKER);
@@ -72,7 +73,40 @@ impl DataDir {
             "" => mark(&mut file, path).map_err(failed)?,
             other => return Err(OpenError::Format(path.into(), other.into())),
         }
-        Ok(Self { path: path.into(), _lock: file })
+        let claimed = Self { path: path.into(), _lock: file };
+        claimed.keep_others_out().map_err(failed)?;
+        Ok(claimed)
+    }
+
+    /// Configs hold passwords. The directory itself may be another user's, as a mounted volume is,
+    /// so the folders in it are closed as well.
+    fn keep_others_out(&self) -> io::Result<()> {
+        let close = |path: &Path| fs::set_permissions(path, Permissions::from_mode(0o700));
+        close(&self.path).ok();
+        for folder in [self.path.join("db"), self.cache()] {
+            match close(&folder) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                // Its owner has chosen who shares it.
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                    tracing::warn!(
+                        ?folder,
+                        "cannot close a folder to other users, since it is not ours"
+                    );
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_database_aside(&self) -> io::Result<PathBuf> {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let aside = self.path.join(format!("set-aside-{}", now.as_millis()));
+        DirBuilder::new().mode(0o700).create(&aside)?;
+        mark(&mut File::create(aside.join(MARKER))?, &aside)?;
+        fs::rename(self.path.join("db"), aside.join("db"))?;
+        [&aside, &self.path].into_iter().try_for_each(|dir| File::open(dir)?.sync_all())?;
+        Ok(aside)
     }
 
     /// Where the database is. If there is none, `create` makes it under another name first: RocksDB

@@ -1,25 +1,26 @@
-//! Everything that a node must not forget, in one RocksDB database.
+//! All durable data of a node, in one RocksDB database.
 //!
 //! | Column family | Holds |
 //! |---|---|
 //! | `default` | this node's own [`Note`]s: its id, its vote, where its log starts |
 //! | `log` | Raft entries by index |
-//! | `state-…` | the replicated state: configs, their history, and the last entry applied to them |
+//! | `state-…` | the replicated [`Table`]s of all domains, and the last entry applied to them |
 //!
 //! All three share one write-ahead log, so a crash keeps a prefix of all writes, in order, and one
 //! [`Store::sync`] makes every earlier write durable. No other method waits for the disk unless it
 //! says so.
 //!
-//! Raft's own records pass through as whatever type the caller names; this room does not read them.
+//! Raft's records pass through as whatever type the caller names; this folder does not read them.
 
 pub mod admin_reset;
 pub mod backup;
 pub mod codec;
 mod data_dir;
-mod log;
-mod rows;
+pub mod log;
+mod mirror;
 mod snapshot;
-mod state;
+mod table;
+mod transaction;
 mod tuning;
 mod view;
 mod writes;
@@ -36,15 +37,17 @@ use tokio::sync::watch;
 
 pub use self::data_dir::is_data_dir;
 use self::data_dir::{DataDir, OpenError};
-pub use self::snapshot::{Chunk, Digest, Export, Stage};
-use self::tuning::Tuning;
-pub use self::view::View;
+pub use self::mirror::Mirror;
+pub use self::snapshot::{Chunk, Digest, Export, StagedSnapshot};
+pub use self::table::{Key, Table};
+pub use self::transaction::Transaction;
+use self::tuning::{LOG, Tuning};
+pub use self::view::{Rows, View};
 use self::writes::Writes;
 
 type Db = rocksdb::DBWithThreadMode<rocksdb::MultiThreaded>;
 type Column<'db> = Arc<BoundColumnFamily<'db>>;
 
-const LOG: &str = "log";
 const STATE_PREFIX: &str = "state-";
 const FIRST_STATE: &str = "state-0";
 
@@ -68,8 +71,10 @@ pub enum Note {
     Vote,
     LastPurged,
     StateFamily,
-    HadCompany,
+    HadPeers,
     Diverged,
+    Disputed,
+    Contradicted,
     /// Why no node may run on this directory, if there is a reason.
     Unfit,
     /// The last member list that could be used.
@@ -84,8 +89,10 @@ impl Note {
             Self::Vote => "vote",
             Self::LastPurged => "last-purged",
             Self::StateFamily => "state-family",
-            Self::HadCompany => "had-company",
+            Self::HadPeers => "had-company",
             Self::Diverged => "diverged",
+            Self::Disputed => "disputed",
+            Self::Contradicted => "contradicted",
             Self::Unfit => "unfit",
             Self::Listed => "listed",
         }
@@ -138,9 +145,18 @@ impl Store {
         self.dir.path()
     }
 
-    /// Where the disk cache lives.
+    /// Moves the database into a data directory of its own inside this one, so that the next start
+    /// finds none, and returns that directory. The process must then stop.
+    pub fn set_aside(&self) -> io::Result<PathBuf> {
+        self.dir.set_database_aside()
+    }
+
     pub fn cache_dir(&self) -> PathBuf {
         self.dir.cache()
+    }
+
+    pub fn applied<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
+        decode_found(self.db.get_pinned_cf(&self.state_column()?, table::APPLIED))
     }
 
     /// Returns once every write made before the call is on the disk.
@@ -166,7 +182,7 @@ impl Store {
         result.map_err(|cause| self.condemn(&cause.to_string()))
     }
 
-    /// Ends [`Self::wait_for_damage`], and returns the same error.
+    /// Marks the database as damaged, which ends [`Self::wait_for_damage`] with the same error.
     pub fn condemn(&self, cause: &str) -> io::Error {
         let advice = format!(
             "the database is damaged: {cause}; while a majority of the cluster is well, start this \
@@ -220,7 +236,7 @@ mod tests {
                 store.set_note(Note::Vote, &0).unwrap();
                 store.db.flush().unwrap();
             }
-            store.append_to_log([(index, (index, "x".repeat(100)))]).unwrap();
+            log::append(&store, [(index, (index, "x".repeat(100)))]).unwrap();
         }
         store.sync().unwrap();
         wals_in(&dir.join("db")).try_into().unwrap()
@@ -232,7 +248,7 @@ mod tests {
         let mut wals = paths.each_ref().map(|path| fs::read(path).unwrap());
         damage(&mut wals);
         paths.iter().zip(wals).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
-        Ok(Store::open(dir.path())?.last_in_log::<(u64, String)>().unwrap().unwrap().0)
+        Ok(log::last::<(u64, String)>(&*Store::open(dir.path())?).unwrap().unwrap().0)
     }
 
     #[test]

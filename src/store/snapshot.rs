@@ -1,10 +1,9 @@
 //! Moving the whole state to another node, in bounded memory.
 //!
 //! The state is its own snapshot: an [`Export`] is a frozen view of it, and costs nothing until it
-//! is read. The receiver fills a [`Stage`] beside its own state and switches with one write, so a
-//! crash leaves it with the old state or the new one. Notes and the log never travel.
+//! is read. The receiver fills a [`StagedSnapshot`] beside its own state and switches with one
+//! write, so a crash leaves it with the old state or the new one. Notes and the log never travel.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -14,7 +13,7 @@ use rocksdb::WriteBatch;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::rows::{self, APPLIED};
+use super::table::{APPLIED, Key, Table, successor};
 use super::{Note, STATE_PREFIX, Store, View, decode_found};
 
 /// A chunk is closed by the row that takes it past this size.
@@ -64,7 +63,7 @@ pub struct Export {
 
 impl Export {
     pub fn new(store: &Arc<Store>) -> io::Result<Self> {
-        Ok(Self { view: store.view()?, next_row: Vec::new(), checksum: Checksum::new() })
+        Ok(Self { view: View::new(store)?, next_row: Vec::new(), checksum: Checksum::new() })
     }
 
     pub fn store(&self) -> &Store {
@@ -77,16 +76,21 @@ impl Export {
 
     pub fn next_chunk(&mut self) -> io::Result<Chunk> {
         let (mut chunk, mut bytes) = (Vec::new(), 0);
-        self.view.scan(&[], &self.next_row, |row, value| {
+        let mut cursor = self.view.cursor(&[]);
+        cursor.seek(&self.next_row);
+        while bytes < CHUNK_BYTES
+            && let Some((row, value)) = cursor.item()
+        {
             self.checksum.add(row, value);
             bytes += row.len() + value.len();
             chunk.push((Bytes::copy_from_slice(row), Bytes::copy_from_slice(value)));
-            Ok(if bytes < CHUNK_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-        })?;
+            cursor.next();
+        }
+        self.view.store().watch_for_damage(cursor.status().map_err(io::Error::other))?;
         let Some((last_row, _)) = chunk.last() else {
             return Ok(Chunk::End(self.checksum.value()));
         };
-        self.next_row = rows::after(last_row);
+        self.next_row = successor(last_row);
         Ok(Chunk::Rows(chunk))
     }
 
@@ -99,8 +103,8 @@ impl Export {
     }
 
     /// Stages the whole export in a store of this process.
-    pub fn copy_to(mut self, store: Arc<Store>) -> io::Result<Stage> {
-        let mut stage = Stage::new(store)?;
+    pub fn copy_to(mut self, store: Arc<Store>) -> io::Result<StagedSnapshot> {
+        let mut stage = StagedSnapshot::new(store)?;
         while !stage.is_complete() {
             stage.add(self.next_chunk()?)?;
         }
@@ -109,14 +113,14 @@ impl Export {
 }
 
 /// A state that is being received. Dropping it discards what has arrived.
-pub struct Stage {
+pub struct StagedSnapshot {
     store: Arc<Store>,
     family: String,
     checksum: Checksum,
     complete: bool,
 }
 
-impl Stage {
+impl StagedSnapshot {
     pub fn new(store: Arc<Store>) -> io::Result<Self> {
         let family = format!("{STATE_PREFIX}{:016x}", rand::random::<u64>());
         let options = store.tuning.family_options(&family);
@@ -143,13 +147,21 @@ impl Stage {
         }
     }
 
-    /// Whether the last chunk has arrived, and vouched for all the others.
+    /// Whether the last chunk has arrived, and its checksum has matched.
     pub fn is_complete(&self) -> bool {
         self.complete
     }
 
     pub fn applied<T: DeserializeOwned>(&self) -> io::Result<Option<T>> {
-        decode_found(self.store.db.get_pinned_cf(&self.store.column(&self.family)?, APPLIED))
+        self.get(Table::new(APPLIED), &())
+    }
+
+    pub fn get<K: Key + ?Sized, V: DeserializeOwned>(
+        &self,
+        table: Table<K, V>,
+        key: &K,
+    ) -> io::Result<Option<V>> {
+        decode_found(self.store.db.get_pinned_cf(&self.store.column(&self.family)?, table.row(key)))
     }
 
     /// Makes this the store's state, and waits until that is on the disk.
@@ -165,7 +177,7 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
+impl Drop for StagedSnapshot {
     fn drop(&mut self) {
         // If this fails, the next start drops the family.
         self.store.db.drop_cf(&self.family).ok();
@@ -175,20 +187,21 @@ impl Drop for Stage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::samples::{key, published};
+    use crate::config::ConfigView;
+    use crate::node::samples::{key, publish_into};
     use crate::store::Db;
 
     fn store_with(configs: &[(&str, &str)], applied: u64) -> (tempfile::TempDir, Arc<Store>) {
         let dir = tempfile::tempdir().unwrap();
         let store = Store::open(dir.path()).unwrap();
-        store.write_state(&published(configs, applied), &applied).unwrap();
+        publish_into(&store, configs, applied);
         store.sync().unwrap();
         (dir, store)
     }
 
     fn content(store: &Arc<Store>, data_id: &str) -> Option<Bytes> {
-        let view = store.view().unwrap();
-        view.family(&key(data_id)).unwrap().main().map(|config| view.content(config).unwrap())
+        let view = ConfigView::new(store).unwrap();
+        view.variants(&key(data_id)).unwrap().main().map(|config| view.content(config).unwrap())
     }
 
     fn families(dir: &tempfile::TempDir) -> usize {
@@ -204,7 +217,7 @@ mod tests {
         receiver.set_note(Note::Vote, &"ours").unwrap();
 
         let export = Export::new(&sender).unwrap();
-        sender.write_state(&published(&[("late", "after the export")], 20), &20_u64).unwrap();
+        publish_into(&sender, &[("late", "after the export")], 20);
         export.copy_to(receiver).unwrap().install().unwrap();
         assert_eq!(families(&dir), 3);
 
@@ -216,11 +229,23 @@ mod tests {
     }
 
     #[test]
+    fn a_snapshot_with_another_past_is_told_from_one_that_is_further_on() {
+        let (_dir, receiver) = store_with(&[("a", "x")], 1);
+        let lacks = |configs| {
+            let (_dir, sender) = store_with(configs, 1);
+            let stage = Export::new(&sender).unwrap().copy_to(receiver.clone()).unwrap();
+            ConfigView::new(&receiver).unwrap().last_change_is_missing_from(&stage).unwrap()
+        };
+        assert!(!lacks(&[("a", "x"), ("b", "y")]));
+        assert!(lacks(&[("c", "x"), ("b", "y")]));
+    }
+
+    #[test]
     fn a_snapshot_with_a_missing_row_is_refused_and_leaves_nothing() {
         let (_dir, sender) = store_with(&[("a", "new")], 9);
         let (dir, receiver) = store_with(&[("a", "old")], 1);
         let mut export = Export::new(&sender).unwrap();
-        let mut stage = Stage::new(receiver.clone()).unwrap();
+        let mut stage = StagedSnapshot::new(receiver.clone()).unwrap();
 
         let Chunk::Rows(mut rows) = export.next_chunk().unwrap() else { panic!("no rows") };
         rows.pop();

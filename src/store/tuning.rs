@@ -5,6 +5,9 @@ use rocksdb::{
     DBRecoveryMode, LogLevel, Options,
 };
 
+/// The column family of the Raft log.
+pub const LOG: &str = "log";
+
 /// A value of this size or more is kept in a file of its own.
 const OWN_FILE_FROM: u64 = 1 << 20;
 
@@ -19,15 +22,15 @@ impl Tuning {
     }
 
     pub fn database(&self) -> Options {
-        // The crate has no setters for these. Without the first, a write-ahead log that lost its end
-        // would be followed by the next one as if nothing were missing.
+        // The crate has no setters for these. Without the first, a write-ahead log that lost its
+        // end would be followed by the next one as if nothing were missing.
         let mut options = Options::default()
             .get_options_from_string("track_and_verify_wals=true;strict_bytes_per_sync=true")
             .expect("RocksDB knows these options");
         // Flushes and compactions hand the disk this much at a time, and wait for it. By default
         // they hand it a whole file at once, and every sync of the log queues behind that.
         options.set_bytes_per_sync(1 << 20);
-        // Or whoever drops the last cursor on a compacted file has to delete it.
+        // Otherwise the thread that drops the last cursor on a compacted file has to delete it.
         options.set_avoid_unnecessary_blocking_io(true);
         // Writes gather in memory until `Store::sync`, which costs one system call for all of them.
         options.set_manual_wal_flush(true);
@@ -48,7 +51,7 @@ impl Tuning {
     }
 
     pub fn family_options(&self, name: &str) -> Options {
-        let is_log = name == super::LOG;
+        let is_log = name == LOG;
         let mut table = BlockBasedOptions::default();
         table.set_block_cache(&self.blocks);
         // A page of a listing looks up a hundred contents, each of which is in one file of many.
@@ -59,15 +62,15 @@ impl Tuning {
         let mut options = Options::default();
         options.set_block_based_table_factory(&table);
         options.set_write_buffer_size(8 << 20);
-        // Each compaction of flushed files rewrites the whole level below them, however few they are.
+        // Each compaction of flushed files, however few, rewrites the whole level below them.
         options.set_level_zero_file_num_compaction_trigger(8);
         // A stalled write stops heartbeats, so a burst may run far ahead of the background work.
         options.set_max_write_buffer_number(8);
         options.set_level_zero_slowdown_writes_trigger(48);
         options.set_level_zero_stop_writes_trigger(64);
-        // Contents are written in ascending order, and forgotten in the same order. By default RocksDB
-        // compacts the files that overlap least first, so it would always prefer new contents to the
-        // deletions of old ones, and never get their space back.
+        // Contents are written in ascending order, and expire in the same order. By default RocksDB
+        // first compacts the files that overlap least, so it would always prefer new contents to
+        // the deletions of old ones, and never get their space back.
         options.set_compaction_pri(CompactionPri::OldestSmallestSeqFirst);
         // Log entries are purged too soon to be worth compressing.
         let compression = if is_log { DBCompressionType::None } else { DBCompressionType::Lz4 };
@@ -85,7 +88,7 @@ impl Tuning {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{FIRST_STATE, LOG, Store};
+    use crate::store::{FIRST_STATE, Store};
 
     #[test]
     fn each_large_value_has_a_file_that_goes_with_it() {

@@ -7,7 +7,7 @@ use std::io;
 use parking_lot::{Mutex, RwLock};
 
 /// Once a write has failed, RocksDB refuses others with a bare "Seen error". One of those may well
-/// return before the write that knows of the full disk, and be the node's last words.
+/// return before the write that found the disk full, and be the only error that the node logs.
 #[derive(Default)]
 pub struct Writes {
     under_way: RwLock<()>,

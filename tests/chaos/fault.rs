@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use clap::ValueEnum;
-use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
 use crate::harness::{Answer, in_time, until};
@@ -43,6 +43,8 @@ pub enum Fault {
     /// A voter is removed, and added again when the round ends
     Remove,
     TransferLeader,
+    /// What one follower or all send to the leader arrives only after clients have given up on it
+    Delay,
 }
 
 /// All nodes in random order, but those that run first, and as often as not the leader first of all.
@@ -56,7 +58,7 @@ impl Fault {
     pub fn is_possible(self, powers: Powers) -> bool {
         match self {
             Self::Partition | Self::OneWay | Self::Bridge | Self::PacketLoss => powers.namespaces,
-            Self::BrokenSnapshot => powers.namespaces,
+            Self::BrokenSnapshot | Self::Delay => powers.namespaces,
             Self::PowerLoss | Self::PowerLossAll | Self::FullDisk => powers.disks,
             _ => true,
         }
@@ -129,6 +131,12 @@ impl Fault {
             }
             Self::Remove => world.remove(victim).await,
             Self::TransferLeader => world.member("transfer-leader", rest[0]).await,
+            Self::Delay => {
+                let [leader, ..] = world.cluster.roles().await;
+                let followers = if victim == leader { rest } else { &order[..1] };
+                world.delay(followers, leader, StdRng::seed_from_u64(random.random())).await;
+                workload.publish_twice_from_each_node().await;
+            }
         }
     }
 }

@@ -5,11 +5,13 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod discovery;
 mod disk;
 mod fault;
 mod model;
 mod network;
 mod races;
+mod relay;
 mod requests;
 mod run;
 mod sandbox;
@@ -49,6 +51,7 @@ struct Options {
 fn main() -> ExitCode {
     let options = Options::parse();
     let powers = sandbox::enter();
+    discovery::self_check();
     let faults = faults(&options, powers);
     let first_seed = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
 

@@ -1,6 +1,8 @@
 //! One network namespace for each node, on a bridge. Faults are nftables rules on what a node
 //! receives from other nodes, so clients always reach every node.
 
+use std::net::SocketAddr;
+
 use crate::sandbox::shell;
 
 pub struct Network {
@@ -8,10 +10,14 @@ pub struct Network {
 }
 
 impl Network {
+    /// Where the run itself is.
+    pub const BRIDGE_IP: &str = "192.0.2.1";
+
     pub fn new(hosts: usize) -> Self {
-        shell(
-            "ip link add bridge type bridge; ip addr add 192.0.2.1/24 dev bridge; ip link set bridge up",
-        );
+        shell(&format!(
+            "ip link add bridge type bridge; ip addr add {}/24 dev bridge; ip link set bridge up",
+            Self::BRIDGE_IP
+        ));
         for host in 0..hosts {
             let ip = Self::ip(host);
             shell(&format!(
@@ -50,6 +56,25 @@ impl Network {
     pub fn cut(&self, one_side: &[usize], other_side: &[usize]) {
         self.block(one_side, other_side, "");
         self.block(other_side, one_side, "");
+    }
+
+    /// Sends the connections that `callers` make to `target` to `relay` instead, and resets those
+    /// that they already have.
+    pub fn divert(&self, callers: &[usize], target: SocketAddr, relay: SocketAddr) {
+        let to_target = format!("ip daddr {} tcp dport {}", target.ip(), target.port());
+        let rules = format!(
+            "add table ip detour
+             add chain ip detour divert {{ type nat hook output priority -100; }}
+             add chain ip detour direct {{ type filter hook output priority 0; }}
+             add rule ip detour divert {to_target} dnat to {relay}
+             add rule ip detour direct {to_target} reject with tcp reset"
+        );
+        callers.iter().for_each(|&host| nft(host, &rules));
+    }
+
+    pub fn stop_diverting(&self) {
+        // Only a table that exists can be deleted.
+        (0..self.hosts).for_each(|host| nft(host, "add table ip detour; delete table ip detour"));
     }
 
     pub fn mend(&self) {

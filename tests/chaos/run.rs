@@ -10,11 +10,12 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
+use crate::discovery::{Counts, Discovery};
 use crate::fault::{Fault, Victims};
 use crate::harness::{Answer, Node, until, until_some};
 use crate::model;
 use crate::sandbox::Powers;
-use crate::workload::Workload;
+use crate::workload::{FIRST_VALUE, Record, Workload};
 use crate::world::World;
 
 pub struct Plan {
@@ -32,8 +33,11 @@ pub struct Tally {
     operations: usize,
     over_grpc: usize,
     lone_publishes: usize,
+    published_twice: usize,
+    retried: usize,
     races: usize,
     releases: usize,
+    discovery: Counts,
 }
 
 /// Panics at the first violation.
@@ -44,21 +48,29 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
     let mut world = World::start(size, plan.powers).await;
     let history = world.cluster[0].dir.path().join("history");
     let mut workload = Workload::start(world.listed(), plan.stale, random.random(), history);
+    let history = world.cluster[0].dir.path().join("discovery-history");
+    let mut discovery = Discovery::start(world.listed(), plan.seed, history);
 
     let mut tally = Tally::default();
     for (round, faults) in schedule(plan, &mut random).into_iter().enumerate() {
         // Its own generator, so that what one round draws does not shift the later ones.
         let mut random = StdRng::seed_from_u64(random.random());
         workload.wait_for_writes(random.random_range(100..300)).await;
+        workload.start_retrying_clients().await;
         let [leader, ..] = world.cluster.roles().await;
+        discovery.begin_round(&world);
         let mut struck = 0;
         for fault in &faults {
             let Some(victims) = victims(&world, leader, &mut random) else { break };
             println!("  round {round}: {fault:?} on {:?}, while {leader} leads", victims.0);
             fault.strike(&mut world, &victims, &workload, &mut random).await;
+            if *fault == Fault::Wipe {
+                discovery.note_wipe(&world, victims.0[0]);
+            }
             *tally.faults.entry(*fault).or_default() += 1;
             struck += 1;
         }
+        workload.stop_retrying_clients();
         tally.mixed_rounds += usize::from(struck > 1);
 
         // From a blip to longer than an election.
@@ -69,22 +81,31 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
             workload.wait_for_writes(20).await;
         }
         world.heal().await;
+        discovery.end_round(&world, &faults);
         workload.assert_sound();
     }
 
-    let record = workload.finish(world.listed()).await;
-    assert_nothing_is_lost(&mut world, &record.acknowledged, plan.powers).await;
+    let (record, ()) = tokio::join!(workload.finish(world.listed()), discovery.settle());
+    discovery.begin_round(&world);
+    assert_nothing_is_lost(&mut world, &record, plan.powers).await;
+    discovery.end_round(&world, &[Fault::KillAll]);
     assert_replicas_agree(&world.cluster).await;
     assert!(record.over_grpc > 0, "no gRPC client got an answer");
     assert!(record.releases > 0, "no release was made");
+    if !plan.stale {
+        discovery.let_providers_die(&mut world).await;
+    }
     let verdict = model::check(&record.history);
     assert_eq!(verdict, expected, "VIOLATION: the checker's verdict on the history");
     Tally {
         operations: record.history.len(),
         lone_publishes: record.acknowledged.len(),
+        published_twice: record.published_twice.len(),
+        retried: record.retried,
         over_grpc: record.over_grpc,
         races: record.races,
         releases: record.releases,
+        discovery: discovery.check(),
         ..tally
     }
 }
@@ -112,19 +133,25 @@ fn victims(world: &World, leader: usize, random: &mut StdRng) -> Option<Victims>
 }
 
 /// After one more outage of everything. The replicas' digests vouch for the other nodes.
-async fn assert_nothing_is_lost(world: &mut World, acknowledged: &[String], powers: Powers) {
+async fn assert_nothing_is_lost(world: &mut World, record: &Record, powers: Powers) {
     let all: Vec<_> = (0..world.size).collect();
     match powers.disks {
         true => world.cut_power(&all),
         false => all.iter().for_each(|&node| world.kill(node)),
     }
     world.heal().await;
-    let reads = stream::iter(acknowledged.iter().zip(world.listed().iter().cycle()));
+    let keys = record.acknowledged.iter().chain(&record.published_twice);
+    let reads = stream::iter(keys.zip(world.listed().iter().cycle()));
     let read = async |(key, node): (&String, &Node)| {
         let answer = until_some("an answer", || async {
             Some(Answer::to(node.reading(key)).await).filter(|answer| answer.status != 503)
         });
-        assert_eq!(&answer.await.body, key, "VIOLATION: an acknowledged publish is lost");
+        let content = answer.await.body;
+        assert!(
+            content != FIRST_VALUE,
+            "VIOLATION: {key} is back at its first value, though a later one was acknowledged"
+        );
+        assert_eq!(&content, key, "VIOLATION: an acknowledged publish is lost");
     };
     reads.for_each_concurrent(16, read).await;
 }
@@ -146,20 +173,37 @@ impl Tally {
         self.mixed_rounds += other.mixed_rounds;
         self.operations += other.operations;
         self.lone_publishes += other.lone_publishes;
+        self.published_twice += other.published_twice;
+        self.retried += other.retried;
         self.over_grpc += other.over_grpc;
         self.races += other.races;
         self.releases += other.releases;
+        self.discovery.instances += other.discovery.instances;
+        self.discovery.lists += other.discovery.lists;
+        self.discovery.stale_lists += other.discovery.stale_lists;
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { faults, mixed_rounds, operations, over_grpc, lone_publishes, races, releases } =
-            self;
+        let Self {
+            faults,
+            mixed_rounds,
+            operations,
+            over_grpc,
+            lone_publishes,
+            published_twice,
+            retried,
+            races,
+            releases,
+            discovery: Counts { instances, lists, stale_lists },
+        } = self;
         let count: usize = faults.values().sum();
         writeln!(f, "{count} faults, with {mixed_rounds} mixed rounds: {faults:?}")?;
         write!(f, "{operations} operations in the histories, {over_grpc} of them over gRPC, ")?;
         write!(f, "{lone_publishes} more publishes ")?;
-        write!(f, "read back, {races} polls raced against a publish, {releases} releases")
+        writeln!(f, "read back, {races} polls raced against a publish, {releases} releases")?;
+        writeln!(f, "{published_twice} keys published twice, {retried} of them with retries")?;
+        write!(f, "{instances} instances in {lists} lists, {stale_lists} of them without a quorum")
     }
 }

@@ -1,10 +1,16 @@
 //! The nodes of a run with their network and disks, and the way back to health from any fault.
 
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rand::rngs::StdRng;
 use rustix::process::Signal;
 
+use crate::discovery::GRACE;
 use crate::disk::Disk;
-use crate::harness::{Cluster, Node, SECRET, until};
+use crate::harness::{Answer, Cluster, Node, SECRET, until};
 use crate::network::Network;
+use crate::relay::Relay;
 use crate::sandbox::Powers;
 
 const FLAGS: &[&str] = &[
@@ -18,6 +24,9 @@ const FLAGS: &[&str] = &[
     "--log-level=debug",
 ];
 
+/// How long a link stays up after its delay, so that the leader acts on what has arrived.
+const LINGER: Duration = Duration::from_secs(1);
+
 pub struct World {
     /// Before the nodes, whose directories they are mounted in.
     pub disks: Vec<Disk>,
@@ -25,6 +34,7 @@ pub struct World {
     pub cluster: Cluster,
     pub size: usize,
     network: Option<Network>,
+    relay: Option<Relay>,
     frozen: Vec<usize>,
     removed: Vec<usize>,
 }
@@ -36,6 +46,7 @@ impl World {
             let mut node = Node::on(&ip, FLAGS);
             node.set("QUORATE_BIND", &ip);
             node.set("QUORATE_CLUSTER_SECRET", SECRET);
+            node.set("QUORATE_DISCOVERY_GRACE", &format!("{}s", GRACE.as_secs()));
             node.wrapper = if powers.namespaces { Network::wrapper(host) } else { Vec::new() };
             node
         };
@@ -48,6 +59,7 @@ impl World {
             cluster,
             size,
             network: powers.namespaces.then(|| Network::new(size + 1)),
+            relay: None,
             frozen: Vec::new(),
             removed: Vec::new(),
         };
@@ -83,6 +95,26 @@ impl World {
         }
     }
 
+    /// Holds back what `followers` send on the connections that they make to `leader`.
+    pub async fn delay(&mut self, followers: &[usize], leader: usize, random: StdRng) {
+        let ip = Network::ip(leader).parse().unwrap();
+        let target = SocketAddr::new(ip, self.cluster[leader].port - 1000);
+        let relay = Relay::to(target, random).await;
+        self.network().divert(followers, target, relay.address);
+        // Writes and reads each have a connection. One that is still being made carries nothing.
+        for &follower in followers {
+            let node = &self.cluster[follower];
+            until("the follower uses the relay", || async {
+                let is_ok = |answer: Answer| answer.status == 200;
+                Answer::try_to(node.publishing("relayed", "yes")).await.is_ok_and(is_ok)
+                    && Answer::try_to(node.reading("relayed")).await.is_ok_and(is_ok)
+            })
+            .await;
+        }
+        relay.hold();
+        self.relay = Some(relay);
+    }
+
     /// `quorate member VERB` about `node`. An election may get in the way, so it is repeated.
     pub async fn member(&self, verb: &str, node: usize) {
         let (through, about) = (&self.cluster[(node + 1) % self.size], &self.cluster[node].address);
@@ -103,6 +135,11 @@ impl World {
     pub async fn heal(&mut self) {
         self.network.iter().for_each(Network::mend);
         self.frozen.drain(..).for_each(|node| self.cluster[node].signal(Signal::CONT));
+        if let Some(relay) = self.relay.take() {
+            relay.release();
+            tokio::time::sleep(LINGER).await;
+            self.network().stop_diverting();
+        }
         let has_spare = self.cluster[self.size].data_dir().join("FORMAT").exists()
             || self.cluster[self.size].is_running();
         for node in &mut self.cluster[..self.size + usize::from(has_spare)] {

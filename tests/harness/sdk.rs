@@ -54,6 +54,20 @@ impl Client {
         Sdk::connect(self, "", json!({})).await.unwrap()
     }
 
+    /// A naming connection that has registered 127.0.0.1 and this port, in group `G`.
+    pub async fn provider(&self, service: &str, port: u16) -> Sdk {
+        let sdk = Sdk::connect(self, "", json!({"labels": {"module": "naming"}})).await.unwrap();
+        let request = json!({
+            "type": "registerInstance",
+            "namespace": "public",
+            "groupName": "G",
+            "serviceName": service,
+            "instance": {"ip": "127.0.0.1", "port": port},
+        });
+        sdk.call("InstanceRequest", request).await.ok();
+        sdk
+    }
+
     /// How many gRPC connections it has, and how many keys they listen to.
     pub async fn grpc_counts(&self) -> [u64; 2] {
         let grpc = &self.status().await["grpc"];

@@ -1,5 +1,6 @@
 //! Carries the traffic between nodes, so that one can be cut off while its clients still reach it,
-//! or all be slowed. It needs no privileges, only Linux's word on which process owns a socket.
+//! or one link be held up, or all be slowed. It needs no privileges, only Linux's word on which
+//! process owns a socket.
 
 use std::time::Duration;
 use std::{fs, io};
@@ -19,6 +20,7 @@ const HOST: &str = "127.0.0.2";
 pub struct Switchboard {
     fault: watch::Sender<Option<Fault>>,
     slowed_bytes: SlowedBytes,
+    hold: watch::Sender<Option<Hold>>,
     _lines: JoinSet<()>,
 }
 
@@ -32,19 +34,34 @@ enum Fault {
     TurnedAway(u16, u32),
 }
 
+/// What one process sends to the node with one port, while that is held back.
+#[derive(Clone, Copy)]
+struct Hold {
+    pid: u32,
+    port: u16,
+    /// The most that is waiting on any one connection.
+    bytes: usize,
+}
+
 impl Switchboard {
     /// For a cluster that has not been started.
     pub async fn between(cluster: &mut Cluster) -> Self {
         let names: Vec<_> = cluster.iter().map(|node| format!("{HOST}:{}", node.port)).collect();
         let (fault, mut lines) = (watch::Sender::new(None), JoinSet::new());
-        let slowed_bytes = watch::Sender::new(None);
+        let (slowed_bytes, hold) = (watch::Sender::new(None), watch::Sender::new(None));
         for (node, name) in cluster.iter_mut().zip(&names) {
             node.set("QUORATE_MEMBERS", &names.join(","));
             node.set("QUORATE_ADVERTISE", name);
             let listener = TcpListener::bind((HOST, node.port - 1000)).await.unwrap();
-            lines.spawn(relay(listener, node.port, fault.subscribe(), slowed_bytes.clone()));
+            lines.spawn(relay(
+                listener,
+                node.port,
+                fault.subscribe(),
+                slowed_bytes.clone(),
+                hold.clone(),
+            ));
         }
-        Self { fault, slowed_bytes, _lines: lines }
+        Self { fault, slowed_bytes, hold, _lines: lines }
     }
 
     /// From now on, whatever it sends to other nodes, or they to it, is lost without a word.
@@ -55,6 +72,21 @@ impl Switchboard {
     /// Ends the connections from `caller` to `called`, which from now on refuses all new ones.
     pub fn turn_away(&self, caller: &Node, called: &Node) {
         self.fault.send_replace(Some(Fault::TurnedAway(called.port, caller.pid())));
+    }
+
+    /// From now on, what `caller` sends on its connections to `called` waits, and none of it is lost.
+    pub fn hold_back(&self, caller: &Node, called: &Node) {
+        self.hold.send_replace(Some(Hold { pid: caller.pid(), port: called.port, bytes: 0 }));
+    }
+
+    /// The most that is being held back on any one connection.
+    pub fn bytes_held(&self) -> usize {
+        self.hold.borrow().unwrap().bytes
+    }
+
+    /// Delivers what has been held back, and holds back no more.
+    pub fn let_through(&self) {
+        self.hold.send_replace(None);
     }
 
     /// From now on, each connection carries at most a megabyte a second each way.
@@ -73,6 +105,7 @@ async fn relay(
     port: u16,
     mut fault: watch::Receiver<Option<Fault>>,
     slowed_bytes: SlowedBytes,
+    hold: watch::Sender<Option<Hold>>,
 ) {
     let mut calls = JoinSet::new();
     loop {
@@ -85,7 +118,7 @@ async fn relay(
         for socket in [&caller, &called] {
             socket.set_nodelay(true).unwrap();
         }
-        let (mut fault, slowed_bytes) = (fault.clone(), slowed_bytes.clone());
+        let (mut fault, slowed_bytes, hold) = (fault.clone(), slowed_bytes.clone(), hold.clone());
         calls.spawn(async move {
             let is_from = |pid| owns(pid, from.port(), port - 1000);
             let strikes = |fault: &_| match *fault {
@@ -94,11 +127,12 @@ async fn relay(
                 None => false,
             };
             let struck = async { *fault.wait_for(strikes).await.ok()? };
+            let is_held = |hold: Hold| hold.port == port && is_from(hold.pid);
             let ((from_caller, to_caller), (from_called, to_called)) =
                 (caller.split(), called.split());
             let carried = try_join(
-                carry(from_caller, to_called, &slowed_bytes),
-                carry(from_called, to_caller, &slowed_bytes),
+                carry(from_caller, to_called, &slowed_bytes, &hold, is_held),
+                carry(from_called, to_caller, &slowed_bytes, &hold, |_| false),
             );
             tokio::select! {
                 biased;
@@ -117,15 +151,44 @@ async fn carry(
     mut from: ReadHalf<'_>,
     mut to: WriteHalf<'_>,
     slowed_bytes: &SlowedBytes,
+    hold: &watch::Sender<Option<Hold>>,
+    is_held: impl Fn(Hold) -> bool,
 ) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
     while let length @ 1.. = from.read(&mut buffer).await? {
-        to.write_all(&buffer[..length]).await?;
+        let current = *hold.borrow();
+        if current.is_some_and(&is_held) {
+            let held = gather(&mut from, buffer[..length].to_vec(), hold).await;
+            to.write_all(&held).await?;
+        } else {
+            to.write_all(&buffer[..length]).await?;
+        }
         if slowed_bytes.send_if_modified(|it| it.as_mut().map(|bytes| *bytes += length).is_some()) {
             tokio::time::sleep(Duration::from_micros(length as u64)).await;
         }
     }
     to.shutdown().await
+}
+
+/// Adds what arrives to `held`, until the hold ends.
+async fn gather(
+    from: &mut ReadHalf<'_>,
+    mut held: Vec<u8>,
+    hold: &watch::Sender<Option<Hold>>,
+) -> Vec<u8> {
+    let mut changes = hold.subscribe();
+    loop {
+        hold.send_modify(|hold| {
+            if let Some(hold) = hold {
+                hold.bytes = hold.bytes.max(held.len());
+            }
+        });
+        tokio::select! {
+            Ok(1..) = from.read_buf(&mut held) => {}
+            _ = async { changes.wait_for(Option::is_none).await.is_ok() } => break,
+        }
+    }
+    held
 }
 
 /// Whether a process has the socket between these two ports.

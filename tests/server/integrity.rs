@@ -5,7 +5,9 @@ use std::process::Command;
 
 use rocksdb::DB;
 
-use crate::harness::{Answer, Cluster, Load, Node, entry, in_time, until};
+use crate::harness::{
+    ADMIN_PASSWORD, AUTH, Answer, Client, Cluster, Load, Node, entry, in_time, password_of, until,
+};
 
 /// Changes the database of a stopped node behind its back, and leaves it all in table files.
 fn tamper(node: &Node, edit: impl Fn(&DB, &rocksdb::ColumnFamily)) {
@@ -81,34 +83,94 @@ async fn altered_content_is_never_served_and_is_mended_in_the_background() {
 }
 
 #[tokio::test]
-async fn without_an_agreeing_majority_there_is_an_alarm_and_nothing_changes() {
+async fn without_an_agreeing_majority_all_refuse_until_told_which_is_right() {
+    const CAUSE: &str = "say which is right with `quorate resolve --keep NODE`";
     let mut cluster = stopped_with_two_configs(&[]).await;
     lose(&cluster[0], "a");
     lose(&cluster[1], "b");
     cluster.start_all().await;
 
-    let mut digests = Vec::new();
     for _ in 0..2 {
-        let table = cluster[2].command(&["verify"]).await.failed("nothing was changed");
-        digests.push(table.matches("no majority").count());
+        let table = cluster[2].command(&["verify"]).await.failed("quorate resolve --keep");
+        assert_eq!(table.matches("no majority").count(), 3);
     }
-    assert_eq!(digests, [3, 3]);
     for (node, configs) in cluster.iter().zip([1, 1, 2]) {
+        let stale = node.reading("a").query(&[("consistency", "stale")]);
+        for request in [node.reading("a"), stale, node.publishing("c", "refused")] {
+            Answer::to(request).await.assert_refused(503, CAUSE);
+        }
+        assert!(!node.is_ready().await);
         assert_eq!(node.metric("quorate_verify_alarm").await, 1.0);
         assert_eq!(node.log().matches("no majority agrees").count(), 1);
         assert_eq!(node.status().await["configs"], configs);
     }
-    assert_eq!(cluster[0].command(&["status"]).await.ok().matches("ALARM").count(), 3);
+    assert_eq!(cluster[0].command(&["status"]).await.failed(CAUSE).matches("ALARM").count(), 3);
 
-    // The runbook's way out: a node that is refilled from the right one makes a majority.
-    cluster[2].command(&["member", "transfer-leader", &cluster[2].address]).await.ok();
-    cluster[0].stop().await;
-    cluster[0].wipe();
+    cluster[1].kill();
+    cluster[1].start();
+    cluster[1].wait_until_alive().await;
+    Answer::to(cluster[1].reading("a")).await.assert_refused(503, CAUSE);
+
+    wait_until_in_touch(&cluster[0]).await;
+    let table = cluster[0].command(&["resolve", "--keep", &cluster[2].address]).await.ok();
+    assert_eq!(table.matches("takes the data of").count(), 2, "{table}");
+    for node in cluster.iter() {
+        assert_serves_the_two_configs(node).await;
+        assert_eq!(node.metric("quorate_verify_alarm").await, 0.0);
+    }
+    cluster[2].command(&["verify"]).await.ok();
+}
+
+/// Nobody can log in meanwhile, so the password has to be checked against a node's own copy.
+#[tokio::test]
+async fn with_logins_on_it_takes_an_admin_to_say_which_is_right() {
+    let mut cluster = Cluster::start(&AUTH).await;
+    let admin = cluster[0].as_admin().await;
+    admin.publish("a", "1").await;
+    admin.publish("b", "2").await;
+    admin.create_user("app", &[(":*:*", "rw")]).await;
+    let verify = ["verify", "--password", ADMIN_PASSWORD];
+    cluster[1].command(&verify).await.ok();
+    for node in cluster.iter_mut() {
+        node.stop().await;
+    }
+    lose(&cluster[0], "a");
+    lose(&cluster[1], "b");
     cluster.start_all().await;
-    cluster.wait_until_all_vote().await;
-    until("all agree", || async { cluster[2].command(&["verify"]).await.succeeded }).await;
-    assert_eq!(cluster[1].get("b").await.unwrap(), "2");
-    assert_eq!(cluster[2].metric("quorate_verify_alarm").await, 0.0);
+
+    cluster[2].command(&verify).await.failed("no majority agrees");
+    wait_until_in_touch(&admin.at(&cluster[0])).await;
+    let resolve = async |login: &[&str]| {
+        let words = ["resolve", "--keep", cluster[2].address.as_str()];
+        cluster[0].command(&[&words[..], login].concat()).await
+    };
+    resolve(&[]).await.failed("needs a login");
+    resolve(&["--password", "a wrong one"]).await.failed("the password is wrong");
+    resolve(&["--username", "app", "--password", &password_of("app")]).await.failed("admin");
+    for node in cluster.iter() {
+        Answer::to(admin.at(node).reading("a")).await.assert_refused(503, "no majority agrees");
+    }
+
+    resolve(&["--password", ADMIN_PASSWORD]).await.ok();
+    for node in cluster.iter() {
+        assert_serves_the_two_configs(&admin.at(node)).await;
+    }
+    cluster[2].command(&verify).await.ok();
+}
+
+async fn wait_until_in_touch(node: &Client) {
+    until("it reaches all members", || async {
+        let status = node.status().await;
+        status["members"].as_array().unwrap().iter().all(|member| member["reachable"] == true)
+    })
+    .await;
+}
+
+async fn assert_serves_the_two_configs(node: &Client) {
+    node.wait_until_ready().await;
+    assert_eq!(node.get("a").await.unwrap(), "1");
+    assert_eq!(node.get("b").await.unwrap(), "2");
+    assert_eq!(node.get("c").await, None);
 }
 
 #[tokio::test]

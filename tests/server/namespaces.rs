@@ -43,6 +43,7 @@ async fn namespaces_are_created_counted_edited_and_deleted() {
         json!({"code": 200, "message": null, "data": [
             {"namespace": "", "namespaceShowName": "public", "namespaceDesc": null, "quota": 200, "configCount": 1, "type": 0},
             {"namespace": "dev", "namespaceShowName": "Dev", "namespaceDesc": "second", "quota": 200, "configCount": 2, "type": 2},
+            {"namespace": "dev-2", "namespaceShowName": "dev-2", "namespaceDesc": null, "quota": 200, "configCount": 1, "type": 2},
         ]})
     );
     let show = |id| [("show", "all"), ("namespaceId", id)];

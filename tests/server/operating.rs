@@ -75,12 +75,12 @@ async fn the_status_command_shows_a_table_and_fails_unless_its_node_serves() {
 }
 
 #[tokio::test]
-async fn login_succeeds_while_auth_is_off_with_a_token_that_lasts() {
+async fn login_succeeds_while_auth_is_off_and_is_repeated_within_two_minutes() {
     let node = Node::alone(&[]).await;
     for path in ["/nacos/v1/auth/login", "/nacos/v1/auth/users/login"] {
         let login = node.request(Method::POST, path).query(&[("username", "app")]);
         let session = Answer::to(login.form(&[("password", "hunter2")])).await.json();
-        assert_eq!((&session["tokenTtl"], &session["username"]), (&json!(18_000), &json!("app")));
+        assert_eq!((&session["tokenTtl"], &session["username"]), (&json!(120), &json!("app")));
         let token = [("accessToken", session["accessToken"].as_str().unwrap())];
         Answer::to(node.publishing("a", "1").query(&token)).await.ok();
     }

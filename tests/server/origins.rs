@@ -35,7 +35,7 @@ async fn other_origins_get_no_access_with_auth_on_or_off() {
             &[("Origin", own.as_str()), BROWSER][..],
             &[("Sec-Fetch-Site", "none"), BROWSER],
             &[("Origin", "https://proxy.example"), ("Sec-Fetch-Site", "same-origin")],
-            &[("Host", "alias.example")],
+            &[("Host", "alias")],
         ] {
             publish(&client, headers).await.ok();
         }

@@ -77,7 +77,7 @@ async fn an_export_has_nacoss_layout_and_only_what_is_selected() {
     assert_eq!(export("export=true&tenant=&ids=").await, all);
     assert_eq!(export("export=true&group=H").await, json!({"H/c": "2"}));
     assert_eq!(export("export=true&dataId=nothing*").await, json!({}));
-    let yaml = "metadata:\n- appName: shop\n  dataId: a.b.yml\n  group: G\n  type: yaml\n";
+    let yaml = "metadata:\n- appName: shop\n  configTags: \"\"\n  dataId: a.b.yml\n  group: G\n  type: yaml\n";
     assert_eq!(
         export("exportV2=true&appName=shop").await,
         json!({"G/a.b.yml": "1", ".metadata.yml": yaml})

@@ -116,7 +116,7 @@ async fn what_cannot_be_read_is_named_and_changes_nothing() {
     let whole = zip(&[("G/a", "1"), ("G/b", "a content that is long enough to be damaged")]);
     let mut damaged = whole.clone();
     damaged[whole.windows(3).position(|it| it == b"G/b").unwrap() + 10] ^= 1;
-    let endless: String = (0..30_000).map(|number| format!("G.{number}.app=a\n")).collect();
+    let endless: String = (0..250_002).map(|number| format!("G.{number}.app=a\n")).collect();
     let with = |name, text: &[u8]| zip(&[("a.b/c.d", &b"1"[..]), ("a/b.c.d", b"2"), (name, text)]);
     for (file, code, cause) in [
         (b"not a zip".to_vec(), 100_004, "not a readable zip"),
@@ -124,7 +124,7 @@ async fn what_cannot_be_read_is_named_and_changes_nothing() {
         (damaged, 100_004, "G/b"),
         (respell(whole, "G/b", b"G/a"), 100_004, "same name"),
         (zip(&[("folder/README", "1"), ("folder/G/a", "2")]), 100_004, "a folder of groups"),
-        (with(".meta.yml", endless.as_bytes()), 100_002, "more than 25000"),
+        (with(".meta.yml", endless.as_bytes()), 100_002, "more than 250000"),
         (with(".meta.yml", b"\r\nno sign of equality"), 100_002, "line 2"),
         (with(".meta.yml", b"a.b.c~d.app=whose"), 100_002, "two configs"),
         (with(".metadata.yml", b"metadata:\n- group: G"), 100_002, "dataId"),
@@ -143,17 +143,31 @@ async fn what_cannot_be_read_is_named_and_changes_nothing() {
 }
 
 #[tokio::test]
-async fn the_largest_import_passes_through_a_follower_and_a_larger_one_is_refused() {
+async fn the_largest_atomic_import_passes_through_a_follower_and_one_over_the_limits_is_refused() {
     let cluster = Cluster::start(&[]).await;
     let [_, follower, other] = cluster.roles().await;
     let node = &cluster[follower];
     let many = |count, content: &str| {
         zip(&(0..count).map(|n| (format!("G/{n}"), content)).collect::<Vec<_>>())
     };
+    // The size stands 24 bytes into the entry of the zip's directory.
+    let claiming = |size: u32, mut zip: Vec<u8>| {
+        let at = zip.windows(4).position(|it| it == b"PK\x01\x02").unwrap() + 24;
+        zip[at..at + 4].copy_from_slice(&size.to_le_bytes());
+        zip
+    };
+    let stored = |count| {
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        let options = zip::write::SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored);
+        (0..count).for_each(|number| zip.start_file(format!("G/{number}"), options).unwrap());
+        zip.finish().unwrap().into_inner()
+    };
+    let understated = node.import("", claiming(3, many(1, "a content"))).await;
+    assert_eq!(understated.json()["code"], 100_004);
     for (file, cause) in [
-        (many(25_001, ""), "more than 25000 entries"),
-        (many(10_001, "x"), "more than 10000 configs"),
-        (many(17, &"x".repeat(1 << 20)), "unpacks to more than 16777216 bytes"),
+        (stored(250_001), "more than 250000 entries"),
+        (claiming(1 << 31, many(1, "a content")), "unpacks to more than 1073741824 bytes"),
         (many(1, &"x".repeat(11 << 20)), "over 10485760 bytes"),
     ] {
         node.import("", file).await.assert_refused(413, cause);

@@ -9,13 +9,13 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::client::Client;
-use crate::api::Api;
+use crate::api::state::Api;
 use crate::model::Address;
 
 /// Nothing moves while every node is within this many percent of the mean.
 const TOLERANCE: u32 = 10;
 
-/// Nor for the sake of this few connections.
+/// Nor while every node is within this many connections of the mean.
 const SLACK_MIN: f64 = 2.0;
 
 /// A node that keeps coming and going is not sent any clients.
@@ -34,33 +34,34 @@ const REST_ROUNDS_MAX: u32 = 360;
 type Counts = [(Address, usize)];
 
 pub async fn run(api: &Api) -> Infallible {
-    let (service, interval) = (&api.service, api.limits.rebalance_interval);
-    let (mut orders, mut caution) = (service.load_board().rebalance_orders(), Caution::default());
+    let (node, interval) = (&api.node, api.limits.rebalance_interval);
+    let (mut requests, mut backoff) = (node.load.rebalance_requests(), Backoff::default());
     loop {
-        let ordered = tokio::select! {
+        let asked = tokio::select! {
             () = sleep(interval), if !interval.is_zero() => None,
-            _ = orders.changed() => Some(*orders.borrow_and_update()),
+            _ = requests.changed() => Some(*requests.borrow_and_update()),
         };
-        let loads = service.loads().await;
+        let loads = node.load.loads().await;
         let counts: Vec<_> = (loads.iter())
             .filter_map(|(node, load)| {
                 Some((node.clone(), load.filter(|it| it.takes_more)?.connections))
             })
             .collect();
-        let most = match ordered {
+        let most = match asked {
             Some(_) => usize::MAX,
-            None if caution.allows(&counts) => {
+            None if backoff.allows(&counts) => {
                 api.clients.count().div_ceil(10).min(MOVES_PER_ROUND_MAX)
             }
             None => continue,
         };
 
-        let targets = plan(&counts, service.address(), ordered.unwrap_or(TOLERANCE), most);
+        let targets =
+            plan(&counts, node.context.raft.peers().address(), asked.unwrap_or(TOLERANCE), most);
         let mut moved = 0;
-        let idle = api.clients.movable().filter(|connection| !connection.is_writing());
+        let idle = api.clients.movable().filter(|it| !it.is_writing());
         for (target, connection) in targets.into_iter().zip(idle) {
-            // Java goes by the host alone, and takes the first node of its list that has it. Go would
-            // try that one for ever, even if it had just died, so it is left to take the next.
+            // Java goes by the host alone, and takes the first node of its list with that host. Go
+            // would retry a named node for ever, even a dead one, so it is given no target.
             let is_plain = loads.iter().filter(|(node, _)| node.host == target.host).count() == 1;
             let is_java = connection.client().is_some_and(Client::is_java);
             connection.ask_to_move((is_plain && is_java).then_some(target));
@@ -69,7 +70,7 @@ pub async fn run(api: &Api) -> Infallible {
         }
         if moved > 0 {
             tracing::info!(clients = moved, "asked clients to move to nodes that have fewer");
-            caution.last_round = Some((moved, unevenness(&counts)));
+            backoff.last_round = Some((moved, unevenness(&counts)));
         }
     }
 }
@@ -98,17 +99,17 @@ fn plan<'a>(counts: &'a Counts, me: &Address, tolerance: u32, most: usize) -> Ve
     let mut wanting: Vec<_> =
         counts.iter().map(|(node, it)| (node, mean - *it as f64, 1.0)).collect();
     let next = |_| {
-        let (node, _, turn) =
+        let (node, _, divisor) =
             wanting.iter_mut().max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))?;
-        *turn += 1.0;
+        *divisor += 1.0;
         Some(*node)
     };
     (0..most.min((*own as f64 - mean) as usize)).filter_map(next).collect()
 }
 
-/// What keeps a node from thrashing.
+/// Keeps a node from thrashing, by resting after rounds that did not help.
 #[derive(Default)]
-struct Caution {
+struct Backoff {
     nodes: Vec<Address>,
     rounds_to_wait: u32,
     last_rest: u32,
@@ -116,7 +117,7 @@ struct Caution {
     last_round: Option<(usize, f64)>,
 }
 
-impl Caution {
+impl Backoff {
     /// Asked once in each round.
     fn allows(&mut self, counts: &Counts) -> bool {
         let nodes: Vec<_> = counts.iter().map(|(node, _)| node.clone()).collect();
@@ -179,10 +180,10 @@ mod tests {
 
     #[test]
     fn clients_that_come_straight_back_are_asked_ever_more_rarely() {
-        let (counts, mut caution) = (named(&[300, 0, 0]), Caution::default());
+        let (counts, mut backoff) = (named(&[300, 0, 0]), Backoff::default());
         let asks = |_: &u32| {
-            let is_time = caution.allows(&counts);
-            caution.last_round = is_time.then(|| (30, unevenness(&counts)));
+            let is_time = backoff.allows(&counts);
+            backoff.last_round = is_time.then(|| (30, unevenness(&counts)));
             is_time
         };
         let rounds: Vec<_> = (0..1200).filter(asks).collect();
@@ -191,7 +192,7 @@ mod tests {
 
     #[test]
     fn a_node_that_comes_and_goes_gets_no_clients() {
-        let (mut caution, counts) = (Caution::default(), named(&[150, 150, 0]));
-        assert!((0..100).all(|round| !caution.allows(&counts[..2 + round / 3 % 2])));
+        let (mut backoff, counts) = (Backoff::default(), named(&[150, 150, 0]));
+        assert!((0..100).all(|round| !backoff.allows(&counts[..2 + round / 3 % 2])));
     }
 }

@@ -6,21 +6,21 @@ use std::net::IpAddr;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::envelope::{Letter, Malformed, Text};
+use super::envelope::{GrpcRequest, Malformed, Text};
 
 pub struct Client {
-    /// By its own word, as in Nacos: behind a balancer for TCP, the socket does not tell.
+    /// As the client reports it, as in Nacos: behind a TCP load balancer, the socket does not tell.
     pub address: IpAddr,
     /// Such as `Nacos-Java-Client:v2.5.1`.
     pub version: String,
     pub namespace: String,
     pub labels: BTreeMap<String, String>,
-    /// It gives up the connection unless it is told the server's abilities.
+    /// The client drops the connection unless it is told the server's abilities.
     pub negotiates: bool,
 }
 
 impl Client {
-    pub fn from_setup(letter: &Letter, peer: IpAddr) -> Result<Self, Malformed> {
+    pub fn from_setup(request: &GrpcRequest, peer: IpAddr) -> Result<Self, Malformed> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Setup {
@@ -29,10 +29,10 @@ impl Client {
             labels: Option<BTreeMap<String, Text>>,
             ability_table: Option<IgnoredAny>,
         }
-        let setup: Setup = letter.read()?;
+        let setup: Setup = request.read()?;
         let labels = setup.labels.into_iter().flatten();
         Ok(Self {
-            address: letter.metadata.client_ip.parse().unwrap_or(peer).to_canonical(),
+            address: request.metadata.client_ip.parse().unwrap_or(peer).to_canonical(),
             version: setup.client_version.into_string(),
             namespace: setup.tenant.into_string(),
             labels: labels.filter_map(|(name, value)| Some((name, value.filled()?))).collect(),
@@ -47,6 +47,11 @@ impl Client {
         labels.find_map(|(key, value)| is_named(key).then_some(value.as_str()))
     }
 
+    /// A client has one connection for configs, and another for discovery.
+    pub fn is_for_discovery(&self) -> bool {
+        self.labels.get("module").is_some_and(|it| it == "naming")
+    }
+
     pub fn is_java(&self) -> bool {
         self.version.starts_with("Nacos-Java-Client")
     }
@@ -55,10 +60,22 @@ impl Client {
         self.version.starts_with("Nacos-Rust-Client")
     }
 
-    /// Whether a push that it has acked is sure to reach its listener. Go and Python forget one that
-    /// comes while they are listening or reading, and of others nothing is known.
-    pub fn heeds_every_push(&self) -> bool {
-        self.is_java() || self.is_rust()
+    /// Whether an acked push is sure to reach the client's listener. Go, Python and Java before
+    /// 2.0.3 lose one that comes during a listen or a read. Nothing is known of other clients.
+    pub fn acts_on_every_push(&self) -> bool {
+        let version =
+            self.version.strip_prefix("Nacos-Java-Client:v").and_then(|it| it.split('-').next());
+        self.is_java() && !matches!(version, Some("2.0.0" | "2.0.1" | "2.0.2")) || self.is_rust()
+    }
+
+    /// Whether it repeats a listen that was refused. C# does only on a new connection.
+    pub fn listens_again(&self) -> bool {
+        !self.version.starts_with("Nacos-CSharp-Client")
+    }
+
+    /// Whether it acks a push even for a key that it has stopped listening to.
+    pub fn acks_every_push(&self) -> bool {
+        !self.version.starts_with("Nacos-Go-Client")
     }
 
     /// Whether it changes nodes when it is asked to, and misses nothing by that. Python and Rust

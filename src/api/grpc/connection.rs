@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -15,10 +16,13 @@ use tokio_util::sync::CancellationToken;
 use super::client::Client;
 use super::envelope::Push;
 use super::outbox::Outbox;
-use crate::api::room::Share;
+use super::stalls::StallDetector;
+use crate::api::response_budget::Share;
+use crate::auth::{Link, Trust};
 use crate::metrics::METRICS;
 use crate::model::{Address, Timestamp};
-use crate::service::Service;
+use crate::node::Node;
+use crate::raft::Presence;
 
 /// Some clients do not wait for their setup to arrive before they make a call.
 const SETUP_TIME_MAX: Duration = Duration::from_secs(1);
@@ -33,6 +37,9 @@ pub struct Connection {
     pub(super) answers: Arc<Share>,
     pub(super) closing: CancellationToken,
     has_stream: AtomicBool,
+    has_hung_up: AtomicBool,
+    was_sent_away: AtomicBool,
+    trust: Arc<Trust>,
     born: Instant,
     heard_at: Mutex<Instant>,
     wrote_at: Mutex<Option<Instant>>,
@@ -51,6 +58,9 @@ impl Connection {
             outbox: Outbox::new(),
             answers: Arc::default(),
             has_stream: false.into(),
+            has_hung_up: false.into(),
+            was_sent_away: false.into(),
+            trust: Arc::default(),
             closing: CancellationToken::new(),
             born,
             heard_at: born.into(),
@@ -80,6 +90,23 @@ impl Connection {
         !self.has_stream.swap(true, Relaxed)
     }
 
+    /// Uses the socket's address, not the one that the client reports.
+    pub(super) fn link(&self, presence: Presence) -> Link {
+        Link { address: self.peer.ip(), presence, trust: self.trust.clone() }
+    }
+
+    pub(super) fn note_hang_up(&self) {
+        self.has_hung_up.store(true, Relaxed);
+    }
+
+    pub(super) fn has_hung_up(&self) -> bool {
+        self.has_hung_up.load(Relaxed)
+    }
+
+    pub(super) fn is_for_discovery(&self) -> bool {
+        self.client().is_some_and(Client::is_for_discovery)
+    }
+
     pub(super) fn age(&self) -> Duration {
         self.born.elapsed()
     }
@@ -97,8 +124,7 @@ impl Connection {
     pub(super) fn probe(&self) {
         let mut probe = self.probe.lock();
         if probe.is_none() {
-            let push =
-                Push { kind: "ClientDetectionRequest", module: "internal", fields: json!({}) };
+            let push = Push::new("ClientDetectionRequest", "internal", json!({}));
             self.outbox.post(probe.insert(push.into()), None);
         }
     }
@@ -111,7 +137,7 @@ impl Connection {
             fields["serverIp"] = host.as_str().into();
             fields["serverPort"] = port.to_string().into();
         }
-        let push = Push { kind: "ConnectResetRequest", module: "internal", fields };
+        let push = Push::new("ConnectResetRequest", "internal", fields);
         self.outbox.post(self.reset.lock().insert(push.into()), None);
         METRICS.connect_resets.inc();
     }
@@ -124,8 +150,8 @@ impl Connection {
         *self.wrote_at.lock() = Some(Instant::now());
     }
 
-    /// Java repeats the calls that a move cuts short, so a compare-and-set that has won would be
-    /// reported as lost.
+    /// A client that has just written is not moved. Java repeats the calls that a move cuts short,
+    /// so a compare-and-set that had succeeded would be reported as failed.
     pub(super) fn is_writing(&self) -> bool {
         self.wrote_at.lock().is_some_and(|at| at.elapsed() < WRITING_PAUSE_MAX)
     }
@@ -133,13 +159,25 @@ impl Connection {
     /// Ends the stream with an error, which every client takes as a reason to try another node.
     /// Calls that are under way may finish.
     pub(super) fn close(&self, reason: &str) {
+        self.was_sent_away.fetch_or(!self.closing.is_cancelled(), Relaxed);
+        self.end(reason);
+    }
+
+    /// Whether this node has ended it or asked it to move, so that its client may well be alive.
+    pub(super) fn was_sent_away(&self) -> bool {
+        self.was_sent_away.load(Relaxed) || self.was_asked_to_move()
+    }
+
+    /// Like [`Self::close`], for a client that has gone or is taken for dead.
+    pub(super) fn end(&self, reason: &str) {
         self.outbox.close(reason);
         self.closing.cancel();
     }
 }
 
 pub struct Connections {
-    service: Arc<Service>,
+    pub(super) stalls: StallDetector,
+    node: Arc<Node>,
     list: Mutex<List>,
 }
 
@@ -150,8 +188,8 @@ struct List {
 }
 
 impl Connections {
-    pub fn new(service: Arc<Service>) -> Self {
-        Self { service, list: Mutex::default() }
+    pub fn new(node: Arc<Node>) -> Self {
+        Self { stalls: StallDetector::new(), node, list: Mutex::default() }
     }
 
     pub(super) fn add(&self, peer: SocketAddr) -> Arc<Connection> {
@@ -170,7 +208,7 @@ impl Connections {
         let mut list = self.list.lock();
         if list.by_id.contains_key(&connection.id) && connection.client.set(client).is_ok() {
             list.set_up += 1;
-            self.service.load_board().set_connections(list.set_up);
+            self.node.load.set_connections(list.set_up);
         }
     }
 
@@ -178,11 +216,11 @@ impl Connections {
         let mut list = self.list.lock();
         if list.by_id.remove(&connection.id).is_some() && connection.client().is_some() {
             list.set_up -= 1;
-            self.service.load_board().set_connections(list.set_up);
+            self.node.load.set_connections(list.set_up);
         }
     }
 
-    /// Of those that have been set up.
+    /// The number of connections that have been set up.
     pub fn count(&self) -> usize {
         self.list.lock().set_up
     }
@@ -191,12 +229,11 @@ impl Connections {
         self.list.lock().by_id.get(id).cloned()
     }
 
-    /// In no particular order.
     pub fn all(&self) -> Vec<Arc<Connection>> {
         self.list.lock().by_id.values().cloned().collect()
     }
 
-    /// Those that are worth asking to move, and have not been asked.
+    /// The connections whose clients move well, and have not been asked to yet.
     pub fn movable(&self) -> impl Iterator<Item = Arc<Connection>> + use<> {
         self.all().into_iter().filter(|connection| {
             connection.client().is_some_and(Client::moves_well) && !connection.was_asked_to_move()

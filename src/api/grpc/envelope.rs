@@ -1,6 +1,7 @@
 //! The one protobuf message of the protocol, and the JSON that every kind of content shares.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use prost::Message;
@@ -10,8 +11,9 @@ use serde_json::Value;
 use tonic::codec::{BufferSettings, Codec};
 use tonic_prost::{ProstDecoder, ProstEncoder};
 
+use crate::api::instances::ServiceInfo;
+use crate::model::Consistency;
 use crate::runtime::sized;
-use crate::service::Consistency;
 
 /// Clients send a few hundred bytes. Decoded, a map takes many times its size.
 const METADATA_BYTES_MAX: usize = 16 << 10;
@@ -72,12 +74,12 @@ impl Codec for PayloadCodec {
 pub struct Malformed(String);
 
 /// A message from a client.
-pub struct Letter {
+pub struct GrpcRequest {
     pub metadata: Metadata,
     json: Bytes,
 }
 
-impl Letter {
+impl GrpcRequest {
     pub fn open(Payload { metadata, body }: Payload) -> Result<Self, Malformed> {
         if metadata.len() > METADATA_BYTES_MAX {
             return Err(Malformed(format!("its metadata is over {METADATA_BYTES_MAX} bytes long")));
@@ -89,6 +91,10 @@ impl Letter {
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Malformed> {
         let parsed = sized(self.json.len(), || serde_json::from_slice(&self.json));
         parsed.map_err(|error| Malformed(error.to_string()))
+    }
+
+    pub fn size(&self) -> usize {
+        self.json.len()
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -132,7 +138,7 @@ impl Reply {
         Self::new(error_code, Some(message), fields)
     }
 
-    /// Each client judges by another of the first three keys, and some cannot read a `null`.
+    /// Clients differ in which of the first three fields they check, and some cannot read a `null`.
     fn new(error_code: u32, message: Option<&str>, fields: impl Serialize) -> Self {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
@@ -172,16 +178,30 @@ pub struct Push {
     pub module: &'static str,
     /// An object.
     pub fields: Value,
+    /// It is shared by many pushes, and encoded already.
+    pub service_info: Option<Arc<ServiceInfo>>,
 }
 
 impl Push {
+    pub fn new(kind: &'static str, module: &'static str, fields: Value) -> Self {
+        Self { kind, module, fields, service_info: None }
+    }
+
     pub fn seal(self, request_id: u64) -> Payload {
-        let Self { kind, module, mut fields } = self;
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Whole {
+            #[serde(flatten)]
+            fields: Value,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            service_info: Option<Arc<ServiceInfo>>,
+        }
+        let Self { kind, module, mut fields, service_info } = self;
         fields["module"] = module.into();
         fields["requestId"] = request_id.to_string().into();
         // The Rust client drops a push without it.
         fields["headers"] = Value::Object(Default::default());
-        seal(kind, HashMap::new(), to_json(fields))
+        seal(kind, HashMap::new(), to_json(Whole { fields, service_info }))
     }
 }
 

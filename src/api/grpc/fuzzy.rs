@@ -7,47 +7,65 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
+use derive_where::derive_where;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Answer;
-use super::calls::Call;
-use super::connection::Connection;
-use super::envelope::{Push, Reply, Text};
-use super::outbox::{Next, Topic};
-use super::refusal::Refusal;
 use crate::api::capped::Capped;
+use crate::api::grpc::call::Call;
+use crate::api::grpc::connection::Connection;
+use crate::api::grpc::envelope::{Push, Reply, Text};
+use crate::api::grpc::outbox::{Next, Topic};
+use crate::api::grpc::refusal::{Answer, Refusal};
+use crate::auth::Permit;
+use crate::config::WatchError;
 use crate::model::{ConfigKey, Invalid, KeyPattern, Pattern, limits};
-use crate::service::{Bell, Permit, Service, WatchError, Watching};
+use crate::node::Node;
 
 const KEYS_PER_PUSH: usize = 100;
 
 /// A client that is further behind is made to connect again, and starts from what it has.
 const BACKLOG_MAX: usize = 3 * limits::POLL_KEYS_MAX;
 
-/// By the pattern as the client wrote it.
-#[derive(Default)]
-pub struct Watches(Mutex<HashMap<String, (Arc<Watched>, Watching)>>);
+/// A connection's fuzzy watches, by the pattern as the client wrote it.
+#[derive_where(Default)]
+pub struct Watches<K, R>(Mutex<HashMap<String, Entry<K, R>>>);
 
-struct Watched {
-    pattern: String,
-    service: Arc<Service>,
-    permit: Permit,
-    connection: Arc<Connection>,
-    progress: Mutex<Progress>,
+/// With whatever keeps it registered.
+type Entry<K, R> = (Arc<Watched<K>>, R);
+
+/// The key of a config or of a service, and how the pushes about it are spelled.
+pub trait FuzzyKey: Clone + Ord + Send + Sync + 'static {
+    const MODULE: &'static str;
+    const SYNC_REQUEST: &'static str;
+    const CHANGE_REQUEST: &'static str;
+
+    fn parse(text: &str) -> Result<Self, Invalid>;
+    fn is_visible(&self, permit: &Permit) -> bool;
+    fn exists(&self, node: &Node) -> bool;
+    /// An item of a sync, or else all fields of a change.
+    fn to_json(&self, exists: bool, is_in_sync: bool) -> Value;
 }
 
-#[derive(Default)]
-struct Progress {
-    stage: Stage,
-    untold: BTreeSet<ConfigKey>,
-    unconfirmed: Vec<ConfigKey>,
+pub struct Watched<K> {
+    pattern: String,
+    node: Arc<Node>,
+    permit: Permit,
+    connection: Arc<Connection>,
+    progress: Mutex<Progress<K>>,
+}
+
+#[derive_where(Default)]
+struct Progress<K> {
+    stage: SyncPhase,
+    untold: BTreeSet<K>,
+    unconfirmed: Vec<K>,
     confirmed_batches: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Stage {
+enum SyncPhase {
     /// The keys are being listed.
     #[default]
     Starting,
@@ -67,54 +85,7 @@ struct Request {
     initializing: bool,
 }
 
-pub async fn watch(call: Call<'_>) -> Answer {
-    let (request, session) = (call.letter.read::<Request>()?, call.session);
-    let text = request.group_key_pattern.into_string();
-    match request.watch_type.as_str() {
-        "WATCH" => {}
-        "CANCEL_WATCH" => {
-            session.watches.0.lock().remove(&text);
-            return Ok(Reply::success(()));
-        }
-        _ => return Err(Invalid::new("watchType", "it must be WATCH or CANCEL_WATCH").into()),
-    }
-    let pattern = parse_pattern(&text)?;
-    let received = request.received_group_keys.map(|keys| keys.0).unwrap_or_default();
-    if received.len() > limits::POLL_KEYS_MAX {
-        return Err(Refusal::Watch(WatchError::TooManyKeys));
-    }
-    let received: BTreeSet<_> =
-        received.iter().map(|key| parse_key(key.as_str())).collect::<Result<_, _>>()?;
-
-    let registrar = session.api.service.registrar(&call.caller, &[]).await?;
-    let topic = Arc::new(Watched {
-        pattern: text.clone(),
-        service: session.api.service.clone(),
-        permit: registrar.permit.clone(),
-        connection: session.connection.clone(),
-        progress: Mutex::default(),
-    });
-    let (watching, present) =
-        registrar.watch(pattern, topic.clone()).await.map_err(Refusal::Watch)?;
-
-    let mut watches = session.watches.0.lock();
-    if watches.len() >= limits::WATCHES_PER_CONNECTION_MAX && !watches.contains_key(&text) {
-        return Err(Refusal::Watch(WatchError::TooManyPatterns));
-    }
-    let former = watches.insert(text, (topic.clone(), watching));
-    // A push may have overtaken the client's list, and be undone by a change since.
-    let in_doubt = former.map(|(former, _)| std::mem::take(&mut *former.progress.lock()));
-    let mut progress = topic.progress.lock();
-    progress.untold.extend(received.symmetric_difference(&present.into_iter().collect()).cloned());
-    progress
-        .untold
-        .extend(in_doubt.into_iter().flat_map(|it| it.untold.into_iter().chain(it.unconfirmed)));
-    progress.stage = if request.initializing { Stage::Initializing } else { Stage::Following };
-    session.connection.outbox.post(&topic, None);
-    Ok(Reply::success(()))
-}
-
-/// Reads `namespace>>group>>dataId`.
+/// Reads `namespace>>group>>name`.
 fn parse_pattern(text: &str) -> Result<KeyPattern, Invalid> {
     Invalid::unless_within("groupKeyPattern", text, limits::SEARCH_CHARS_MAX)?;
     match text.split(">>").collect::<Vec<_>>()[..] {
@@ -123,50 +94,123 @@ fn parse_pattern(text: &str) -> Result<KeyPattern, Invalid> {
             group: Pattern::wild(group.into()),
             data_id: Pattern::wild(data_id.into()),
         }),
-        _ => Err(Invalid::new("groupKeyPattern", "it is not namespace>>group>>dataId")),
+        _ => {
+            Err(Invalid::new("groupKeyPattern", "it is not namespace>>group>>dataId, or >>service"))
+        }
     }
 }
 
-/// Reads `dataId+group+namespace`. No name has a character that Nacos would escape.
-fn parse_key(text: &str) -> Result<ConfigKey, Invalid> {
-    let mut parts = text.splitn(3, '+');
-    let [data_id, group, namespace] = [(); 3].map(|()| parts.next().unwrap_or_default());
-    ConfigKey::new(namespace, group, data_id)
+/// A request to begin a watch.
+pub struct WatchRequest<K> {
+    text: String,
+    pub pattern: KeyPattern,
+    received: BTreeSet<K>,
+    is_initializing: bool,
 }
 
-impl Watches {
+impl<K: FuzzyKey, R> Watches<K, R> {
+    /// Carries out a request to cancel a watch, and returns any other.
+    pub fn read(&self, call: &Call) -> Result<Option<WatchRequest<K>>, Refusal> {
+        let request = call.request.read::<Request>()?;
+        let text = request.group_key_pattern.into_string();
+        match request.watch_type.as_str() {
+            "WATCH" => {}
+            "CANCEL_WATCH" => {
+                let _gone = self.0.lock().remove(&text);
+                return Ok(None);
+            }
+            _ => return Err(Invalid::new("watchType", "it must be WATCH or CANCEL_WATCH").into()),
+        }
+        let (pattern, received) = (
+            parse_pattern(&text)?,
+            request.received_group_keys.map(|keys| keys.0).unwrap_or_default(),
+        );
+        if received.len() > limits::POLL_KEYS_MAX {
+            return Err(Refusal::Watch(WatchError::TooManyKeys));
+        }
+        let received =
+            received.iter().map(|key| K::parse(key.as_str())).collect::<Result<_, _>>()?;
+        Ok(Some(WatchRequest { text, pattern, received, is_initializing: request.initializing }))
+    }
+
+    /// `present` was listed after `topic` had been registered.
+    pub fn begin(
+        &self,
+        request: WatchRequest<K>,
+        topic: &Arc<Watched<K>>,
+        registration: R,
+        present: Vec<K>,
+    ) -> Answer {
+        let mut watches = self.0.lock();
+        if watches.len() >= limits::WATCHES_PER_CONNECTION_MAX
+            && !watches.contains_key(&request.text)
+        {
+            return Err(Refusal::Watch(WatchError::TooManyPatterns));
+        }
+        let former = watches.insert(request.text, (topic.clone(), registration));
+        // A push may have overtaken the client's list, and be undone by a change since.
+        let in_doubt = former.map(|(former, _)| std::mem::take(&mut *former.progress.lock()));
+        let mut progress = topic.progress.lock();
+        progress
+            .untold
+            .extend(request.received.symmetric_difference(&present.into_iter().collect()).cloned());
+        progress.untold.extend(
+            in_doubt.into_iter().flat_map(|it| it.untold.into_iter().chain(it.unconfirmed)),
+        );
+        progress.stage =
+            if request.is_initializing { SyncPhase::Initializing } else { SyncPhase::Following };
+        topic.connection.outbox.post(topic, None);
+        Ok(Reply::success(()))
+    }
+
     pub fn check_grants(&self) {
         self.0.lock().values().for_each(|(watched, _)| _ = watched.has_same_grants());
     }
 }
 
-impl Watched {
-    /// If not, more keys or fewer are to be seen, and the client has to start again.
+impl<K: FuzzyKey> Watched<K> {
+    pub fn new(call: &Call, request: &WatchRequest<K>, permit: Permit) -> Arc<Self> {
+        Arc::new(Self {
+            pattern: request.text.clone(),
+            node: call.api.node.clone(),
+            permit,
+            connection: call.connection.clone(),
+            progress: Mutex::default(),
+        })
+    }
+
+    /// The key has come or gone.
+    pub fn note(self: &Arc<Self>, key: &K, committed_at: Instant) {
+        if !key.is_visible(&self.permit) {
+            return;
+        }
+        let mut progress = self.progress.lock();
+        if progress.untold.len() >= BACKLOG_MAX {
+            return self.connection.close("this client is too far behind on a fuzzy watch");
+        }
+        progress.untold.insert(key.clone());
+        self.connection.outbox.post(self, Some(committed_at));
+    }
+
+    fn state_of(&self, key: &K, is_in_sync: bool) -> Value {
+        key.to_json(key.is_visible(&self.permit) && key.exists(&self.node), is_in_sync)
+    }
+
+    /// Closes the connection if the grants have changed, since the client now sees other keys.
     fn has_same_grants(&self) -> bool {
-        let is_same =
-            self.service.renew(&self.permit).is_ok_and(|now| now.rights() == self.permit.rights());
+        let is_same = self
+            .node
+            .auth
+            .renew(&self.permit)
+            .is_ok_and(|now| now.rights() == self.permit.rights());
         if !is_same {
             self.connection.close("the grants behind a fuzzy watch have changed");
         }
         is_same
     }
 
-    /// The key as Nacos spells it, and what the client should make of it.
-    fn state_of(&self, key: &ConfigKey) -> (String, &'static str) {
-        let [namespace, group, data_id] = key.parts();
-        let change = if self.permit.may_read(key) && self.service.has(key) {
-            "ADD_CONFIG"
-        } else {
-            "DELETE_CONFIG"
-        };
-        (format!("{data_id}+{group}+{namespace}"), change)
-    }
-
-    fn batch(&self, sync_type: &str, progress: &Progress) -> Push {
-        let context = |key| {
-            let (key, change) = self.state_of(key);
-            json!({ "groupKey": key, "changedType": change })
-        };
+    fn batch(&self, sync_type: &str, progress: &Progress<K>) -> Push {
+        let context = |key| self.state_of(key, true);
         let number = progress.confirmed_batches + 1;
         let fields = json!({
             "groupKeyPattern": self.pattern,
@@ -175,40 +219,26 @@ impl Watched {
             "currentBatch": number,
             "totalBatch": number + progress.untold.len().div_ceil(KEYS_PER_PUSH),
         });
-        Push { kind: "ConfigFuzzyWatchSyncRequest", module: "config", fields }
+        Push::new(K::SYNC_REQUEST, K::MODULE, fields)
     }
 }
 
-impl Bell for Watched {
-    fn ring(self: Arc<Self>, key: &ConfigKey, committed_at: Instant) {
-        if !self.permit.may_read(key) {
-            return;
-        }
-        let mut progress = self.progress.lock();
-        if progress.untold.len() >= BACKLOG_MAX {
-            return self.connection.close("this client is too far behind on a fuzzy watch");
-        }
-        progress.untold.insert(key.clone());
-        self.connection.outbox.post(&self, Some(committed_at));
-    }
-}
-
-impl Topic for Watched {
+impl<K: FuzzyKey> Topic for Watched<K> {
     fn push(&self) -> Option<Push> {
         let progress = &mut *self.progress.lock();
-        if progress.stage == Stage::Initializing
+        if progress.stage == SyncPhase::Initializing
             && progress.untold.is_empty()
             && progress.unconfirmed.is_empty()
         {
-            progress.stage = Stage::Finishing;
+            progress.stage = SyncPhase::Finishing;
         }
         match progress.stage {
-            Stage::Starting => return None,
+            SyncPhase::Starting => return None,
             _ if !self.has_same_grants() => return None,
-            Stage::Finishing => {
+            SyncPhase::Finishing => {
                 return Some(self.batch("FINISH_FUZZY_WATCH_INIT_NOTIFY", progress));
             }
-            Stage::Initializing | Stage::Following => {}
+            SyncPhase::Initializing | SyncPhase::Following => {}
         }
         while progress.unconfirmed.len() < KEYS_PER_PUSH
             && let Some(key) = progress.untold.pop_first()
@@ -217,12 +247,8 @@ impl Topic for Watched {
         }
         match (progress.stage, progress.unconfirmed.as_slice()) {
             (_, []) => None,
-            (Stage::Initializing, _) => Some(self.batch("FUZZY_WATCH_INIT_NOTIFY", progress)),
-            (_, [key]) => {
-                let (key, change) = self.state_of(key);
-                let fields = json!({ "groupKey": key, "changeType": change });
-                Some(Push { kind: "ConfigFuzzyWatchChangeNotifyRequest", module: "config", fields })
-            }
+            (SyncPhase::Initializing, _) => Some(self.batch("FUZZY_WATCH_INIT_NOTIFY", progress)),
+            (_, [key]) => Some(Push::new(K::CHANGE_REQUEST, K::MODULE, self.state_of(key, false))),
             _ => Some(self.batch("FUZZY_WATCH_DIFF_SYNC_NOTIFY", progress)),
         }
     }
@@ -232,9 +258,9 @@ impl Topic for Watched {
         progress.unconfirmed = Vec::new();
         progress.confirmed_batches += 1;
         match progress.stage {
-            Stage::Starting => return Next::Nothing,
-            Stage::Initializing => return Next::More,
-            Stage::Finishing | Stage::Following => progress.stage = Stage::Following,
+            SyncPhase::Starting => return Next::Nothing,
+            SyncPhase::Initializing => return Next::More,
+            SyncPhase::Finishing | SyncPhase::Following => progress.stage = SyncPhase::Following,
         }
         if progress.untold.is_empty() {
             progress.confirmed_batches = 0;
@@ -243,7 +269,7 @@ impl Topic for Watched {
         Next::More
     }
 
-    /// The rest would wait for the next change. On a new connection it starts from what it has.
+    /// The remaining keys would wait for the next change. A new connection syncs them at once.
     fn abandon(&self) {
         self.connection.close("this client does not ack the pushes of a fuzzy watch");
     }

@@ -18,8 +18,7 @@ const ACK_TIME_MAX: Duration = Duration::from_secs(3);
 /// Before the first reminder. Each further one waits twice as long.
 const REMINDER_DELAY: Duration = Duration::from_millis(500);
 
-/// Then the push is dropped, and the connection kept: the Go client never acks for a key that it
-/// has stopped listening to.
+/// After this many attempts a push is dropped, and its topic may close the connection.
 const ATTEMPTS_MAX: u8 = 8;
 
 /// Something that a client is kept informed of. Dropping it withdraws its pushes.
@@ -39,9 +38,8 @@ pub trait Topic: Send + Sync {
 #[derive(PartialEq)]
 pub enum Next {
     Nothing,
-    /// There is more to tell.
     More,
-    /// The client has yet to act on it, and may have forgotten.
+    /// The client has acked the push but not acted on it, and may have lost it.
     Reminder,
 }
 
@@ -83,7 +81,6 @@ struct Sent {
     at: Instant,
 }
 
-/// What the stream gets.
 pub enum Outgoing {
     Push { push: Push, request_id: u64, changed_at: Option<Instant> },
     End(String),
@@ -165,7 +162,7 @@ impl Outbox {
 
     pub fn repeat_overdue(&self, now: Instant) {
         let (mut state, mut abandoned) = (self.0.lock(), Vec::new());
-        state.forget_withdrawn();
+        state.drop_withdrawn();
         while let Some(sent) = state.unconfirmed.pop_front_if(|sent| sent.at + ACK_TIME_MAX <= now)
         {
             let entry = state.entry(sent.topic);
@@ -210,7 +207,7 @@ impl State {
     }
 
     /// A client that does not read would otherwise collect entries by listening and unlistening.
-    fn forget_withdrawn(&mut self) {
+    fn drop_withdrawn(&mut self) {
         let Self { entries, due, .. } = self;
         due.retain(|id| entries[id].topic.strong_count() > 0 || entries.remove(id).is_none());
     }
@@ -221,7 +218,7 @@ mod tests {
     use super::*;
 
     fn topic(kind: &'static str) -> Arc<Push> {
-        Arc::new(Push { kind, module: "test", fields: serde_json::json!({}) })
+        Arc::new(Push::new(kind, "test", serde_json::json!({})))
     }
 
     fn drain(outbox: &Outbox) -> Vec<(&'static str, u64)> {
@@ -273,9 +270,9 @@ mod tests {
 
     #[test]
     fn reminders_come_ever_more_rarely_and_end_and_never_hold_up_news() {
-        struct Unheeded;
+        struct Ignored;
 
-        impl Topic for Unheeded {
+        impl Topic for Ignored {
             fn push(&self) -> Option<Push> {
                 topic("a").push()
             }
@@ -284,7 +281,7 @@ mod tests {
                 Next::Reminder
             }
         }
-        let (outbox, a) = (Outbox::new(), Arc::new(Unheeded));
+        let (outbox, a) = (Outbox::new(), Arc::new(Ignored));
         let ack_all = || drain(&outbox).into_iter().map(|(_, id)| outbox.confirm(id)).count();
         for _ in 0..2 {
             outbox.post(&a, None);

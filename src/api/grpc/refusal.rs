@@ -1,14 +1,15 @@
-//! Every way of saying no, in the shape that makes Nacos clients do the right thing.
+//! Maps every error to the gRPC reply that makes Nacos clients do the right thing.
 //!
-//! A failure has either the type of the answer that was asked for, or the type `ErrorResponse`,
+//! A failure has either the type of the response that was asked for, or the type `ErrorResponse`,
 //! and one code means different things in the two. Clients take the first as final. After the
 //! second they try again, and at last fall back on their snapshots.
 
 use serde_json::json;
 
 use super::envelope::{Malformed, Reply};
-use crate::model::{Declined, Invalid};
-use crate::service::{Error, Service, Unavailable, WatchError, WriteError};
+use crate::config::WatchError;
+use crate::model::{Declined, Error, Invalid, Unavailable, WriteError};
+use crate::node::Node;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -20,13 +21,9 @@ pub enum Refusal {
     Malformed(#[from] Malformed),
     #[error("this connection has not been set up; a proxy must keep a client's calls on one")]
     NotRegistered,
-    #[error(
-        "service discovery is not supported: quorate serves configs only; point discovery at another server, or turn it off"
-    )]
-    Naming,
     #[error("{0:.100} is not supported")]
     UnknownKind(String),
-    /// Only a promise that it does not exist: clients erase their snapshot.
+    /// Only when the config certainly does not exist, since clients then erase their snapshot.
     #[error("config data not exist")]
     NotFound,
 }
@@ -38,6 +35,8 @@ pub enum Purpose {
     Read,
     Write,
     Listen,
+    /// Go takes a typed failure of a query for an empty list, and Java does not repeat one of a registration.
+    Discover,
 }
 
 enum Shape {
@@ -45,14 +44,14 @@ enum Shape {
     Error(u32),
 }
 
-/// Has Java, Go and Python repeat the call on another node.
+/// Makes Java, Go and Python repeat the call on another node.
 const MOVE_ON: Shape = Shape::Error(301);
 
 impl Refusal {
     /// The reply and its type, which is `usual` unless it is `ErrorResponse`.
     pub fn reply(
         &self,
-        service: &Service,
+        node: &Node,
         purpose: Purpose,
         usual: &'static str,
     ) -> (Reply, &'static str) {
@@ -62,7 +61,7 @@ impl Refusal {
             }
             _ => self.to_string(),
         };
-        match self.shape(purpose, service.reason_to_leave().is_some()) {
+        match self.shape(purpose, node.reason_to_leave(purpose == Purpose::Discover).is_some()) {
             // The Rust client needs these even in a failure.
             Shape::Typed(code) if purpose == Purpose::Read => {
                 (Reply::failure(code, &message, json!({ "lastModified": 0, "beta": false })), usual)
@@ -75,7 +74,7 @@ impl Refusal {
     fn shape(&self, purpose: Purpose, should_leave: bool) -> Shape {
         let error = match self {
             Self::Malformed(_) => return Shape::Error(502),
-            Self::Naming | Self::UnknownKind(_) => return Shape::Error(302),
+            Self::UnknownKind(_) => return Shape::Error(302),
             // The one failure of a health check after which every client leaves.
             _ if purpose == Purpose::Check => return Shape::Error(500),
             Self::NotRegistered => return MOVE_ON,
@@ -84,25 +83,41 @@ impl Refusal {
             Self::Watch(WatchError::TooManyKeys) => return Shape::Typed(50311),
             Self::Service(error) | Self::Watch(WatchError::Service(error)) => error,
         };
+        let shape = Self::shape_of(error, purpose, should_leave);
+        match shape {
+            Shape::Typed(code) if purpose == Purpose::Discover => {
+                Shape::Error(if code == 500 && matches!(error, Error::Declined(_)) {
+                    400
+                } else {
+                    code
+                })
+            }
+            shape => shape,
+        }
+    }
+
+    fn shape_of(error: &Error, purpose: Purpose, should_leave: bool) -> Shape {
         match error {
             Error::Invalid(_)
             | Error::Malformed(_)
             | Error::NotFound(_)
-            | Error::Forgotten(_)
+            | Error::Expired(_)
             | Error::TooLarge(_)
             | Error::Refused(_) => Shape::Typed(400),
             Error::Denied(_) => Shape::Typed(403),
             // A write that may have been made must not be repeated behind the application's back.
-            Error::Declined(_) | Error::Write(WriteError::Unknown(_)) => Shape::Typed(500),
+            Error::Declined(_)
+            | Error::Overwrites { .. }
+            | Error::Write(WriteError::Unknown(_)) => Shape::Typed(500),
             Error::Unavailable(_)
             | Error::Throttled
             | Error::Storage(_)
             | Error::Write(WriteError::NotApplied(_)) => {
                 match purpose {
                     _ if should_leave => MOVE_ON,
-                    // Go uses its snapshot only after this shape.
+                    // Go uses its snapshot only after an `ErrorResponse`.
                     Purpose::Read => Shape::Error(503),
-                    // After the other shape, Java would listen again twenty times a second.
+                    // After an `ErrorResponse`, Java would listen again twenty times a second.
                     _ => Shape::Typed(503),
                 }
             }
@@ -121,3 +136,5 @@ impl From<Unavailable> for Refusal {
         Self::Service(reason.into())
     }
 }
+
+pub type Answer = Result<Reply, Refusal>;

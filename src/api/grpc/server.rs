@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::future::ready;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::join_all;
@@ -20,13 +20,15 @@ use tonic::body::Body;
 use tonic::server::Grpc;
 use tower::service_fn;
 
-use super::calls::Session;
 use super::envelope::{Payload, PayloadCodec};
-use super::stream::{self, Pushes};
-use super::{balance, upkeep};
-use crate::api::room::AnswerRoom;
-use crate::api::tls::{self, Port};
-use crate::api::{Api, body};
+use super::session::Session;
+use super::stream::Pushes;
+use super::{balance, stream, upkeep};
+use crate::api::body;
+use crate::api::body_budget::Unread;
+use crate::api::response_budget::Reservation;
+use crate::api::state::Api;
+use crate::api::tls::{Port, secure};
 use crate::metrics::{Limit, METRICS};
 use crate::model::limits;
 use crate::runtime::accept;
@@ -48,7 +50,7 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
     let accepting = async {
         loop {
             let (socket, peer) = accept(&listener).await;
-            // Closed without a word, which sends every client to the next node.
+            // Closed without a reply, which sends every client to the next node.
             let Ok(place) = api.connections.clone().try_acquire_owned() else {
                 METRICS.refusals(Limit::Connections).inc();
                 continue;
@@ -66,8 +68,10 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
     }
 
     drop(listener);
-    api.service.load_board().close();
-    if api.service.status().raft.members.iter().filter(|member| member.is_reachable).count() > 1 {
+    api.node.load.close();
+    if api.node.monitor.status().raft.members.iter().filter(|member| member.is_reachable).count()
+        > 1
+    {
         let movable: Vec<_> = api.clients.movable().collect();
         movable.iter().for_each(|connection| connection.ask_to_move(None));
         let gone = movable.iter().map(|connection| connection.closing.cancelled());
@@ -81,11 +85,11 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
 async fn serve_connection(socket: TcpStream, session: Arc<Session>) {
     let Session { api, connection, .. } = &*session;
     let socket = tokio::select! {
-        socket = tls::secure(api, socket, Port::Grpc) => socket,
+        socket = secure(api.tls.as_deref(), socket, Port::Grpc) => socket,
         () = connection.closing.cancelled() => None,
     };
     let Some(socket) = socket else { return api.clients.remove(connection) };
-    // Boxed, or hyper would keep room for the largest call in the task of the idle stream.
+    // Boxed, or the task of an idle stream would be as large as the largest call's future.
     let routes = hyper::service::service_fn(|request| Box::pin(route(session.clone(), request)));
     let mut serving = Box::pin(
         http2::Builder::new(TokioExecutor::new())
@@ -99,7 +103,11 @@ async fn serve_connection(socket: TcpStream, session: Arc<Session>) {
         () = connection.closing.cancelled() => false,
         never = session.keep_within_grants() => match never {},
     };
-    connection.close("its socket has closed");
+    if has_ended {
+        connection.note_hang_up();
+    }
+    connection.end("its socket has closed");
+    session.naming.end(connection);
     api.clients.remove(connection);
     if !has_ended {
         serving.as_mut().graceful_shutdown();
@@ -119,27 +127,30 @@ async fn route(
 }
 
 async fn call(session: Arc<Session>, request: Request<Incoming>) -> Result<Response<Body>, Status> {
+    let sent_at = session.api.clients.stalls.beat(Instant::now());
     // tonic would read it too, but without regard for the time that it takes or for other bodies.
     let (head, body) = request.into_parts();
-    let (bytes, _room) = body::read(&session.api, &head, axum::body::Body::new(body)).await?;
+    let link = session.connection.link(Default::default());
+    let (bytes, _reserved) =
+        body::read(&session.api, &head, &link, axum::body::Body::new(body)).await?;
 
     let answer = service_fn(move |request: tonic::Request<Payload>| {
         let session = session.clone();
         async move {
-            let (payload, room) = session.answer(request.into_inner()).await?;
+            let (payload, held) = session.answer(request.into_inner(), sent_at).await?;
             let mut response = tonic::Response::new(payload);
-            room.map(|room| response.extensions_mut().insert(Arc::new(room)));
+            held.map(|held| response.extensions_mut().insert(Arc::new(held)));
             Ok(response)
         }
     });
     let mut grpc = Grpc::new(PayloadCodec).max_decoding_message_size(limits::BODY_BYTES_MAX);
     let request = Request::from_parts(head, Full::new(bytes::Bytes::from(bytes)));
     let mut response = grpc.unary(answer, request).await;
-    Ok(match response.extensions_mut().remove::<Arc<AnswerRoom>>() {
+    Ok(match response.extensions_mut().remove::<Arc<Reservation>>() {
         None => response,
-        Some(room) => response.map(|body| {
+        Some(held) => response.map(|body| {
             Body::new(
-                body.map_frame(move |frame| frame.map_data(|bytes| room.clone().until_sent(bytes))),
+                body.map_frame(move |frame| frame.map_data(|bytes| held.clone().until_sent(bytes))),
             )
         }),
     })
@@ -154,12 +165,12 @@ async fn open_stream(session: &Session, request: Request<Incoming>) -> Response<
     grpc.streaming(open, request).await
 }
 
-impl From<body::Unread> for Status {
-    fn from(unread: body::Unread) -> Self {
+impl From<Unread> for Status {
+    fn from(unread: Unread) -> Self {
         let code = match unread {
-            body::Unread::TooLarge => tonic::Code::ResourceExhausted,
-            body::Unread::TooSlow => tonic::Code::DeadlineExceeded,
-            body::Unread::Service(_) => tonic::Code::Unavailable,
+            Unread::TooLarge => tonic::Code::ResourceExhausted,
+            Unread::TooSlow => tonic::Code::DeadlineExceeded,
+            Unread::Service(_) => tonic::Code::Unavailable,
         };
         Self::new(code, unread.to_string())
     }

@@ -11,12 +11,12 @@ use tonic::{Status, Streaming};
 
 use super::client::Client;
 use super::connection::Connection;
-use super::envelope::{Letter, Malformed, Payload, Push, Text};
+use super::envelope::{GrpcRequest, Malformed, Payload, Push, Text};
 use super::outbox::Outgoing;
-use crate::api::Api;
+use crate::api::state::Api;
 use crate::metrics::METRICS;
 
-/// Of a setup or an ack. A setup is kept for as long as its connection.
+/// The largest setup or ack. A setup is kept for as long as its connection.
 pub const MESSAGE_BYTES_MAX: usize = 16 << 10;
 
 /// Is polled only while the client reads. Its end is the end of the connection.
@@ -42,19 +42,19 @@ impl Pushes {
 
     /// Returns the answer, if the message needs one.
     fn receive(&self, payload: Payload) -> Result<Option<Payload>, Status> {
-        let letter = Letter::open(payload)?;
+        let request = GrpcRequest::open(payload)?;
         if self.connection.client().is_none() {
-            return self.set_up(&letter);
+            return self.set_up(&request);
         }
 
-        // Not by its type, which Go and Python get wrong, nor by `success`, which Go does.
+        // Not by the ack's type, which Go and Python get wrong, nor by `success`, which Go does.
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Ack {
             request_id: Text,
             result_code: Option<i64>,
         }
-        let ack: Ack = letter.read()?;
+        let ack: Ack = request.read()?;
         self.connection.note_sign_of_life();
         if let (Ok(id), None | Some(200)) = (ack.request_id.as_str().parse(), ack.result_code) {
             self.connection.outbox.confirm(id);
@@ -62,17 +62,19 @@ impl Pushes {
         Ok(None)
     }
 
-    fn set_up(&self, letter: &Letter) -> Result<Option<Payload>, Status> {
-        if letter.metadata.kind != "ConnectionSetupRequest" {
+    fn set_up(&self, request: &GrpcRequest) -> Result<Option<Payload>, Status> {
+        if request.metadata.kind != "ConnectionSetupRequest" {
             return Err(Status::invalid_argument("a stream begins with a ConnectionSetupRequest"));
         }
-        if let Some(reason) = self.api.service.reason_to_leave() {
+        let client = Client::from_setup(request, self.connection.peer.ip())?;
+        // A client of configs that has passed the server check is let in too: Java would wait 5 s for
+        // an answer, and Dubbo would not start. Its first call then sends it to another node.
+        if let Some(reason) = self.api.node.reason_to_leave(true) {
             return Err(Status::unavailable(reason.to_string()));
         }
-        let client = Client::from_setup(letter, self.connection.peer.ip())?;
         let abilities = client.negotiates.then(|| {
-            let fields = json!({ "abilityTable": { "fuzzyWatch": true } });
-            Push { kind: "SetupAckRequest", module: "internal", fields }.seal(0)
+            let fields = json!({ "abilityTable": { "fuzzyWatch": true, "supportPersistentInstanceByGrpc": true } });
+            Push::new("SetupAckRequest", "internal", fields).seal(0)
         });
         self.api.clients.set_up(&self.connection, client);
         self.connection.note_sign_of_life();
@@ -103,7 +105,7 @@ impl Stream for Pushes {
 
 impl Drop for Pushes {
     fn drop(&mut self) {
-        self.connection.close("its stream has ended");
+        self.connection.end("its stream has ended");
     }
 }
 

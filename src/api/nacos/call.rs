@@ -1,22 +1,24 @@
-//! A request that has been read whole, and let through.
+//! A request that has been read whole, and whose caller has been admitted.
 
 use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue, Uri};
 
 use super::dialect::Dialect;
 use super::params::Params;
 use super::refusal::Refusal;
-use crate::api::{Api, client_address};
-use crate::model::{Audience, ConfigKey, Invalid, Tag};
-use crate::service::{Caller, Consistency, Who};
+use crate::api::link;
+use crate::api::state::Api;
+use crate::auth::{Caller, Who};
+use crate::model::{Audience, ConfigKey, Consistency, Invalid, Tag};
 
 pub struct Call {
     pub api: Arc<Api>,
     pub dialect: Dialect,
     pub params: Params,
     pub headers: HeaderMap,
+    pub uri: Uri,
     pub caller: Caller,
 }
 
@@ -29,15 +31,15 @@ impl Call {
         request: Request,
     ) -> Result<Self, Refusal> {
         let (head, body) = request.into_parts();
-        let mut params = Params::read(&api, dialect, &head, body).await?;
-        let address = client_address::of(&head, &api.trusted_proxies);
+        let link = link::of_request(&api, &head);
+        let mut params = Params::read(&api, dialect, &head, &link, body).await?;
         let asked = Consistency::if_stale(params.has("consistency", "stale"));
         let credentials = || params.take_credentials(&head.headers);
-        let caller = api.service.admit_caller(who, address, asked, credentials).await?;
-        Ok(Self { api, dialect, params, headers: head.headers, caller })
+        let caller = api.node.auth.admit_caller(who, link, asked, credentials).await?;
+        Ok(Self { api, dialect, params, headers: head.headers, uri: head.uri, caller })
     }
 
-    /// Under any of Nacos's names for it. Ignoring one would act on the default namespace instead.
+    /// Accepts each of Nacos's names for the parameter, or it would act on the default namespace.
     pub fn namespace(&mut self) -> Result<Option<String>, Invalid> {
         let mut given = ["tenant", "namespaceId", "namespace"].into_iter();
         let given = given.find_map(|name| self.params.take(name).transpose()).transpose()?;

@@ -1,18 +1,19 @@
 //! Probes, and the cluster in the shapes that Nacos's tools read.
 
-use axum::response::Response;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::Answer;
 use super::call::Call;
 use super::dialect::Dialect;
-use super::refusal::Refusal;
-use crate::api::VERSION;
+use super::refusal::{Answer, Refusal};
+use crate::api::state::VERSION;
 use crate::model::Address;
-use crate::service::NodeStatus;
+use crate::node::NodeStatus;
+use crate::raft::MemberStatus;
 
 pub async fn readiness(Call { api, .. }: Call) -> Result<&'static str, Refusal> {
-    api.service.ready().await?;
+    api.node.monitor.ready().await?;
     Ok("OK")
 }
 
@@ -21,18 +22,29 @@ pub async fn alive(call: Call) -> Response {
 }
 
 pub async fn ready(call: Call) -> Answer {
-    call.api.service.ready().await?;
+    call.api.node.monitor.ready().await?;
     Ok(call.dialect.bare("ok"))
+}
+
+/// Spring's probe, and that of Nacos's naming clients.
+pub async fn status_up(call: Call) -> Response {
+    match call.api.node.monitor.ready().await {
+        Ok(()) => call.dialect.bare(json!({ "status": "UP" })),
+        Err(reason) => {
+            let down = call.dialect.bare(json!({ "status": "DOWN", "reason": reason.to_string() }));
+            (StatusCode::SERVICE_UNAVAILABLE, down).into_response()
+        }
+    }
 }
 
 /// Always 200, as in Nacos.
 pub async fn config_health(Call { api, .. }: Call) -> String {
-    api.service.ready().await.map_or_else(|reason| format!("DOWN:{reason}"), |()| "UP".into())
+    api.node.monitor.ready().await.map_or_else(|reason| format!("DOWN:{reason}"), |()| "UP".into())
 }
 
 pub async fn server_state(call: Call) -> Response {
-    let raft = call.api.service.status().raft;
-    let auth = call.api.service.auth_is_on().to_string();
+    let raft = call.api.node.monitor.status().raft;
+    let auth = call.api.node.auth.auth_is_on().to_string();
     let mode = if raft.members.len() == 1 { "standalone" } else { "cluster" };
     call.dialect.bare(json!({
         "version": VERSION,
@@ -41,18 +53,17 @@ pub async fn server_state(call: Call) -> Response {
         "function_mode": "config",
         "server_port": raft.node.port.to_string(),
         "auth_enabled": auth,
-
-     "auth_system_type": "nacos",
+        "auth_system_type": "nacos",
         "login_page_enabled": auth,
     }))
 }
 
 pub async fn nodes(mut call: Call) -> Answer {
     let prefix = call.params.take("keyword")?.unwrap_or_default();
-    let status = call.api.service.status();
+    let status = call.api.node.monitor.status();
     let members = status.raft.members.iter();
     let matching = members.filter(|member| member.address.to_string().starts_with(&prefix));
-    let describe = |member: &crate::service::MemberStatus| match member.id == status.raft.id {
+    let describe = |member: &MemberStatus| match member.id == status.raft.id {
         true => node(&member.address, own_state(&status)),
         false => node(&member.address, if member.is_reachable { "UP" } else { "DOWN" }),
     };
@@ -60,15 +71,15 @@ pub async fn nodes(mut call: Call) -> Answer {
 }
 
 pub async fn simple_nodes(Call { api, .. }: Call) -> Response {
-    let members = api.service.status().raft.members;
+    let members = api.node.monitor.status().raft.members;
     envelope(&members.iter().map(|member| member.address.to_string()).collect())
 }
 
 /// What an address server answers: the members that this node reaches, one on each line.
 pub async fn server_list(Call { api, .. }: Call) -> Result<String, Refusal> {
     // A node that is cut off would list only itself, and lead clients away from the others.
-    api.service.ready().await?;
-    let members = api.service.status().raft.members;
+    api.node.monitor.ready().await?;
+    let members = api.node.monitor.status().raft.members;
     let line = |address: Address| match address.port {
         // Python's client fails on a line that has a port.
         Address::DEFAULT_PORT if !address.host.contains(':') => format!("{}\n", address.host),
@@ -78,12 +89,12 @@ pub async fn server_list(Call { api, .. }: Call) -> Result<String, Refusal> {
 }
 
 pub async fn this_node(Call { api, .. }: Call) -> Response {
-    let status = api.service.status();
+    let status = api.node.monitor.status();
     envelope(&node(&status.raft.node, own_state(&status)))
 }
 
 pub async fn this_state(Call { api, .. }: Call) -> Response {
-    envelope(&own_state(&api.service.status()).into())
+    envelope(&own_state(&api.node.monitor.status()).into())
 }
 
 fn own_state(status: &NodeStatus) -> &'static str {

@@ -1,10 +1,10 @@
-//! How the generations of Nacos's API differ in their words, rather than in what they do.
+//! How v1, v2 and v3 of Nacos's API differ: in the names of parameters, and in their envelopes.
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use super::JSON;
+use super::headers::JSON;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Dialect {

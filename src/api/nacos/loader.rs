@@ -3,22 +3,23 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
+use axum::http::header::USER_AGENT;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use super::backlog;
 use super::call::Call;
 use super::dialect::Dialect;
-use super::refusal::Refusal;
-use super::{Answer, backlog};
+use super::refusal::{Answer, Refusal};
 use crate::api::grpc::Connection;
-use crate::model::{Address, Invalid, Timestamp};
-use crate::service::Error;
+use crate::model::{Address, Error, Invalid, Timestamp};
 
 /// About what one connection takes to describe.
 const CONNECTION_BYTES: usize = 1 << 10;
 
 pub async fn current(call: Call) -> Answer {
-    let (connections, port) = (call.api.clients.all(), call.api.service.address().port);
+    let (connections, port) =
+        (call.api.clients.all(), call.api.node.context.raft.peers().address().port);
     backlog::build(&call.api, connections.len() * CONNECTION_BYTES, || {
         let described = connections.iter().filter_map(|it| Some((&it.id, describe(it, port)?)));
         Ok(in_v2_bare(call.dialect).bare(described.collect::<BTreeMap<_, _>>()))
@@ -48,7 +49,7 @@ fn describe(connection: &Connection, http_port: u16) -> Option<Box<serde_json::v
 }
 
 pub async fn cluster(call: Call) -> Answer {
-    let loads = call.api.service.loads().await;
+    let loads = call.api.node.load.loads().await;
     let counts =
         || loads.iter().filter_map(|(node, load)| Some((node, load.as_ref()?.connections)));
     let detail = |(node, count): (&Address, usize)| {
@@ -76,6 +77,7 @@ pub async fn cluster(call: Call) -> Answer {
 }
 
 pub async fn reload_client(mut call: Call) -> Answer {
+    refuse_browsers(&call)?;
     let id = call.params.take_filled("connectionId")?.ok_or(Invalid::missing("connectionId"))?;
     let target = target(&mut call)?;
     let absent = || Refusal::NotFound(format!("this node has no connection {id:.100}"));
@@ -83,8 +85,9 @@ pub async fn reload_client(mut call: Call) -> Answer {
     Ok(done(call.dialect, "success"))
 }
 
-/// Until `count` remain, as far as the clients are of a kind that moves.
+/// Asks clients to move until `count` remain, as far as they are of a kind that moves.
 pub async fn reload_current(mut call: Call) -> Answer {
+    refuse_browsers(&call)?;
     let count: usize = call
         .params
         .take_parsed("count", "a number of connections")?
@@ -96,6 +99,7 @@ pub async fn reload_current(mut call: Call) -> Answer {
 }
 
 pub async fn reload_cluster(mut call: Call) -> Answer {
+    refuse_browsers(&call)?;
     // Java's parser allows the suffix, and Nacos's own default has it.
     let factor = match call.params.take_filled("loaderFactor")? {
         Some(text) => text.trim().trim_end_matches(['f', 'F']).parse().ok(),
@@ -103,8 +107,21 @@ pub async fn reload_cluster(mut call: Call) -> Answer {
     };
     let factor: f64 = (factor.filter(|factor| (0.0..=1.0).contains(factor)))
         .ok_or(Invalid::new("loaderFactor", "it must be a number from 0 to 1"))?;
-    call.api.service.rebalance((factor * 100.0).round() as u32).await.map_err(Error::from)?;
+    call.api.node.load.rebalance((factor * 100.0).round() as u32).await.map_err(Error::from)?;
     Ok(done(call.dialect, "Ok"))
+}
+
+/// v2 moves clients by GET, which an image on any page can ask for without naming its origin.
+fn refuse_browsers(call: &Call) -> Result<(), Invalid> {
+    let is_browser =
+        call.headers.get(USER_AGENT).is_some_and(|it| it.as_bytes().starts_with(b"Mozilla/"));
+    match is_browser && call.dialect == Dialect::V2 && !call.api.node.auth.auth_is_on() {
+        true => Err(Invalid::new(
+            "User-Agent",
+            "a browser cannot move clients by GET; POST to the v3 route",
+        )),
+        false => Ok(()),
+    }
 }
 
 fn target(call: &mut Call) -> Result<Option<Address>, Invalid> {

@@ -1,14 +1,15 @@
 use serde_json::{Value, json};
 
-use super::Answer;
 use super::call::Call;
 use super::dialect::Dialect;
+use super::refusal::Answer;
 use super::shapes::array;
-use crate::model::{ConfigKey, Declined, Invalid, Namespace};
-use crate::service::Error;
+use crate::model::{ConfigKey, Declined, Error, Invalid};
+use crate::namespace::Namespace;
 
 pub async fn list(call: Call) -> Answer {
-    let all = call.api.service.namespaces(&call.caller).await?;
+    let all =
+        call.api.node.namespaces.list(&call.caller, &call.api.node.catalog.namespaces()).await?;
     Ok(call.dialect.wrapped(None, array(all.iter().map(|it| shape(call.dialect, it)))))
 }
 
@@ -16,13 +17,13 @@ pub async fn show(mut call: Call) -> Answer {
     let id = id(&mut call, "namespaceId")?.unwrap_or_default();
     Ok(call
         .dialect
-        .bare(shape(call.dialect, &call.api.service.namespace(&call.caller, &id).await?)))
+        .bare(shape(call.dialect, &call.api.node.namespaces.get(&call.caller, &id).await?)))
 }
 
 pub async fn exists(mut call: Call) -> Answer {
     let exists = match id(&mut call, "customNamespaceId")? {
         None => false,
-        Some(id) => match call.api.service.namespace(&call.caller, &id).await {
+        Some(id) => match call.api.node.namespaces.get(&call.caller, &id).await {
             Err(Error::Declined(Declined::NoSuchNamespace(_))) => false,
             found => found.map(|_| true)?,
         },
@@ -39,7 +40,7 @@ pub async fn create(mut call: Call) -> Answer {
     let description = call.params.take("namespaceDesc")?;
     outcome(
         call.dialect,
-        call.api.service.create_namespace(&call.caller, id.as_deref(), name, description).await,
+        call.api.node.namespaces.create(&call.caller, id.as_deref(), name, description).await,
     )
 }
 
@@ -50,15 +51,12 @@ pub async fn edit(mut call: Call) -> Answer {
         .take_filled("namespaceShowName")?
         .ok_or(Invalid::missing("namespaceShowName"))?;
     let description = call.params.take("namespaceDesc")?;
-    outcome(
-        call.dialect,
-        call.api.service.edit_namespace(&call.caller, &id, name, description).await,
-    )
+    outcome(call.dialect, call.api.node.namespaces.edit(&call.caller, &id, name, description).await)
 }
 
 pub async fn delete(mut call: Call) -> Answer {
     let id = id(&mut call, "namespaceId")?.unwrap_or_default();
-    call.api.service.delete_namespace(&call.caller, &id).await?;
+    call.api.node.namespaces.delete(&call.caller, &id).await?;
     Ok(call.dialect.bare(true))
 }
 

@@ -10,18 +10,21 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use bytes::Bytes;
 use hyper::body::Body as _;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::dialect::Dialect;
 use super::refusal::Refusal;
-use crate::api::{Api, body, gate};
+use super::upload;
+use super::upload::Upload;
+use crate::api::body_budget::BodyReservation;
+use crate::api::state::Api;
+use crate::api::{body, gate};
+use crate::auth::{Credentials, Link};
 use crate::model::{ChangeId, Invalid, Pattern, limits};
 use crate::runtime::sized;
-use crate::service::Credentials;
 
 const FORM: &str = "application/x-www-form-urlencoded";
 
-/// Handlers ask by v1's names. The name in the request's dialect comes first, and v1's still counts.
+/// Handlers ask by v1's names. The name in the request's dialect is tried first, then v1's.
 #[derive(Default)]
 pub struct Params {
     dialect: Dialect,
@@ -29,7 +32,9 @@ pub struct Params {
     /// A body that is not a form.
     body: Vec<u8>,
     /// The body's share of the memory for requests, kept for as long as its values may be.
-    room: Option<OwnedSemaphorePermit>,
+    pub reserved: Option<BodyReservation>,
+    /// The field `file` of a large import.
+    pub upload: Option<Upload>,
 }
 
 impl Params {
@@ -37,6 +42,10 @@ impl Params {
         self.pairs
             .iter()
             .any(|(given, it)| given == name && it.eq_ignore_ascii_case(value.as_bytes()))
+    }
+
+    pub fn has_any(&self, name: &str) -> bool {
+        self.pairs.iter().any(|(given, _)| given == name)
     }
 
     /// Removes a parameter. As in Nacos, the values of a repeated one are joined by commas.
@@ -100,8 +109,8 @@ impl Params {
             .map_err(|_| Invalid::new("ids", "it must be a list of numbers"))
     }
 
-    /// Takes only those that it uses: with a token, `username` names whom the request is about. Of a
-    /// repeated one it takes the first, since the Node client sends it in the query and the form.
+    /// Removes only the parameters that it uses: with a token, `username` names the request's
+    /// subject. Of a repeated one it takes the first, since Node sends it in query and form.
     pub fn take_credentials(&mut self, headers: &HeaderMap) -> Result<Credentials, Invalid> {
         gate::http_credentials(headers, |name| {
             let Some(position) = self.pairs.iter().position(|(given, _)| given == name) else {
@@ -120,6 +129,7 @@ impl Params {
         api: &Api,
         dialect: Dialect,
         head: &Parts,
+        link: &Link,
         body: Body,
     ) -> Result<Self, Refusal> {
         let mut params = Self { dialect, ..Self::default() };
@@ -128,8 +138,17 @@ impl Params {
             return Ok(params);
         }
 
-        let (bytes, room) = body::read(api, head, body).await?;
-        params.room = Some(room);
+        if let Some(boundary) = upload::boundary(head, &body)
+            && Box::pin(api.node.auth.recognizes_writer(&gate::head_credentials(head), link)).await
+        {
+            params.upload = Box::pin(upload::receive(api, body, boundary, |name, value| {
+                params.add(name, value)
+            }))
+            .await?;
+            return Ok(params);
+        }
+        let (bytes, reserved) = body::read(api, head, link, body).await?;
+        params.reserved = Some(reserved);
         let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let content_type = content_type.unwrap_or(FORM);
         if content_type.get(..FORM.len()).is_some_and(|start| start.eq_ignore_ascii_case(FORM)) {
@@ -185,7 +204,6 @@ pub fn form_decode(encoded: &[u8]) -> Vec<u8> {
     }
 }
 
-/// Of a list that is separated by commas.
 pub fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }

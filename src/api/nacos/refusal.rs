@@ -1,6 +1,7 @@
-//! Every way of saying no, turned into the status that makes Nacos clients do the right thing.
+//! Maps every error to the HTTP status that makes Nacos clients do the right thing.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
@@ -8,10 +9,9 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use super::dialect::{Dialect, envelope};
-use super::{JSON, TEXT};
-use crate::api::body::Unread;
-use crate::model::{Declined, Invalid};
-use crate::service::{Error, WriteError};
+use super::headers::{JSON, TEXT};
+use crate::api::body_budget::Unread;
+use crate::model::{Declined, Error, Invalid, NamingDeclined, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -47,14 +47,21 @@ impl Refusal {
             Self::NotFound(_)
             | Self::Service(
                 Error::NotFound(_)
-                | Error::Forgotten(_)
-                | Error::Declined(Declined::NoSuchNamespace(_)),
+                | Error::Expired(_)
+                | Error::Declined(
+                    Declined::NoSuchNamespace(_)
+                    | Declined::Naming(NamingDeclined::NoSuchInstance(..)),
+                ),
             ) => StatusCode::NOT_FOUND,
             Self::Service(Error::Declined(Declined::Md5Mismatch)) => {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
             Self::Service(
-                Error::Invalid(_) | Error::Malformed(_) | Error::Refused(_) | Error::Declined(_),
+                Error::Invalid(_)
+                | Error::Malformed(_)
+                | Error::Refused(_)
+                | Error::Overwrites { .. }
+                | Error::Declined(_),
             ) => StatusCode::BAD_REQUEST,
             Self::Service(Error::TooLarge(_)) | Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             // With a body, 503 sends every client to another node and leaves its snapshots alone.
@@ -75,6 +82,18 @@ impl Refusal {
                 Error::Invalid(Invalid { field: "namespaceId", .. })
                 | Error::Declined(Declined::NamespaceExists(_) | Declined::TooManyNamespaces),
             ) => (22000, "illegal namespace"),
+            Self::Service(Error::Invalid(Invalid { field: "serviceName", .. })) => {
+                (21000, "service name error")
+            }
+            Self::Service(Error::Invalid(Invalid { field: "weight", .. })) => {
+                (21001, "weight error")
+            }
+            Self::Service(Error::Invalid(Invalid { field: "metadata", .. })) => {
+                (21002, "instance metadata error")
+            }
+            Self::Service(Error::Invalid(Invalid { field: "selector", .. })) => {
+                (21006, "selector error")
+            }
             Self::Service(Error::Invalid(Invalid { field: "Content-Type", .. })) => {
                 (20003, "MediaType Error")
             }
@@ -87,12 +106,27 @@ impl Refusal {
             Self::Service(Error::Declined(Declined::Access(_))) => {
                 (20002, "parameter validate error")
             }
-            Self::NotFound(_) | Self::Service(Error::NotFound(_) | Error::Forgotten(_)) => {
+            Self::NotFound(_) | Self::Service(Error::NotFound(_) | Error::Expired(_)) => {
                 (20004, "resource not found")
             }
-            Self::Service(Error::Declined(
-                Declined::Md5Mismatch | Declined::Conflicts(_) | Declined::KeyReused,
-            )) => (20005, "resource conflict"),
+            Self::Service(
+                Error::Declined(
+                    Declined::Md5Mismatch
+                    | Declined::Conflicts(_)
+                    | Declined::KeyReused
+                    | Declined::LoginsOn,
+                )
+                | Error::Overwrites { .. },
+            ) => (20005, "resource conflict"),
+            Self::Service(Error::Declined(Declined::Naming(why))) => match why {
+                NamingDeclined::NoSuchInstance(..) => (21003, "instance not found"),
+                NamingDeclined::ServiceExists(_) => (21007, "service already exist"),
+                NamingDeclined::NoSuchService(_) => (21008, "service not exist"),
+                NamingDeclined::NotEmpty(_) => (21009, "service delete failure"),
+                NamingDeclined::HealthIsChecked | NamingDeclined::TooMany(..) => {
+                    (21004, "instance error")
+                }
+            },
             Self::Service(Error::Declined(Declined::TooManyVariants)) => {
                 (20010, "config gray version version over max count")
             }
@@ -124,24 +158,30 @@ impl IntoResponse for Refusal {
         let (status, body) = (self.status(), format!("caused: {};", self.cause(Dialect::V1)));
         let text =
             [(CONTENT_TYPE, TEXT), (X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"))];
-        let is_passing =
+        let is_transient =
             [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS].contains(&status);
-        let retry = is_passing.then_some([(RETRY_AFTER, "1")]);
+        let retry = is_transient.then_some([(RETRY_AFTER, "1")]);
         let outcome = match self {
             Self::Service(Error::Write(WriteError::Unknown(_))) => Some("unknown"),
-            _ => retry.is_some().then_some("not-applied"),
+            _ => (retry.is_some() || status == StatusCode::NOT_FOUND).then_some("not-applied"),
         };
         let outcome = outcome.map(|outcome| [("quorate-outcome", outcome)]);
         (status, text, retry, outcome, axum::Extension(Arc::new(self)), body).into_response()
     }
 }
 
-pub fn reword(mut response: Response, dialect: Dialect) -> Response {
+pub fn reword(mut response: Response, dialect: Dialect, path: &str) -> Response {
     let Some(refusal) = response.extensions_mut().remove::<Arc<Refusal>>() else { return response };
     let ((code, message), cause) = (refusal.code(), refusal.cause(dialect));
     let reworded = match (dialect, &*refusal) {
-        (Dialect::V1, Refusal::Service(Error::Denied(_))) => {
-            dialect.bare(json!({ "status": 403, "error": "Forbidden", "message": cause }))
+        // Nacos leaves this one to Spring in every generation.
+        (_, Refusal::Service(Error::Denied(_))) => {
+            let timestamp = super::shapes::time(SystemTime::now().into());
+            let mut body = json!({ "timestamp": timestamp, "status": 403, "error": "Forbidden", "message": cause, "path": path });
+            if dialect != Dialect::V1 {
+                (body["code"], body["data"]) = (code.into(), cause.into());
+            }
+            Dialect::V1.bare(body)
         }
         (Dialect::V1, _) => return response,
         _ => envelope(code, Some(message), cause),
@@ -150,3 +190,5 @@ pub fn reword(mut response: Response, dialect: Dialect) -> Response {
     response.headers_mut().insert(CONTENT_TYPE, JSON);
     response
 }
+
+pub type Answer = Result<Response, Refusal>;

@@ -1,21 +1,15 @@
 //! Which handler each path leads to, and who may call it.
 
-use std::sync::Arc;
-
-use axum::extract::Request;
-use axum::http::Method;
-use axum::response::{IntoResponse, Response};
-use tokio::time::Instant;
-
+use super::auth::{accounts, login};
 use super::call::Call;
-use super::dialect::Dialect::{self, V1, V2, V3};
-use super::{
-    Answer, accounts, backlog, cluster, configs, history, listeners, loader, login, namespaces,
-    poll, refusal, search, transfer,
-};
+use super::config::{configs, history, listeners, poll, search, transfer};
+use super::naming::endpoints::naming_routes;
+use super::refusal::Answer;
+use super::route::route;
+use super::{cluster, loader, namespaces};
 use crate::api::gate::Route;
-use crate::api::{Api, ContextPath, metrics};
-use crate::service::Who::{self, Admin, Anyone, User};
+use crate::api::{ContextPath, metrics};
+use crate::auth::Who::{Admin, Anyone, User};
 
 /// Where the Node and Go clients look for an address server, whatever the context path.
 const SERVER_LIST: &str = "/nacos/serverlist";
@@ -25,11 +19,26 @@ pub fn routes(context: &ContextPath) -> Vec<Route> {
         route.path = context.join(&route.path);
         route
     };
-    let mut all: Vec<_> = [v1(), v2(), v3()].into_iter().flatten().map(under_context).collect();
+    let mut all: Vec<_> = [v1(), v2(), v3(), naming_routes(), console_probes()]
+        .into_iter()
+        .flatten()
+        .map(under_context)
+        .collect();
     if context.join("/serverlist") != SERVER_LIST {
         all.push(route(&format!("GET {SERVER_LIST}"), Anyone, cluster::server_list));
     }
+    // Nacos 3 has them on its console's port, which has no context path.
+    if !context.join("").is_empty() {
+        all.extend(console_probes());
+    }
     all
+}
+
+fn console_probes() -> Vec<Route> {
+    vec![
+        route("GET /v3/console/health/liveness", Anyone, cluster::alive),
+        route("GET /v3/console/health/readiness", Anyone, cluster::ready),
+    ]
 }
 
 fn v1() -> Vec<Route> {
@@ -60,7 +69,7 @@ fn v1() -> Vec<Route> {
         route("POST /v1/auth/roles", Admin, accounts::assign_role),
         route("DELETE /v1/auth/roles", Admin, accounts::unassign_role),
         route("GET /v1/auth/roles/search", Admin, accounts::suggest_roles),
-        route("GET /v1/auth/permissions", Admin, accounts::permissions),
+        route("GET /v1/auth/permissions", Admin, get_v1_permissions),
         route("POST /v1/auth/permissions", Admin, accounts::grant),
         route("DELETE /v1/auth/permissions", Admin, accounts::revoke),
         route("GET /v1/console/health/liveness", Anyone, async |_| "OK"),
@@ -71,6 +80,7 @@ fn v1() -> Vec<Route> {
         route("GET /v1/core/cluster/simple/nodes", Admin, cluster::simple_nodes),
         route("GET /v1/core/cluster/self", Admin, cluster::this_node),
         route("GET /v1/core/cluster/health", Anyone, cluster::this_state),
+        route("GET /actuator/health", Anyone, cluster::status_up),
         route("GET /serverlist", Anyone, cluster::server_list),
         route("GET /actuator/prometheus", Anyone, async |call: Call| metrics::scrape(&call.api)),
     ]
@@ -156,46 +166,6 @@ fn v3() -> Vec<Route> {
     ]
 }
 
-fn route<F>(
-    line: &str,
-    who: Who,
-    handler: impl Fn(Call) -> F + Copy + Send + Sync + 'static,
-) -> Route
-where
-    F: Future<Output: IntoResponse> + Send + 'static,
-{
-    let dialect = [(" /v2/", V2), (" /v3/", V3)]
-        .into_iter()
-        .find(|it| line.contains(it.0))
-        .map_or(V1, |it| it.1);
-    Route::new(line, who, move |api, who, request| answer(api, who, dialect, request, handler))
-}
-
-async fn answer<F>(
-    api: Arc<Api>,
-    who: Who,
-    dialect: Dialect,
-    request: Request,
-    handler: impl Fn(Call) -> F,
-) -> Response
-where
-    F: Future<Output: IntoResponse>,
-{
-    let is_read = request.method() == Method::GET;
-    let polled_at = poll::is_long(request.headers()).then(Instant::now);
-    // Boxed, so that a held poll keeps no room for it.
-    let response = match Box::pin(Call::admit(api.clone(), who, dialect, request)).await {
-        Ok(call) => handler(call).await.into_response(),
-        Err(refusal) => refusal.into_response(),
-    };
-    if let Some(polled_at) = polled_at.filter(|_| !response.status().is_success()) {
-        poll::delay_refusal(polled_at).await;
-    }
-    let response =
-        if is_read { backlog::count(&api, response).await.into_response() } else { response };
-    refusal::reword(response, dialect)
-}
-
 // In v1, a parameter chooses among the operations of one path.
 
 async fn get_v1_configs(call: Call) -> Answer {
@@ -232,6 +202,13 @@ async fn delete_v1_configs(call: Call) -> Answer {
         configs::delete_by_ids(call).await
     } else {
         configs::delete(call).await
+    }
+}
+
+async fn get_v1_permissions(call: Call) -> Answer {
+    match call.params.has_any("resource") && !call.params.has_any("search") {
+        true => accounts::is_granted(call).await,
+        false => accounts::permissions(call).await,
     }
 }
 

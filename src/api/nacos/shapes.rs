@@ -1,16 +1,11 @@
-//! Configs and pages as Nacos writes them in JSON.
-
-use std::num::NonZeroUsize;
-use std::ops::Range;
+//! Configs as Nacos writes them in JSON.
 
 use bytes::Bytes;
-use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::dialect::Dialect;
-use super::params::Params;
-use crate::model::{Config, ConfigKey, Invalid, Page};
+use crate::model::{Config, ConfigKey, Timestamp};
 
 /// The names of a config, in a dialect's words and the client's spelling of the namespace.
 pub fn names(dialect: Dialect, key: &ConfigKey, tenant: &str) -> Value {
@@ -56,6 +51,10 @@ pub fn particulars(config: &Config) -> Value {
     })
 }
 
+pub fn time(at: Timestamp) -> String {
+    humantime::format_rfc3339_millis(at.into()).to_string().replace('Z', "+00:00")
+}
+
 pub fn text(content: &Bytes) -> std::borrow::Cow<'_, str> {
     String::from_utf8_lossy(content)
 }
@@ -72,45 +71,4 @@ pub fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
 /// Written out one by one, since a tree of values takes several times the memory of its text.
 pub fn array(items: impl Iterator<Item = Value>) -> Vec<Box<RawValue>> {
     items.map(|item| to_raw_value(&item).expect("a Value is JSON")).collect()
-}
-
-/// The page that a client asks for.
-pub struct Paging {
-    number: usize,
-    size: usize,
-}
-
-impl Paging {
-    pub fn take(params: &mut Params, size_max: usize) -> Result<Self, Invalid> {
-        let mut take = |name, default| {
-            let given = params.take_parsed(name, "a whole number from 1 up")?;
-            Ok(given.map_or(default, NonZeroUsize::get))
-        };
-        Ok(Self { number: take("pageNo", 1)?, size: take("pageSize", 100)?.min(size_max) })
-    }
-
-    pub fn positions(&self) -> Range<usize> {
-        self.size.saturating_mul(self.number - 1)..self.size.saturating_mul(self.number)
-    }
-
-    pub fn show<T, F: FnMut(T) -> Value>(
-        &self,
-        page: Page<T>,
-        item: F,
-    ) -> impl Serialize + use<T, F> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Shown {
-            total_count: usize,
-            page_number: usize,
-            pages_available: usize,
-            page_items: Vec<Box<RawValue>>,
-        }
-        Shown {
-            total_count: page.total,
-            page_number: self.number,
-            pages_available: page.total.div_ceil(self.size),
-            page_items: array(page.items.into_iter().map(item)),
-        }
-    }
 }

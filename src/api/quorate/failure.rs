@@ -3,9 +3,9 @@ use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 
-use super::shapes::{self, Problem, spell};
-use crate::model::{ConfigKey, Conflict, Declined, Flaw};
-use crate::service::{Error, WriteError};
+use super::shapes;
+use super::shapes::{Problem, spell};
+use crate::model::{ConfigKey, Conflict, Declined, Error, NamingDeclined, SyntaxError, WriteError};
 
 pub struct Failure(Error);
 
@@ -19,15 +19,21 @@ impl Failure {
     fn status(&self) -> StatusCode {
         match self.0 {
             Error::Invalid(_) | Error::Malformed(_) => StatusCode::BAD_REQUEST,
-            Error::NotFound(_) | Error::Declined(Declined::NoSuchNamespace(_)) => {
-                StatusCode::NOT_FOUND
-            }
-            Error::Forgotten(_) => StatusCode::GONE,
+            Error::NotFound(_)
+            | Error::Declined(
+                Declined::NoSuchNamespace(_)
+                | Declined::Naming(
+                    NamingDeclined::NoSuchService(_) | NamingDeclined::NoSuchInstance(..),
+                ),
+            ) => StatusCode::NOT_FOUND,
+            Error::Expired(_) => StatusCode::GONE,
             Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Denied(_) => StatusCode::FORBIDDEN,
             Error::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Error::Declined(Declined::KeyReused) => StatusCode::UNPROCESSABLE_ENTITY,
-            Error::Declined(_) | Error::Refused(_) => StatusCode::CONFLICT,
+            Error::Declined(_) | Error::Overwrites { .. } | Error::Refused(_) => {
+                StatusCode::CONFLICT
+            }
             Error::Unavailable(_) | Error::Write(_) | Error::Storage(_) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
@@ -35,23 +41,30 @@ impl Failure {
     }
 
     pub fn problem(&self) -> Problem {
-        let conflict = |Conflict { expected, actual }: &Conflict| shapes::Conflict {
-            subject: shapes::Subject::of(&expected.key, &expected.variant),
-            expected_md5: spell(expected.md5),
-            actual_md5: spell(*actual),
-        };
-        let flaw = |(key, flaw): &(ConfigKey, Flaw)| shapes::SyntaxError {
+        let conflict =
+            |Conflict { expected, expected_revision, actual }: &Conflict| shapes::Conflict {
+                subject: shapes::Subject::of(&expected.key, &expected.variant),
+                expected_md5: spell(expected.md5),
+                actual_md5: spell(actual.as_ref().map(|it| it.md5)),
+                expected_revision: *expected_revision,
+                actual_revision: actual.as_ref().map_or(0, |it| it.revision()),
+            };
+        let syntax = |(key, found): &(ConfigKey, SyntaxError)| shapes::SyntaxError {
             name: key.into(),
-            line: flaw.line,
-            column: flaw.column,
-            problem: flaw.problem.clone(),
+            line: found.line,
+            column: found.column,
+            problem: found.problem.clone(),
         };
         let mut problem = Problem { error: self.0.to_string(), ..Problem::default() };
         match &self.0 {
             Error::Declined(Declined::Conflicts(all)) => {
                 problem.conflicts = all.iter().map(conflict).collect();
             }
-            Error::Malformed(all) => problem.syntax_errors = all.iter().map(flaw).collect(),
+            Error::Overwrites { conflicts, revision } => {
+                (problem.conflicts, problem.revision) =
+                    (conflicts.iter().map(conflict).collect(), Some(*revision));
+            }
+            Error::Malformed(all) => problem.syntax_errors = all.iter().map(syntax).collect(),
             _ => {}
         }
         problem
@@ -65,9 +78,9 @@ impl IntoResponse for Failure {
             Error::Write(WriteError::Unknown(_)) => "unknown",
             _ => "not-applied",
         };
-        let is_passing =
+        let is_transient =
             [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS].contains(&status);
-        let advice = is_passing.then_some(([(RETRY_AFTER, "1")], [("quorate-outcome", outcome)]));
-        (status, advice, Json(self.problem())).into_response()
+        let retry = is_transient.then_some([(RETRY_AFTER, "1")]);
+        (status, retry, [("quorate-outcome", outcome)], Json(self.problem())).into_response()
     }
 }

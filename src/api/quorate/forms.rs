@@ -1,4 +1,4 @@
-//! The forms in which a handler takes a request and gives its answer. Each can describe itself.
+//! The input and output types of handlers. Each describes itself for the OpenAPI document.
 
 use std::marker::PhantomData;
 
@@ -10,20 +10,20 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::call::Call;
+use super::failure::Failure;
 use super::openapi::Operation;
-use super::{Failure, Order};
-use crate::api::room;
-use crate::model::Invalid;
+use crate::config::ReleaseOptions;
+use crate::model::{Error, Invalid};
 use crate::runtime::sized;
-use crate::service::{Error, Intent};
 
 const JSON: &str = "application/json";
 
-/// Has room for a token with as many grants as it may have.
+/// Large enough for a token with as many grants as it may have.
 const SMALL_BODY_BYTES_MAX: usize = 1 << 20;
 
 pub trait Input: Sized + Send + 'static {
-    fn take(order: &mut Order) -> Result<Self, Error>;
+    fn take(call: &mut Call) -> Result<Self, Error>;
     fn describe(operation: &mut Operation);
 }
 
@@ -32,7 +32,7 @@ pub trait Output: IntoResponse {
 }
 
 impl Input for () {
-    fn take(_: &mut Order) -> Result<Self, Error> {
+    fn take(_: &mut Call) -> Result<Self, Error> {
         Ok(())
     }
 
@@ -42,8 +42,8 @@ impl Input for () {
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Query<T> {
-    fn take(order: &mut Order) -> Result<Self, Error> {
-        Ok(Self(order.query()?))
+    fn take(call: &mut Call) -> Result<Self, Error> {
+        Ok(Self(call.query()?))
     }
 
     fn describe(operation: &mut Operation) {
@@ -54,15 +54,15 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Query<T> {
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Body<T> {
-    fn take(order: &mut Order) -> Result<Self, Error> {
-        if order.body_size() > SMALL_BODY_BYTES_MAX {
+    fn take(call: &mut Call) -> Result<Self, Error> {
+        if call.body_size() > SMALL_BODY_BYTES_MAX {
             return Err(Invalid::new(
                 "request body",
                 format!("it is over {SMALL_BODY_BYTES_MAX} bytes long"),
             )
             .into());
         }
-        Ok(Self(order.body()?))
+        Ok(Self(call.body()?))
     }
 
     fn describe(operation: &mut Operation) {
@@ -70,12 +70,12 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Body<T> {
     }
 }
 
-/// One that holds a content.
+/// A body that holds a config's content, and so may be larger than a [`Body`].
 pub struct LargeBody<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for LargeBody<T> {
-    fn take(order: &mut Order) -> Result<Self, Error> {
-        Ok(Self(order.body()?))
+    fn take(call: &mut Call) -> Result<Self, Error> {
+        Ok(Self(call.body()?))
     }
 
     fn describe(operation: &mut Operation) {
@@ -89,15 +89,15 @@ pub struct Retriable<T>(pub T, pub Retry);
 pub struct Retry(Option<(String, Vec<u8>)>);
 
 impl Retry {
-    pub fn with(self, message: String) -> Intent {
-        Intent { message, retry: self.0 }
+    pub fn with(self, message: String) -> ReleaseOptions {
+        ReleaseOptions { message, retry: self.0 }
     }
 }
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Retriable<T> {
-    fn take(order: &mut Order) -> Result<Self, Error> {
-        let (body, key) = (order.body()?, order.header("Idempotency-Key")?);
-        Ok(Self(body, Retry(key.map(|key| (key, order.take_request())))))
+    fn take(call: &mut Call) -> Result<Self, Error> {
+        let (body, key) = (call.body()?, call.header("Idempotency-Key")?);
+        Ok(Self(body, Retry(key.map(|key| (key, call.take_request())))))
     }
 
     fn describe(operation: &mut Operation) {
@@ -136,7 +136,7 @@ impl<T: Serialize + JsonSchema> Output for Created<T> {
     }
 }
 
-/// An answer that is made already, of the media type that `M` names. It is a `T`, or a stream of them.
+/// A finished response of the media type `M`. Its body is a `T`, or a stream of them.
 pub struct Made<M, T>(Response, PhantomData<(M, T)>);
 
 pub trait Media {
@@ -173,9 +173,9 @@ impl<M: Media, T> Made<M, T> {
 pub type Large<T> = Made<Whole, T>;
 
 impl<T: Serialize> Large<T> {
-    /// From `bytes` of content, unless too much is being made or is waiting already.
-    pub fn build(order: &Order, bytes: usize, answer: impl FnOnce() -> T) -> Result<Self, Failure> {
-        let _room = room::for_answer(&order.api, bytes, None)?;
+    /// Builds an answer from `bytes` of content, unless the response budget is used up.
+    pub fn build(call: &Call, bytes: usize, answer: impl FnOnce() -> T) -> Result<Self, Failure> {
+        let _reserved = call.api.responses.reserve(bytes, None)?;
         Ok(sized(bytes, || Self::of(Json(answer()))))
     }
 }

@@ -1,16 +1,19 @@
 use axum::Json;
 use axum::response::NoContent;
 
+use super::call::Call;
+use super::failure::Failure;
 use super::forms::Body;
 use super::shapes::{Namespace, NamespaceSettings};
-use super::{Failure, Order};
-use crate::model;
+use crate::namespace;
 
-pub async fn list(order: Order, (): ()) -> Result<Json<Vec<Namespace>>, Failure> {
-    let all = order.api.service.namespaces(&order.caller).await?;
-    let checked = order.api.service.syntax_checks();
-    let show = |(model::Namespace { id, name, description }, configs)| Namespace {
+pub async fn list(call: Call, (): ()) -> Result<Json<Vec<Namespace>>, Failure> {
+    let all =
+        call.api.node.namespaces.list(&call.caller, &call.api.node.catalog.namespaces()).await?;
+    let checked = call.api.node.configs.syntax.syntax_checks();
+    let show = |(namespace::Namespace { id, name, description }, configs)| Namespace {
         check_syntax: checked.contains(&id),
+        created: call.api.node.namespaces.has_created(&id),
         id,
         name,
         description,
@@ -20,10 +23,10 @@ pub async fn list(order: Order, (): ()) -> Result<Json<Vec<Namespace>>, Failure>
 }
 
 pub async fn configure(
-    mut order: Order,
+    mut call: Call,
     Body(settings): Body<NamespaceSettings>,
 ) -> Result<NoContent, Failure> {
-    let id = order.name().await?;
-    order.api.service.set_syntax_check(&order.caller, &id, settings.check_syntax).await?;
+    let id = call.name().await?;
+    call.api.node.configs.syntax.set_syntax_check(&call.caller, &id, settings.check_syntax).await?;
     Ok(NoContent)
 }

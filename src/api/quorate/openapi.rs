@@ -1,17 +1,14 @@
 //! The OpenAPI document, made from the table of routes and the types in their handlers' signatures.
 
-use std::sync::LazyLock;
-
-use axum::Json;
 use axum::http::StatusCode;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::shapes::Problem;
-use super::{Failure, Order, Row};
-use crate::api::VERSION;
-use crate::service::Who;
+use crate::api::gate::Route;
+use crate::api::state::VERSION;
+use crate::auth::Who;
 
 pub struct Operation<'a> {
     schemas: &'a mut SchemaGenerator,
@@ -57,23 +54,18 @@ impl Operation<'_> {
     }
 }
 
-pub async fn serve(_: Order, (): ()) -> Result<Json<&'static Value>, Failure> {
-    static DOCUMENT: LazyLock<Value> = LazyLock::new(document);
-    Ok(Json(&DOCUMENT))
-}
-
-pub fn document() -> Value {
+pub fn document(table: Vec<Row>) -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|it| it.definitions_path = "/components/schemas".into());
     let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
-    for Row { route, summary, describe } in super::table() {
+    for Row { route, summary, describe } in table {
         let in_path = [("name", "string"), ("revision", "integer")]
             .into_iter()
             .filter(|(name, _)| route.path.contains(&format!("{{{name}}}")))
             .map(|(name, kind)| json!({ "in": "path", "name": name, "required": true, "schema": { "type": kind } }));
         let description = match route.who {
             Who::Anyone => "Needs no login.",
-            Who::User => "For users, as far as their grants go.",
+            Who::User | Who::Discoverer => "For users, as far as their grants go.",
             Who::Admin | Who::Rescuer => "For admins.",
         };
         let fields = json!({ "summary": summary, "description": description });
@@ -102,4 +94,10 @@ pub fn document() -> Value {
             },
         },
     })
+}
+
+pub struct Row {
+    pub route: Route,
+    pub summary: &'static str,
+    pub describe: fn(&mut Operation),
 }

@@ -1,12 +1,12 @@
-//! Who waits for which key. Raising an event never waits for a listener: it only rings a bell.
+//! The listeners of each key. Raising an event notifies them, and never waits for one.
 //!
-//! A long poll has a [`Subscription`], which ends with its answer. A connection has a [`Place`] for
-//! each key, and a [`Watch`] for each pattern, which stand until it drops them.
+//! A long poll has a [`Subscription`], which ends with its answer. A gRPC connection has a
+//! [`Registration`] for each key and a [`PatternWatch`] for each pattern, until it drops them.
 
-mod absentees;
-mod headcount;
+mod notified_polls;
 mod patterns;
 mod poll;
+mod rollout_counts;
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
@@ -14,29 +14,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
-use self::absentees::Absentees;
-pub use self::patterns::{Patterns, Watch};
-use self::poll::PollBell;
+use self::notified_polls::{NotifiedPolls, Poller};
+pub use self::patterns::{PatternWatch, Patterns};
 pub use self::poll::Subscription;
-use super::memory::Memory;
+pub use self::rollout_counts::count_rollout;
+use super::memory::{LocalDataChangeEvent, Memory};
 use crate::model::{
-    Audience, ClientMd5, ConfigKey, Family, Interest, ListenerQuery, Md5, Sightings,
+    Audience, ClientFingerprint, ClientMd5, ConfigKey, Interest, ListenerMatches, ListenerQuery,
+    Md5, Variants,
 };
 
-/// A config was published or deleted, and this node now serves the result.
-#[derive(Debug)]
-pub struct LocalDataChangeEvent {
-    pub key: ConfigKey,
-    pub family: Family,
-    /// Its main variant was created or deleted.
-    pub came_or_went: bool,
-}
-
-/// How a listener that stays is told of a change.
-pub trait Bell: Send + Sync {
+/// How a gRPC listener is told of a change.
+pub trait Notifier: Send + Sync {
     /// Called while a change is being applied, so it must not wait, nor use the cache.
-    fn ring(self: Arc<Self>, key: &ConfigKey, committed_at: Instant);
+    fn notify(self: Arc<Self>, key: &ConfigKey, committed_at: Instant);
 }
 
 /// Its lock is taken before the catalog's, never after.
@@ -48,7 +41,7 @@ struct Registry {
     waiters: HashMap<ConfigKey, HashMap<Ticket, Waiter>>,
     /// By address and first ticket.
     listeners: BTreeMap<(IpAddr, Ticket), Arc<Listener>>,
-    absentees: Absentees,
+    notified_polls: NotifiedPolls,
     polls: usize,
     next_ticket: Ticket,
 }
@@ -59,8 +52,8 @@ type Ticket = u64;
 struct Waiter {
     /// What the client said that it has.
     md5: ClientMd5,
-    /// What it would get since the bell last rang. Comparing with `md5` instead would miss a change
-    /// back to that, after the client has read what came between.
+    /// The MD5 that was served at the last notification. Comparing with `md5` instead would miss a
+    /// change back to `md5`, after the client has read what came between.
     announced: ClientMd5,
     listener: Arc<Listener>,
 }
@@ -72,13 +65,35 @@ struct Listener {
 }
 
 enum Kind {
-    Poll(PollBell),
-    Standing(Arc<dyn Bell>),
+    Poll(PollNotifier),
+    Standing(Arc<dyn Notifier>),
+}
+
+#[derive(Default)]
+struct PollNotifier {
+    client: ClientFingerprint,
+    rung: Notify,
+    /// When the change that last woke the poll was committed.
+    woken_for: Mutex<Option<Instant>>,
+}
+
+impl PollNotifier {
+    fn notify(&self, committed_at: Instant) {
+        *self.woken_for.lock() = Some(committed_at);
+        self.rung.notify_one();
+    }
 }
 
 impl Listener {
-    fn served(&self, family: Option<&Family>) -> Option<Md5> {
-        Some(family?.served_to(&self.audience)?.md5)
+    fn poller(&self) -> Poller {
+        (
+            self.audience.address,
+            if let Kind::Poll(notifier) = &self.kind { notifier.client } else { 0 },
+        )
+    }
+
+    fn served(&self, variants: Option<&Variants>) -> Option<Md5> {
+        Some(variants?.served_to(&self.audience)?.md5)
     }
 }
 
@@ -91,22 +106,22 @@ pub struct ListenerCounts {
 
 impl Listeners {
     pub fn raise(&self, events: &[LocalDataChangeEvent], committed_at: Instant) {
-        let Registry { waiters, absentees, .. } = &mut *self.0.lock();
-        absentees.sweep(committed_at);
-        for LocalDataChangeEvent { key, family, .. } in events {
+        let Registry { waiters, notified_polls, .. } = &mut *self.0.lock();
+        notified_polls.sweep(committed_at);
+        for LocalDataChangeEvent { key, variants, .. } in events {
             let waiters = waiters.get_mut(key).into_iter().flat_map(HashMap::values_mut);
             for Waiter { md5, announced, listener } in waiters {
-                let served = family.served_to(&listener.audience);
+                let served = variants.served_to(&listener.audience);
                 let before = std::mem::replace(announced, served.map(|it| it.md5).into());
                 match &listener.kind {
                     _ if before == *announced => {}
-                    Kind::Standing(bell) => bell.clone().ring(key, committed_at),
-                    Kind::Poll(bell) => {
-                        bell.ring(committed_at);
+                    Kind::Standing(notifier) => notifier.clone().notify(key, committed_at),
+                    Kind::Poll(notifier) => {
+                        notifier.notify(committed_at);
                         if before == *md5 {
-                            absentees.leave(
+                            notified_polls.record(
                                 key,
-                                listener.audience.address,
+                                listener.poller(),
                                 *md5,
                                 served,
                                 committed_at,
@@ -118,20 +133,21 @@ impl Listeners {
         }
     }
 
-    /// From now on, `bell` rings whenever `audience` would get another content for the key. Also
-    /// says whether the interest is out of date already.
+    /// From now on, calls `notifier` whenever `audience` would get another content for the key.
+    /// Also says whether the interest is out of date already.
     pub(super) fn follow(
         &self,
         memory: &Memory,
         audience: Audience,
         interest: Interest,
-        bell: Arc<dyn Bell>,
-    ) -> (Place, bool) {
+        notifier: Arc<dyn Notifier>,
+    ) -> (Registration, bool) {
         let (key, md5) = (interest.key.clone(), interest.md5);
-        let listener = Listener { audience, interests: vec![interest], kind: Kind::Standing(bell) };
+        let listener =
+            Listener { audience, interests: vec![interest], kind: Kind::Standing(notifier) };
         // Under the lock, so a change is either seen here or raised afterwards.
         let mut registry = self.0.lock();
-        let served = listener.served(memory.catalog().family(&key));
+        let served = listener.served(memory.catalog().variants(&key));
         (registry.enter(self, listener, |_| served.into()), !md5.matches(served))
     }
 
@@ -140,8 +156,8 @@ impl Listeners {
         ListenerCounts { polls: *polls, standing_keys: listeners.len() - polls }
     }
 
-    /// One sighting for each address and key.
-    pub fn answer(&self, query: &ListenerQuery) -> Sightings {
+    /// One match for each address and key.
+    pub fn answer(&self, query: &ListenerQuery) -> ListenerMatches {
         match query {
             ListenerQuery::To(key) => {
                 let registry = self.0.lock();
@@ -169,31 +185,31 @@ impl Registry {
         listeners: &Listeners,
         listener: Listener,
         announced: impl Fn(&Interest) -> ClientMd5,
-    ) -> Place {
+    ) -> Registration {
         let (listener, first_ticket) = (Arc::new(listener), self.next_ticket);
         self.next_ticket += listener.interests.len().max(1) as Ticket;
         self.polls += usize::from(matches!(listener.kind, Kind::Poll(_)));
         self.listeners.insert((listener.audience.address, first_ticket), listener.clone());
         for (ticket, interest) in (first_ticket..).zip(&listener.interests) {
             if let Kind::Poll(_) = listener.kind {
-                self.absentees.come_back(listener.audience.address, interest);
+                self.notified_polls.record_return(listener.poller(), interest);
             }
             let (md5, announced) = (interest.md5, announced(interest));
             let waiter = Waiter { md5, announced, listener: listener.clone() };
             self.waiters.entry(interest.key.clone()).or_default().insert(ticket, waiter);
         }
-        Place { listeners: listeners.clone(), listener, first_ticket }
+        Registration { listeners: listeners.clone(), listener, first_ticket }
     }
 }
 
 /// One listener's place in the registry. Dropping it, as a closed socket does, frees the place.
-pub struct Place {
+pub struct Registration {
     listeners: Listeners,
     listener: Arc<Listener>,
     first_ticket: Ticket,
 }
 
-impl Drop for Place {
+impl Drop for Registration {
     fn drop(&mut self) {
         let mut registry = self.listeners.0.lock();
         registry.polls -= usize::from(matches!(self.listener.kind, Kind::Poll(_)));

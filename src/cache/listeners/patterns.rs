@@ -1,4 +1,4 @@
-//! Who wants to know when keys of some pattern come and go.
+//! Fuzzy watches: listeners for the creation and deletion of keys that match a pattern.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::{Bell, LocalDataChangeEvent, Ticket};
+use super::{Notifier, Ticket};
+use crate::cache::memory::LocalDataChangeEvent;
 use crate::model::{KeyPattern, limits};
 
 #[derive(Clone, Default)]
@@ -14,44 +15,50 @@ pub struct Patterns(Arc<Mutex<Registry>>);
 
 #[derive(Default)]
 struct Registry {
-    bells: HashMap<KeyPattern, HashMap<Ticket, Arc<dyn Bell>>>,
+    watches: HashMap<KeyPattern, HashMap<Ticket, Arc<dyn Notifier>>>,
     next_ticket: Ticket,
 }
 
 impl Patterns {
     pub fn raise(&self, events: &[LocalDataChangeEvent], committed_at: Instant) {
-        for (pattern, bells) in &self.0.lock().bells {
+        for (pattern, watches) in &self.0.lock().watches {
             for event in events.iter().filter(|it| it.came_or_went && pattern.matches(&it.key)) {
-                bells.values().for_each(|bell| bell.clone().ring(&event.key, committed_at));
+                watches
+                    .values()
+                    .for_each(|notifier| notifier.clone().notify(&event.key, committed_at));
             }
         }
     }
 
     /// `None` if that would be one pattern too many.
-    pub fn watch(&self, pattern: &KeyPattern, bell: Arc<dyn Bell>) -> Option<Watch> {
-        let Registry { bells, next_ticket } = &mut *self.0.lock();
-        if bells.len() >= limits::WATCHED_PATTERNS_MAX && !bells.contains_key(pattern) {
+    pub fn watch(&self, pattern: &KeyPattern, notifier: Arc<dyn Notifier>) -> Option<PatternWatch> {
+        let Registry { watches, next_ticket } = &mut *self.0.lock();
+        if watches.len() >= limits::WATCHED_PATTERNS_MAX && !watches.contains_key(pattern) {
             return None;
         }
         *next_ticket += 1;
-        bells.entry(pattern.clone()).or_default().insert(*next_ticket, bell);
-        Some(Watch { patterns: self.clone(), pattern: pattern.clone(), ticket: *next_ticket })
+        watches.entry(pattern.clone()).or_default().insert(*next_ticket, notifier);
+        Some(PatternWatch {
+            patterns: self.clone(),
+            pattern: pattern.clone(),
+            ticket: *next_ticket,
+        })
     }
 }
 
-/// Stands until it is dropped.
-pub struct Watch {
+/// The watch lasts until this is dropped.
+pub struct PatternWatch {
     patterns: Patterns,
     pattern: KeyPattern,
     ticket: Ticket,
 }
 
-impl Drop for Watch {
+impl Drop for PatternWatch {
     fn drop(&mut self) {
-        let all = &mut self.patterns.0.lock().bells;
-        if let Some(bells) = all.get_mut(&self.pattern) {
-            bells.remove(&self.ticket);
-            if bells.is_empty() {
+        let all = &mut self.patterns.0.lock().watches;
+        if let Some(watches) = all.get_mut(&self.pattern) {
+            watches.remove(&self.ticket);
+            if watches.is_empty() {
                 all.remove(&self.pattern);
             }
         }

@@ -1,32 +1,13 @@
 //! The wait of a long poll.
 
-use std::time::Instant;
-
-use parking_lot::Mutex;
-use tokio::sync::Notify;
-
-use super::{Kind, Listener, Listeners, Place};
+use super::{Kind, Listener, Listeners, PollNotifier, Registration};
 use crate::cache::memory::Memory;
 use crate::metrics::METRICS;
-use crate::model::{Audience, Interest};
-
-#[derive(Default)]
-pub struct PollBell {
-    rung: Notify,
-    /// When the change that last rang it was committed.
-    rung_for: Mutex<Option<Instant>>,
-}
-
-impl PollBell {
-    pub fn ring(&self, committed_at: Instant) {
-        *self.rung_for.lock() = Some(committed_at);
-        self.rung.notify_one();
-    }
-}
+use crate::model::{Audience, ClientFingerprint, Interest};
 
 pub struct Subscription<'cache> {
     memory: &'cache Memory,
-    place: Place,
+    place: Registration,
 }
 
 impl<'cache> Subscription<'cache> {
@@ -34,14 +15,15 @@ impl<'cache> Subscription<'cache> {
         listeners: &Listeners,
         memory: &'cache Memory,
         audience: Audience,
+        client: ClientFingerprint,
         interests: Vec<Interest>,
     ) -> Self {
-        let listener = Listener { audience, interests, kind: Kind::Poll(PollBell::default()) };
+        let listener = Listener {
+            audience,
+            interests,
+            kind: Kind::Poll(PollNotifier { client, ..PollNotifier::default() }),
+        };
         Self { memory, place: listeners.0.lock().enter(listeners, listener, |it| it.md5) }
-    }
-
-    pub fn interests(&self) -> &[Interest] {
-        &self.place.listener.interests
     }
 
     /// The positions of the interests whose MD5 is out of date, all judged at this instant.
@@ -49,39 +31,39 @@ impl<'cache> Subscription<'cache> {
         let (listener, catalog) = (&self.place.listener, self.memory.catalog());
         let interests = listener.interests.iter().enumerate();
         interests
-            .filter(|(_, it)| !it.md5.matches(listener.served(catalog.family(&it.key))))
+            .filter(|(_, it)| !it.md5.matches(listener.served(catalog.variants(&it.key))))
             .map(|(position, _)| position)
             .collect()
     }
 
-    /// So that a rollout also waits for a client that was between two polls when the change came.
-    fn turn_away(&self, outdated: &[usize]) {
+    /// Makes a rollout also wait for a client that was between two polls when the change came.
+    fn record_late(&self, outdated: &[usize]) {
         let Listener { audience, interests, .. } = &*self.place.listener;
         let (mut registry, catalog) = (self.place.listeners.0.lock(), self.memory.catalog());
         for interest in outdated.iter().map(|&position| &interests[position]) {
             if let Some(served) =
-                catalog.family(&interest.key).and_then(|it| it.served_to(audience))
+                catalog.variants(&interest.key).and_then(|it| it.served_to(audience))
             {
-                registry.absentees.turn_away(audience.address, interest, served);
+                registry.notified_polls.record_late(self.place.listener.poller(), interest, served);
             }
         }
     }
 
     /// Waits until some interest is out of date, and returns all that are.
     pub async fn changed(&self) -> Vec<usize> {
-        let Kind::Poll(bell) = &self.place.listener.kind else { unreachable!("it is a poll") };
+        let Kind::Poll(notifier) = &self.place.listener.kind else { unreachable!("it is a poll") };
         loop {
             let outdated = self.outdated();
             if !outdated.is_empty() {
-                let rung_for = *bell.rung_for.lock();
-                match rung_for {
+                let woken_for = *notifier.woken_for.lock();
+                match woken_for {
                     Some(at) => METRICS.notify_delay.observe(at.elapsed().as_secs_f64()),
-                    None => self.turn_away(&outdated),
+                    None => self.record_late(&outdated),
                 }
                 return outdated;
             }
-            // A bell that rang since the comparison is remembered, so this returns at once.
-            bell.rung.notified().await;
+            // A notification since the comparison is remembered, so this then returns at once.
+            notifier.rung.notified().await;
         }
     }
 }

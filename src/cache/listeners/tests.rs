@@ -3,8 +3,7 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use super::*;
 use crate::cache::Catalog;
-use crate::model::Md5;
-use crate::model::samples::{audience, key, published};
+use crate::node::samples::{audience, key, published};
 
 #[derive(Default)]
 struct WakeCount(Mutex<usize>);
@@ -21,7 +20,7 @@ fn holding(content: &str) -> Vec<Interest> {
 
 fn memory_with(content: &str) -> Memory {
     let memory = Memory::new(Catalog::default(), 0);
-    memory.update(&published(&[("a", content)], 1));
+    memory.update(&published(&[("a", content)], 1), || {});
     memory
 }
 
@@ -39,12 +38,12 @@ fn no_interleaving_of_a_publish_and_a_poll_loses_the_change() {
         let (mut events, mut answer) = (None, Poll::Pending);
         for step in order.chars() {
             match (step, &events) {
-                ('P', None) => events = Some(memory.update(&published(&[("a", "new")], 2))),
+                ('P', None) => events = Some(memory.update(&published(&[("a", "new")], 2), || {})),
                 ('P', Some(events)) => listeners.raise(events, Instant::now()),
                 _ if subscription.get().is_some() => answer = poll(),
                 _ => {
                     let register =
-                        || Subscription::new(&listeners, &memory, audience(), holding("old"));
+                        || Subscription::new(&listeners, &memory, audience(), 0, holding("old"));
                     subscription.get_or_init(register);
                 }
             }
@@ -61,30 +60,38 @@ fn a_listener_that_is_right_is_not_answered() {
     let (listeners, memory) = (Listeners::default(), memory_with("same"));
     let wakes = Arc::new(WakeCount::default());
     let waker = Waker::from(wakes.clone());
-    let subscription = Subscription::new(&listeners, &memory, audience(), holding("same"));
+    let subscription = Subscription::new(&listeners, &memory, audience(), 0, holding("same"));
     let mut changed = pin!(subscription.changed());
     let mut poll = || changed.as_mut().poll(&mut Context::from_waker(&waker));
     assert!(poll().is_pending());
 
-    listeners
-        .raise(&memory.update(&published(&[("a", "same"), ("b", "other")], 2)), Instant::now());
+    listeners.raise(
+        &memory.update(&published(&[("a", "same"), ("b", "other")], 2), || {}),
+        Instant::now(),
+    );
     assert_eq!(*wakes.0.lock(), 0);
 
-    listeners.raise(&memory.update(&published(&[("a", "there")], 4)), Instant::now());
-    listeners.raise(&memory.update(&published(&[("a", "same")], 5)), Instant::now());
+    listeners.raise(&memory.update(&published(&[("a", "there")], 4), || {}), Instant::now());
+    listeners.raise(&memory.update(&published(&[("a", "same")], 5), || {}), Instant::now());
     assert!(poll().is_pending());
 }
 
 #[test]
 fn a_dropped_subscription_leaves_nothing_behind() {
     let (listeners, memory) = (Listeners::default(), memory_with("x"));
-    drop(Subscription::new(&listeners, &memory, audience(), [holding("x"), holding("y")].concat()));
+    drop(Subscription::new(
+        &listeners,
+        &memory,
+        audience(),
+        0,
+        [holding("x"), holding("y")].concat(),
+    ));
     assert_eq!(listeners.counts(), ListenerCounts::default());
     assert!(listeners.0.lock().waiters.is_empty());
 }
 
-impl Bell for WakeCount {
-    fn ring(self: Arc<Self>, _: &ConfigKey, _: Instant) {
+impl Notifier for WakeCount {
+    fn notify(self: Arc<Self>, _: &ConfigKey, _: Instant) {
         self.wake();
     }
 }
@@ -93,32 +100,33 @@ impl Bell for WakeCount {
 fn a_standing_listener_hears_of_a_change_once_however_it_meets_the_publish() {
     for order in ["LPP", "PLP", "PPL"] {
         let (listeners, memory) = (Listeners::default(), memory_with("old"));
-        let (rings, mut events, mut followed) = (Arc::new(WakeCount::default()), None, None);
+        let (wakes, mut events, mut followed) = (Arc::new(WakeCount::default()), None, None);
         for step in order.chars() {
             match (step, &events) {
-                ('P', None) => events = Some(memory.update(&published(&[("a", "new")], 2))),
+                ('P', None) => events = Some(memory.update(&published(&[("a", "new")], 2), || {})),
                 ('P', Some(events)) => listeners.raise(events, Instant::now()),
                 _ => {
                     let interest = holding("old").remove(0);
-                    followed = Some(listeners.follow(&memory, audience(), interest, rings.clone()));
+                    followed = Some(listeners.follow(&memory, audience(), interest, wakes.clone()));
                 }
             }
         }
-        assert_eq!(*rings.0.lock() + usize::from(followed.unwrap().1), 1, "{order}");
+        assert_eq!(*wakes.0.lock() + usize::from(followed.unwrap().1), 1, "{order}");
     }
 }
 
 #[test]
 fn a_standing_listener_hears_of_a_change_back_to_what_it_said_it_had() {
     let (listeners, memory) = (Listeners::default(), memory_with("there"));
-    let rings = Arc::new(WakeCount::default());
+    let wakes = Arc::new(WakeCount::default());
     let (_place, is_outdated) =
-        listeners.follow(&memory, audience(), holding("here").remove(0), rings.clone());
+        listeners.follow(&memory, audience(), holding("here").remove(0), wakes.clone());
     assert!(is_outdated);
     for (index, (content, expected)) in
         (2..).zip([("there", 0), ("here", 1), ("there", 2), ("here", 3), ("here", 3)])
     {
-        listeners.raise(&memory.update(&published(&[("a", content)], index)), Instant::now());
-        assert_eq!(*rings.0.lock(), expected);
+        listeners
+            .raise(&memory.update(&published(&[("a", content)], index), || {}), Instant::now());
+        assert_eq!(*wakes.0.lock(), expected);
     }
 }

@@ -7,10 +7,10 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Perform, nacos};
+use super::nacos;
+use super::options::Perform;
+use crate::auth::{ADMIN_ROLE, random_password};
 use crate::cli::remote::Remote;
-use crate::model::ADMIN_ROLE;
-use crate::service::random_password;
 
 #[derive(Args)]
 pub struct Users {

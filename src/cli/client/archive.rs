@@ -13,10 +13,11 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::snapshot::warn_unless_known;
-use super::{Perform, Space, counted, nacos};
+use super::options::{Perform, Space};
+use super::{nacos, namespaces};
 use crate::cli::exit::Exit;
 use crate::cli::output;
+use crate::cli::output::counted;
 use crate::cli::remote::Remote;
 use crate::model::limits;
 
@@ -39,8 +40,9 @@ enum Policy {
 
 impl Perform for Import {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        namespaces::require(remote, self.space.id()).await?;
         // Enough for the server to say that it is too much.
-        let (mut zip, most) = (Vec::new(), limits::BODY_BYTES_MAX as u64);
+        let (mut zip, most) = (Vec::new(), limits::UPLOAD_BYTES_MAX as u64);
         let read = File::open(&self.file).and_then(|file| file.take(most).read_to_end(&mut zip));
         read.with_context(|| format!("cannot read {}", self.file.display()))?;
         // In memory, so that it can be sent to another node.
@@ -75,7 +77,11 @@ impl Perform for Import {
         }
         let [imported, skipped] =
             ["succCount", "skipCount"].map(|it| result[it].as_u64().unwrap_or(0) as usize);
-        let done = format!("imported {}, and skipped {skipped}", counted(imported, "config"));
+        let done = format!(
+            "imported {} into {}, and skipped {skipped}",
+            counted(imported, "config"),
+            self.space.id()
+        );
         remote.report(&json!({ "imported": imported, "skipped": skipped }), &done)
     }
 }
@@ -95,11 +101,16 @@ impl Perform for Export {
         let cannot = || format!("cannot write {}", self.file.display());
         let folder = std::path::absolute(&self.file)?.with_file_name("");
         let mut draft = NamedTempFile::new_in(folder).with_context(cannot)?;
-        warn_unless_known(remote, self.space.id()).await?;
+        namespaces::require(remote, self.space.id()).await?;
         let query = [("namespaceId", Some(self.space.id())), ("groupName", self.group.as_deref())];
         let request = nacos::request(remote, Method::GET, "admin/cs/config/export").await?;
         let mut response = remote.send(request.query(&query)).await?;
-        let broken = |_| Exit::Unavailable.because("the transfer broke off; try again");
+        let broken = |_| {
+            Exit::Unavailable.because(
+                "the transfer broke off; try again, and with --group if the \
+                 namespace has more than one zip may hold",
+            )
+        };
         while let Some(bytes) = response.chunk().await.map_err(broken)? {
             draft.write_all(&bytes).with_context(cannot)?;
         }
@@ -107,7 +118,12 @@ impl Perform for Export {
         draft.persist(&self.file).with_context(cannot)?;
         remote.report(
             &json!({ "configs": configs }),
-            &format!("exported {} to {}", counted(configs, "config"), self.file.display()),
+            &format!(
+                "exported {} of {} to {}",
+                counted(configs, "config"),
+                self.space.id(),
+                self.file.display()
+            ),
         )
     }
 }

@@ -1,14 +1,15 @@
 //! `get`, `put`, `delete` and `list`.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
-use serde_json::json;
 
-use super::{Perform, Place, Releasing, Space, change_of};
+use super::namespaces;
+use super::options::{Perform, Place, Space, change_of};
+use super::read::{fetch, read_file, read_text};
+use super::releasing::Releasing;
 use crate::api::shapes::{Config, Configs, Name, NewChange};
 use crate::cli::exit::{Exit, advise};
 use crate::cli::output;
@@ -32,7 +33,8 @@ pub struct Get {
 impl Perform for Get {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
         let config =
-            fetch(remote, &self.place.name(&self.config), self.beta, self.revision).await?;
+            fetch_or_suggest(remote, &self.place.name(&self.config), self.beta, self.revision)
+                .await?;
         let (content, mut out) = (config.content.as_deref().unwrap_or_default(), io::stdout());
         Ok(match () {
             () if remote.json => output::json(&config),
@@ -44,23 +46,18 @@ impl Perform for Get {
     }
 }
 
-pub async fn fetch(
+/// If there is no such config, the slip may be in the namespace.
+async fn fetch_or_suggest(
     remote: &Remote,
     name: &Name,
     beta: bool,
     revision: Option<u64>,
 ) -> anyhow::Result<Config> {
-    let query = json!({ "namespace": name.namespace, "group": name.group, "dataId": name.data_id, "beta": beta });
-    let request = remote
-        .request(reqwest::Method::GET, &["config"])?
-        .query(&query)
-        .query(&[("revision", revision)]);
-    let advice = if revision.is_some() {
-        "`quorate history` lists its versions"
-    } else {
-        "`quorate list` shows what is there"
-    };
-    remote.json(request).await.map_err(advise(Exit::NotFound, advice))
+    let found = fetch(remote, name, beta, revision).await;
+    if found.as_ref().is_err_and(|error| Exit::of(error) == Some(Exit::NotFound)) {
+        namespaces::require(remote, &name.namespace).await?;
+    }
+    found
 }
 
 #[derive(Args)]
@@ -88,31 +85,6 @@ impl Content {
     }
 }
 
-pub fn read_file(path: &Path) -> anyhow::Result<String> {
-    let name = path.display().to_string();
-    read_text(File::open(path).with_context(|| format!("cannot read {name}"))?, &name)
-}
-
-fn read_text(source: impl Read, name: &str) -> anyhow::Result<String> {
-    let (mut bytes, most) = (Vec::new(), limits::CONTENT_BYTES_MAX);
-    source
-        .take(most as u64 + 1)
-        .read_to_end(&mut bytes)
-        .with_context(|| format!("cannot read {name}"))?;
-    let problem = match String::from_utf8(bytes) {
-        Ok(text) if text.trim().is_empty() => "is empty, which a config cannot be".into(),
-        Ok(text) if text.len() <= most => return Ok(text),
-        Err(error) if error.as_bytes().len() <= most => {
-            format!(
-                "is not UTF-8 from byte {} on; save it as UTF-8",
-                error.utf8_error().valid_up_to()
-            )
-        }
-        _ => format!("is over {most} bytes long"),
-    };
-    Err(Exit::Invalid.because(format!("{name} {problem}")).into())
-}
-
 #[derive(Args)]
 pub struct Put {
     #[arg(value_name = "[GROUP/]DATA_ID")]
@@ -134,6 +106,9 @@ pub struct Put {
     /// Only if this is its MD5 now. With '', only if it does not exist
     #[arg(long, value_name = "MD5")]
     if_md5: Option<String>,
+    /// Only if this revision wrote it last, which also covers its details. With 0, only if it does not exist
+    #[arg(long, value_name = "REVISION")]
+    if_revision: Option<u64>,
     #[command(flatten)]
     releasing: Releasing,
     #[command(flatten)]
@@ -142,18 +117,27 @@ pub struct Put {
 
 impl Perform for Put {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
-        let Self { r#type, description, app: app_name, tags, if_md5, .. } = self;
+        let Self { r#type, description, app: app_name, tags, if_md5, if_revision, .. } = self;
         let (name, content) = (self.place.name(&self.config), Some(self.content.read()?));
         let done = format!("published {}", output::path(&name));
-        let change =
-            NewChange { content, r#type, description, app_name, tags, if_md5, ..change_of(name) };
+        namespaces::require(remote, self.place.space.id()).await?;
+        let change = NewChange {
+            content,
+            r#type,
+            description,
+            app_name,
+            tags,
+            if_md5,
+            if_revision,
+            ..change_of(name)
+        };
         let revision = self
             .releasing
-            .publish(remote, &self.place.space, vec![change], !self.content.no_check)
+            .publish(remote, self.place.space.id(), vec![change], !self.content.no_check)
             .await;
         let revision = revision
             .map_err(advise(Exit::Conflict, "`quorate get --json` shows what it is now"))?;
-        self.releasing.finish(remote, revision, &done).await
+        self.releasing.finish(remote, &self.place.space, revision, &done).await
     }
 }
 
@@ -172,16 +156,26 @@ impl Perform for Delete {
         let (mut changes, mut paths) = (Vec::new(), Vec::new());
         for name in self.configs.iter().map(|typed| self.place.name(typed)) {
             // So that a mistyped name is not reported as deleted. To delete takes no right to read.
-            if let Err(error) = fetch(remote, &name, false, None).await
-                && Exit::of(&error) != Some(Exit::Denied)
-            {
-                return Err(error);
-            }
-            paths.push(output::path(&name));
+            let variants = match fetch_or_suggest(remote, &name, false, None).await {
+                Ok(config) => Some(config.variants),
+                Err(error) if Exit::of(&error) == Some(Exit::Denied) => None,
+                Err(error) => return Err(error),
+            };
+            paths.push(
+                output::path(&name)
+                    + &variants
+                        .iter()
+                        .flatten()
+                        .map(|(label, _)| format!(" and its {label}"))
+                        .collect::<String>(),
+            );
             changes.push(NewChange { delete: true, ..change_of(name) });
         }
-        let revision = self.releasing.publish(remote, &self.place.space, changes, false).await?;
-        self.releasing.finish(remote, revision, &format!("deleted {}", paths.join(", "))).await
+        let revision =
+            self.releasing.publish(remote, self.place.space.id(), changes, false).await?;
+        self.releasing
+            .finish(remote, &self.place.space, revision, &format!("deleted {}", paths.join(", ")))
+            .await
     }
 }
 
@@ -195,7 +189,7 @@ pub struct Matching {
     #[arg(short, long)]
     group: Option<String>,
     #[command(flatten)]
-    space: Space,
+    pub space: Space,
 }
 
 impl Matching {
@@ -219,6 +213,7 @@ pub struct List {
 
 impl Perform for List {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        namespaces::require(remote, self.matching.space.id()).await?;
         let (mut all, limit) = (Vec::new(), limits::CONFIG_PAGE_MAX);
         let content = [("content", self.containing.map(|text| format!("*{text}*")))];
         loop {
@@ -227,13 +222,19 @@ impl Perform for List {
             let page: Configs = remote
                 .json(request.query(&content).query(&[("offset", all.len()), ("limit", limit)]))
                 .await?;
+            for subject in &page.variants_only {
+                output::warn(&format!(
+                    "{} is served, and has no main content",
+                    output::subject(subject)
+                ));
+            }
             let is_last = page.configs.len() < limit;
             all.extend(page.configs);
             if is_last {
                 break;
             }
         }
-        remote.report_all(&all, "CONFIG\tTYPE\tREVISION\tUPDATED\tBY", |config| {
+        remote.report_all(&all, "CONFIG\tTYPE\tREVISION\tUPDATED\tBY\tVARIANTS", |config| {
             let by = config.updated_by.clone().unwrap_or("-".into());
             [
                 output::path(&config.name),
@@ -241,6 +242,7 @@ impl Perform for List {
                 config.revision.to_string(),
                 config.updated_at.clone(),
                 by,
+                Vec::from_iter(config.variants.keys().map(String::as_str)).join(", "),
             ]
         })
     }

@@ -2,17 +2,25 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::Args;
 use reqwest::Method;
 use serde_json::json;
 
-use super::configs::{fetch, read_file};
-use super::{Perform, Place, Releasing};
-use crate::api::shapes::{self, Action, HistoryEntry, Name, Release, Releases, Restoration};
+use super::namespaces;
+use super::options::{Perform, Place};
+use super::read::{fetch, read_file};
+use super::releasing::{Forcing, Releasing};
+use crate::api::shapes;
+use crate::api::shapes::{Action, HistoryEntry, Name, Release, Releases, Restoration};
 use crate::cli::exit::{Exit, advise};
 use crate::cli::output;
+use crate::cli::output::counted;
 use crate::cli::remote::Remote;
-use crate::model::Differ;
+use crate::config::Differ;
+
+/// Before a rollback.
+const CHANGES_SHOWN: usize = 20;
 
 #[derive(Args)]
 pub struct History {
@@ -45,6 +53,9 @@ impl Perform for History {
         let Releases { releases, .. } = remote
             .json(request.query(&[("limit", self.limit)]).query(&[("before", self.before)]))
             .await?;
+        if releases.is_empty() {
+            namespaces::require(remote, self.place.space.id()).await?;
+        }
         remote.report_all(&releases, "REVISION\tWHEN\tWHO\tCHANGES\tMESSAGE", |it| {
             let what = match (it.undoes, it.changes.as_slice()) {
                 (Some(revision), _) => format!("roll back {revision}"),
@@ -63,14 +74,23 @@ pub fn verb(action: Action) -> &'static str {
     if action == Action::Delete { "delete" } else { "publish" }
 }
 
-async fn changes_of(
+/// Newest first. Empty if it has no history.
+pub async fn past_of(
     remote: &Remote,
     name: &Name,
     limit: usize,
 ) -> anyhow::Result<Vec<HistoryEntry>> {
     let request =
         remote.request(Method::GET, &["config", "history"])?.query(name).query(&[("limit", limit)]);
-    let shapes::History { changes, .. } = remote.json(request).await?;
+    remote.json(request).await.map(|shapes::History { changes, .. }| changes)
+}
+
+async fn changes_of(
+    remote: &Remote,
+    name: &Name,
+    limit: usize,
+) -> anyhow::Result<Vec<HistoryEntry>> {
+    let changes = past_of(remote, name, limit).await?;
     let never = || {
         Exit::NotFound.because(format!(
             "{} has no history; `quorate list` shows what is there",
@@ -160,11 +180,16 @@ pub struct Rollback {
     #[arg(value_name = "REVISION|[GROUP/]DATA_ID")]
     what: String,
     /// The revision whose version of that config is to come back
-    #[arg(long, value_name = "REVISION")]
+    #[arg(long, value_name = "REVISION", conflicts_with = "force")]
     to: Option<u64>,
-    /// Undo the release even if that overwrites later changes
-    #[arg(long, conflicts_with = "to")]
-    force: bool,
+    /// With --to: only if this revision wrote the config last
+    #[arg(long, value_name = "REVISION", requires = "to")]
+    if_revision: Option<u64>,
+    /// Do not ask, even on a terminal
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    forcing: Forcing,
     #[command(flatten)]
     releasing: Releasing,
     #[command(flatten)]
@@ -173,29 +198,82 @@ pub struct Rollback {
 
 impl Perform for Rollback {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
-        let (name, message) = (self.place.name(&self.what), self.releasing.message.clone());
+        let name = self.place.name(&self.what);
         let (revision, done) = match (self.to, self.what.parse::<u64>()) {
-            (Some(revision), _) => {
-                let done = format!("put {} back to revision {revision}", output::path(&name));
-                let Name { namespace, group, data_id } = name;
-                let restoration =
-                    Restoration { namespace, group, data_id, revision, if_md5: None, message };
-                (remote.release("config/restore", &restoration).await, done)
-            }
-            (None, Ok(revision)) => {
-                let rollback = shapes::Rollback { message, force: self.force };
-                (
-                    remote.release(&format!("releases/{revision}/rollback"), &rollback).await,
-                    format!("rolled back revision {revision}"),
-                )
+            (Some(to), _) => (
+                self.restore(remote, &name, to).await?,
+                format!("put {} back to revision {to}", output::path(&name)),
+            ),
+            (None, Ok(undone)) => {
+                (self.undo(remote, undone).await?, format!("rolled back revision {undone}"))
             }
             (None, Err(_)) => Err(Exit::Invalid
                 .because("give a revision, or a config with --to; `quorate history` lists them"))?,
         };
-        let revision = revision.map_err(advise(
-            Exit::Conflict,
-            "it has changed again since; pass --force to overwrite that",
-        ))?;
-        self.releasing.finish(remote, revision, &done).await
+        self.releasing.finish(remote, &self.place.space, revision, &done).await
+    }
+}
+
+impl Rollback {
+    fn asks(&self) -> bool {
+        !self.yes && output::is_attended()
+    }
+
+    async fn undo(&self, remote: &Remote, revision: u64) -> anyhow::Result<u64> {
+        let (release, namespace): (Release, _) =
+            (remote.get(&format!("releases/{revision}"), &()).await?, self.place.space.id());
+        let mut touched = release.changes.iter().map(|it| &it.subject.name.namespace);
+        if let Some(other) = touched.find(|it| *it != namespace) {
+            let reason = format!(
+                "revision {revision} is a release in {other}, and not in {namespace}; \
+                 nothing was changed; pass -n {other} if that is meant"
+            );
+            return Err(Exit::Invalid.because(reason).into());
+        }
+        if self.asks() {
+            for change in release.changes.iter().take(CHANGES_SHOWN) {
+                eprintln!(
+                    "  {} {}",
+                    verb(change.action),
+                    output::escaped(&output::subject(&change.subject), &[])
+                );
+            }
+            let question = format!(
+                "Undo the {} of revision {revision} in {namespace}",
+                counted(release.change_count, "change")
+            );
+            ensure!(output::confirms(&question)?, "nothing was rolled back");
+        }
+        let roll_back = async |force, up_to_revision| {
+            let rollback =
+                shapes::Rollback { message: self.releasing.message.clone(), force, up_to_revision };
+            remote.release(&format!("releases/{revision}/rollback"), &rollback).await
+        };
+        self.forcing.make(roll_back).await
+    }
+
+    async fn restore(&self, remote: &Remote, name: &Name, revision: u64) -> anyhow::Result<u64> {
+        let mut if_revision = self.if_revision;
+        if self.asks() {
+            let now = match fetch(remote, name, false, None).await {
+                Err(error) if Exit::of(&error) == Some(Exit::NotFound) => 0,
+                found => found?.revision,
+            };
+            let question = format!(
+                "Put {} in {} back to revision {revision}",
+                output::path(name),
+                name.namespace
+            );
+            ensure!(output::confirms(&question)?, "nothing was rolled back");
+            if_revision = if_revision.or(Some(now));
+        }
+        let (Name { namespace, group, data_id }, message) =
+            (name.clone(), self.releasing.message.clone());
+        let restoration =
+            Restoration { namespace, group, data_id, revision, if_md5: None, if_revision, message };
+        remote
+            .release("config/restore", &restoration)
+            .await
+            .map_err(advise(Exit::Conflict, "`quorate history` shows what has happened to it"))
     }
 }

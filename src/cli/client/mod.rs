@@ -7,22 +7,26 @@ mod beta;
 mod configs;
 mod folder;
 mod history;
+mod logins;
+mod manifest;
 mod migrate;
 mod nacos;
 mod namespaces;
+mod options;
 mod pull;
+mod read;
+mod releasing;
 mod rollout;
+mod service;
 mod snapshot;
 mod watch;
 
 use clap::{Args, Subcommand};
 
-use self::rollout::Waiting;
+use self::options::Perform;
 use super::exit::{Exit, Failure};
 use super::output;
 use super::remote::Remote;
-use crate::api::shapes::{DEFAULT_GROUP, Name, NewChange, NewRelease};
-use crate::model::ConfigKey;
 
 #[derive(Subcommand)]
 pub enum ClientCommand {
@@ -56,8 +60,12 @@ pub enum ClientCommand {
     Export(Call<archive::Export>),
     /// Copy all namespaces and configs from Nacos or r-nacos
     Migrate(Call<migrate::Migrate>),
+    /// See services and their instances, and take instances offline
+    Service(Call<service::ServiceCommands>),
     /// List and change namespaces
     Namespace(Call<namespaces::Namespaces>),
+    /// Turn logins on or off, or end them all
+    Auth(Call<logins::Auth>),
     /// List and change users, their roles and their grants
     User(Call<accounts::Users>),
     /// List, make and revoke tokens
@@ -70,10 +78,6 @@ pub struct Call<T: Perform> {
     own: T,
     #[command(flatten)]
     remote: Remote,
-}
-
-pub trait Perform: Args {
-    async fn perform(self, remote: &Remote) -> anyhow::Result<()>;
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -94,7 +98,9 @@ pub async fn run(command: ClientCommand) -> anyhow::Result<()> {
         ClientCommand::Import(call) => call.make().await,
         ClientCommand::Export(call) => call.make().await,
         ClientCommand::Migrate(call) => call.make().await,
+        ClientCommand::Service(call) => call.make().await,
         ClientCommand::Namespace(call) => call.make().await,
+        ClientCommand::Auth(call) => call.make().await,
         ClientCommand::User(call) => call.make().await,
         ClientCommand::Token(call) => call.make().await,
     }
@@ -114,79 +120,4 @@ impl<T: Perform> Call<T> {
         }
         Err(error)
     }
-}
-
-#[derive(Args)]
-pub struct Space {
-    /// The namespace's id
-    #[arg(short, long, env = "QUORATE_NAMESPACE", value_name = "ID", global = true)]
-    #[arg(default_value = ConfigKey::DEFAULT_NAMESPACE)]
-    namespace: String,
-}
-
-impl Space {
-    fn id(&self) -> &str {
-        ConfigKey::namespace_spelled(self.namespace.trim())
-    }
-}
-
-#[derive(Args)]
-pub struct Place {
-    #[command(flatten)]
-    space: Space,
-    /// The group of a config that is named without GROUP/ before it
-    #[arg(short, long, default_value = DEFAULT_GROUP, global = true)]
-    group: String,
-}
-
-impl Place {
-    fn name(&self, typed: &str) -> Name {
-        let (group, data_id) = typed.split_once('/').unwrap_or((&self.group, typed));
-        Name {
-            namespace: self.space.id().into(),
-            group: group.trim().into(),
-            data_id: data_id.trim().into(),
-        }
-    }
-}
-
-/// What every command takes that makes a release.
-#[derive(Args)]
-pub struct Releasing {
-    /// Why, for the history
-    #[arg(short, long, default_value = "", hide_default_value = true)]
-    message: String,
-    #[command(flatten)]
-    waiting: Waiting,
-}
-
-impl Releasing {
-    async fn publish(
-        &self,
-        remote: &Remote,
-        space: &Space,
-        changes: Vec<NewChange>,
-        check_syntax: bool,
-    ) -> anyhow::Result<u64> {
-        let (namespace, message) = (space.id().into(), self.message.clone());
-        remote.release("releases", &NewRelease { namespace, message, changes, check_syntax }).await
-    }
-
-    /// Says that it is `done`, and then waits for the listeners if that was asked for.
-    async fn finish(&self, remote: &Remote, revision: u64, done: &str) -> anyhow::Result<()> {
-        remote.report(
-            &serde_json::json!({ "revision": revision }),
-            &format!("{done} in revision {revision}"),
-        )?;
-        self.waiting.wait_for(remote, revision).await
-    }
-}
-
-fn change_of(Name { group, data_id, .. }: Name) -> NewChange {
-    NewChange { group, data_id, ..NewChange::default() }
-}
-
-/// Such as `1 config`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

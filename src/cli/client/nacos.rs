@@ -1,7 +1,7 @@
 //! The parts of Nacos's v3 API for which ours has no route of its own.
 
 use anyhow::Context;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -25,18 +25,23 @@ pub async fn data<T: DeserializeOwned>(
     remote: &Remote,
     request: RequestBuilder,
 ) -> anyhow::Result<T> {
+    opened(remote, remote.send(request).await?).await
+}
+
+async fn opened<T: DeserializeOwned>(remote: &Remote, response: Response) -> anyhow::Result<T> {
     #[derive(Deserialize)]
     struct Envelope {
         code: u32,
         message: Option<String>,
         data: Value,
     }
-    let Envelope { code, message, data } = remote.json(request).await?;
+    let unlike = || format!("{} did not answer as quorate does", remote.server());
+    let Envelope { code, message, data } =
+        response.json().await.map_err(reqwest::Error::without_url).with_context(unlike)?;
     if code != 0 {
         return Err(Exit::Invalid.because(message.unwrap_or_default()).into());
     }
-    serde_json::from_value(data)
-        .with_context(|| format!("{} did not answer as quorate does", remote.server()))
+    serde_json::from_value(data).with_context(unlike)
 }
 
 /// Makes a change, whose parameters go in the body.
@@ -46,7 +51,17 @@ pub async fn change(
     path: &str,
     form: &[(&str, &str)],
 ) -> anyhow::Result<()> {
-    data::<Value>(remote, request(remote, method, path).await?.form(form)).await.map(drop)
+    let response = remote.send(request(remote, method, path).await?.form(form)).await?;
+    // Nacos's routes call it a success if there is nothing to delete.
+    if response.headers().contains_key("quorate-outcome") {
+        return Err(Exit::NotFound
+            .because(
+                "nothing was changed, since there is no such user, role or \
+                 grant; `quorate user list` shows them",
+            )
+            .into());
+    }
+    opened::<Value>(remote, response).await.map(drop)
 }
 
 /// The items of all pages.

@@ -3,21 +3,25 @@ use clap::{ArgAction, Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Perform, counted, nacos};
+use super::nacos;
+use super::options::Perform;
 use crate::api::shapes::{Namespace, NamespaceSettings};
 use crate::cli::exit::Exit;
+use crate::cli::output;
+use crate::cli::output::counted;
 use crate::cli::remote::Remote;
+use crate::model::ConfigKey;
 
 const ROUTE: &str = "admin/core/namespace";
 
 #[derive(Args)]
 pub struct Namespaces {
     #[command(subcommand)]
-    step: Step,
+    step: NamespaceCommand,
 }
 
 #[derive(Subcommand)]
-enum Step {
+enum NamespaceCommand {
     /// Show the namespaces
     List,
     /// Make a namespace
@@ -34,7 +38,7 @@ enum Step {
     /// Delete a namespace that is empty
     Delete {
         id: String,
-        /// Even if it has configs. They stay, and are still served
+        /// Even if it has configs. They stay, and are still served and listed
         #[arg(long)]
         force: bool,
     },
@@ -50,7 +54,7 @@ enum Step {
 impl Perform for Namespaces {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
         let done = match self.step {
-            Step::List => {
+            NamespaceCommand::List => {
                 return remote.report_all(
                     &all(remote).await?,
                     "ID\tNAME\tCONFIGS\tCHECK SYNTAX\tDESCRIPTION",
@@ -66,14 +70,17 @@ impl Perform for Namespaces {
                     },
                 );
             }
-            Step::Create { id, name, description } => {
+            NamespaceCommand::Create { id, name, description } => {
                 create(remote, &id, name.as_ref().unwrap_or(&id), description.as_deref()).await?;
                 format!("made the namespace {id}")
             }
-            Step::Delete { id, force } => {
+            NamespaceCommand::Delete { id, force } => {
                 match all(remote).await?.iter().find(|it| it.id == id) {
                     None => Err(Exit::NotFound.because(format!(
                         "there is no namespace {id}; `quorate namespace list` shows the ids"
+                    )))?,
+                    Some(it) if !it.created => Err(Exit::Conflict.because(format!(
+                        "{id} is listed only because it holds configs; it goes when they do"
                     )))?,
                     Some(it) if it.configs > 0 && !force => Err(Exit::Conflict.because(format!(
                         "{id} has {}; delete that first, or pass --force",
@@ -86,7 +93,7 @@ impl Perform for Namespaces {
                 }
                 format!("deleted the namespace {id}")
             }
-            Step::CheckSyntax { id, is_on } => {
+            NamespaceCommand::CheckSyntax { id, is_on } => {
                 let request = remote.request(Method::PUT, &["namespaces", &id, "settings"])?;
                 remote.send(request.json(&NamespaceSettings { check_syntax: is_on })).await?;
                 format!(
@@ -101,6 +108,37 @@ impl Perform for Namespaces {
 
 pub async fn all(remote: &Remote) -> anyhow::Result<Vec<Namespace>> {
     remote.get("namespaces", &()).await
+}
+
+/// The server takes configs in any namespace, so a mistyped one has to be caught here.
+pub async fn require(remote: &Remote, id: &str) -> anyhow::Result<()> {
+    if id == ConfigKey::DEFAULT_NAMESPACE {
+        return Ok(());
+    }
+    let all = all(remote).await?;
+    if all.iter().any(|it| it.id == id) {
+        return Ok(());
+    }
+    // This is refused if it is only hidden from the caller.
+    let request = nacos::request(remote, Method::GET, "admin/core/namespace/check").await?;
+    let is_hidden = remote
+        .send(request.query(&[("namespaceId", id)]))
+        .await
+        .is_err_and(|it| Exit::of(&it) == Some(Exit::Denied));
+    let by_name = all.iter().find(|it| it.name.eq_ignore_ascii_case(id)).map(|it| it.id.as_str());
+    let guess = by_name.or_else(|| output::near_miss(id, all.iter().map(|it| it.id.as_str())));
+    let guess = guess.map(|meant| format!("; did you mean {meant}?")).unwrap_or(".".into());
+    Err(match is_hidden {
+        true => Exit::Denied.because(format!(
+            "you may not use the namespace {id}{guess} If it is the \
+             right one, ask an admin for a grant"
+        )),
+        false => Exit::NotFound.because(format!(
+            "there is no namespace {id}{guess} `quorate namespace list` shows \
+             the ids, and `quorate namespace create` makes one"
+        )),
+    }
+    .into())
 }
 
 pub async fn create(

@@ -6,9 +6,8 @@ use reqwest::{Method, Response};
 use tokio::time::{Duration, timeout};
 use tokio_util::codec::{Decoder, LinesCodec};
 
-use crate::api::shapes::{Config, Namespace};
+use crate::api::shapes::Config;
 use crate::cli::exit::Exit;
-use crate::cli::output;
 use crate::cli::remote::Remote;
 use crate::model::Invalid;
 
@@ -49,15 +48,4 @@ impl Snapshot {
             }
         }
     }
-}
-
-/// Configs need no namespace to have been made, so a mistyped one is no error.
-pub async fn warn_unless_known(remote: &Remote, namespace: &str) -> anyhow::Result<()> {
-    let all: Vec<Namespace> = remote.get("namespaces", &()).await?;
-    if all.iter().all(|it| it.id != namespace) {
-        output::warn(&format!(
-            "the namespace {namespace} has not been made, or you may not see it; `quorate namespace list` shows the ids"
-        ));
-    }
-    Ok(())
 }

@@ -6,9 +6,9 @@ use reqwest::{Body, Method, Response};
 use sse_stream::SseStream;
 use tokio::time::{sleep, timeout};
 
-use super::Perform;
 use super::configs::Matching;
 use super::history::verb;
+use super::options::Perform;
 use crate::api::shapes::Release;
 use crate::cli::exit::Exit;
 use crate::cli::output;
@@ -31,6 +31,10 @@ impl Perform for Watch {
     /// Once it has begun, it outlasts any outage.
     async fn perform(mut self, remote: &Remote) -> anyhow::Result<()> {
         let mut response = self.connect(remote).await?;
+        // It may be about to get its first config.
+        if let Err(unknown) = super::namespaces::require(remote, self.matching.space.id()).await {
+            output::warn(&unknown.to_string());
+        }
         loop {
             self.follow(remote, response).await?;
             output::warn(&format!("lost {}; going on where it stopped", remote.server()));

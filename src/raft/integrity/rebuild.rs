@@ -9,28 +9,52 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio::time::sleep;
 
+use super::check::ReplicaCheck;
+use super::doubt::Doubt;
+use crate::cluster::Lane;
 use crate::metrics::METRICS;
 use crate::model::NodeId;
-use crate::raft::Replica;
+use crate::raft::core::Core;
+use crate::raft::health::Health;
+use crate::raft::machine::Command;
+use crate::raft::snapshots::{Transfers, receive_state};
+use crate::store::StagedSnapshot;
 
 /// Between tries that did not help. Each one has every node read its whole state.
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
-impl Replica {
-    pub(in crate::raft) async fn rebuild_when_diverged(
-        self: Arc<Self>,
-    ) -> anyhow::Result<Infallible> {
+pub struct Rebuilder<C: Command> {
+    pub core: Arc<Core<C>>,
+    pub health: Arc<Health<C>>,
+    pub check: Arc<ReplicaCheck<C>>,
+    pub transfers: Arc<Transfers>,
+}
+
+impl<C: Command> Rebuilder<C> {
+    /// Copies the state of another member, which stays out of use until it is installed.
+    async fn fetch_state(&self, from: NodeId) -> io::Result<Box<StagedSnapshot>> {
+        let mut connection = self.core.peers.dialer.dial(from, Lane::Fetch).await?;
+        receive_state(&mut connection.reader, self.core.store.clone()).await
+    }
+
+    pub async fn rebuild_when_diverged(self: Arc<Self>) -> anyhow::Result<Infallible> {
         let mut has_just_rebuilt = false;
         loop {
-            self.health.subscribe().wait_for(|health| health.is_diverged).await?;
-            self.known_leader().await;
-            self.hand_over().await;
-            // A check both names the nodes to copy from, and is the only way back into service.
-            let source = self.verify().await.ok().and_then(|report| {
+            self.health
+                .condition
+                .subscribe()
+                .wait_for(|it| matches!(it.doubt, Some(Doubt::Diverged | Doubt::Disputed)))
+                .await?;
+            self.core.known_leader().await;
+            if self.health.doubt() == Some(Doubt::Diverged) {
+                self.core.hand_over().await;
+            }
+            // A check finds a node to copy from, and is also the only way back into service.
+            let source = self.check.verify().await.ok().and_then(|report| {
                 let holds_it = |(_, _, digest): &&_| *digest == report.agreed;
                 report.agreed.and(report.members.iter().find(holds_it)).map(|(id, ..)| *id)
             });
-            if !self.is_diverged() {
+            if self.health.doubt().is_none() {
                 has_just_rebuilt = false;
             } else if let Some(source) = source.filter(|_| !has_just_rebuilt) {
                 has_just_rebuilt = true;
@@ -45,25 +69,25 @@ impl Replica {
     }
 
     /// The inner error is worth another try. The outer one is this node's storage failing.
-    async fn rebuild_from(&self, source: NodeId) -> anyhow::Result<io::Result<()>> {
+    pub async fn rebuild_from(&self, source: NodeId) -> anyhow::Result<io::Result<()>> {
         // The entries after the copy are applied again, so they must stay in the log.
-        let _no_compaction = self.peers.hold_compaction().await;
-        let stage = match self.fetch_state(source).await {
-            Ok(stage) => stage,
+        let _no_compaction = self.transfers.hold_compaction().await;
+        let staged = match self.fetch_state(source).await {
+            Ok(staged) => staged,
             Err(error) => return Ok(Err(error)),
         };
-        let Some(index) = stage.applied::<crate::raft::records::Applied>()?.and_then(|it| it.last)
+        let Some(index) = staged.applied::<crate::raft::records::Applied>()?.and_then(|it| it.last)
         else {
             return Ok(Err(io::Error::other("the copy is empty")));
         };
-        self.wait_until_applied(index.index).await;
+        self.core.wait_until_applied(index.index).await;
         let is_rebuilt =
-            self.raft.with_state_machine(|machine| machine.rebuild(stage).boxed()).await??;
+            self.core.raft.with_state_machine(|applier| applier.rebuild(staged).boxed()).await??;
         if !is_rebuilt {
             return Ok(Err(io::Error::other("the log no longer reaches back to the copy")));
         }
         METRICS.rebuilds.inc();
-        tracing::info!(source = %self.peers.name_of(source), "rebuilt the state");
+        tracing::info!(source = %self.core.peers.name_of(source), "rebuilt the state");
         Ok(Ok(()))
     }
 }

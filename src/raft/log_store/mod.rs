@@ -3,6 +3,7 @@
 //! An append is readable when it returns and durable when the [`Syncer`] says so. Its entries also
 //! go to an in-memory [`Tail`], which is where replication and apply nearly always find them.
 
+mod ledger;
 mod syncer;
 mod tail;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::io;
 use std::ops::{Bound, ControlFlow, Range, RangeBounds};
 use std::sync::Arc;
 
+use derive_where::derive_where;
 use futures::{Stream, TryStreamExt, stream};
 use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::type_config::TypeConfigExt;
@@ -20,33 +22,32 @@ use openraft::{LogIdOptionExt, LogState, RaftLogReader};
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
+use self::ledger::Ledger;
 use self::syncer::Syncer;
 use self::tail::Tail;
-use super::compaction::Ledger;
+use super::machine::Command;
 use super::records;
 use super::types::{Entry, LogId, Types, Vote, weight};
+use crate::model::limits;
 use crate::runtime::{on_disk, sized};
-use crate::store::{Note, Store};
+use crate::store::{Note, Store, log};
 
-/// A batch for replication or apply is closed by the entry that takes it past this weight.
-pub const BATCH_BYTES: usize = 1 << 20;
-
-pub struct LogStore {
-    reader: LogReader,
-    syncer: Syncer,
+pub struct LogStore<C: Command> {
+    reader: LogReader<C>,
+    syncer: Syncer<C>,
     ledger: Ledger,
 }
 
-#[derive(Clone)]
-pub struct LogReader {
+#[derive_where(Clone)]
+pub struct LogReader<C: Command> {
     store: Arc<Store>,
-    tail: Arc<RwLock<Tail>>,
+    tail: Arc<RwLock<Tail<C>>>,
 }
 
-impl LogStore {
+impl<C: Command> LogStore<C> {
     pub fn open(store: Arc<Store>, bytes_kept: u64) -> io::Result<Self> {
         let mut ledger = Ledger::new(bytes_kept);
-        scan(&store, 0..u64::MAX, |entry| {
+        scan::<C>(&store, 0..u64::MAX, |entry| {
             ledger.add(entry.log_id.index, weight(&entry));
             ControlFlow::Continue(())
         })?;
@@ -64,37 +65,37 @@ impl LogStore {
     }
 }
 
-impl RaftLogStorage<Types> for LogStore {
-    type LogReader = LogReader;
+impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
+    type LogReader = LogReader<C>;
 
-    async fn get_log_state(&mut self) -> io::Result<LogState<Types>> {
+    async fn get_log_state(&mut self) -> io::Result<LogState<Types<C>>> {
         let store = &self.reader.store;
         let purged = store.note::<records::LogId>(Note::LastPurged)?;
-        let last = store.last_in_log::<records::Entry>()?.map(|entry| entry.id).or(purged);
+        let last = log::last::<records::Entry<C>>(store)?.map(|entry| entry.id).or(purged);
         Ok(LogState {
             last_purged_log_id: purged.map(Into::into),
             last_log_id: last.map(Into::into),
         })
     }
 
-    async fn get_log_reader(&mut self) -> LogReader {
+    async fn get_log_reader(&mut self) -> LogReader<C> {
         self.reader.clone()
     }
 
     async fn save_vote(&mut self, vote: &Vote) -> io::Result<()> {
         self.reader.store.set_note(Note::Vote, &records::Vote::from(*vote))?;
-        let (synced, done) = Types::oneshot();
+        let (synced, done) = Types::<C>::oneshot();
         self.syncer.sync(IOFlushed::signal(synced))?;
         done.await.map_err(io::Error::other)?
     }
 
-    async fn append<I>(&mut self, entries: I, callback: IOFlushed<Types>) -> io::Result<()>
+    async fn append<I>(&mut self, entries: I, callback: IOFlushed<Types<C>>) -> io::Result<()>
     where
-        I: IntoIterator<Item = Entry> + Send,
+        I: IntoIterator<Item = Entry<C>> + Send,
     {
         let entries: Vec<_> = entries.into_iter().collect();
         let records = entries.iter().map(|entry| (entry.log_id.index, records::Entry::from(entry)));
-        sized(entries.iter().map(weight).sum(), || self.reader.store.append_to_log(records))?;
+        sized(entries.iter().map(weight).sum(), || log::append(&self.reader.store, records))?;
         self.syncer.sync(callback)?;
 
         let mut tail = self.reader.tail.write();
@@ -109,20 +110,20 @@ impl RaftLogStorage<Types> for LogStore {
         let first_gone = last_kept.next_index();
         self.reader.tail.write().retain(..first_gone);
         self.ledger.truncate(first_gone);
-        self.reader.store.truncate_log(first_gone)
+        log::truncate(&self.reader.store, first_gone)
     }
 
     async fn purge(&mut self, last_gone: LogId) -> io::Result<()> {
         self.reader.tail.write().retain(last_gone.index + 1..);
-        self.reader.store.purge_log(last_gone.index, &records::LogId::from(last_gone))
+        log::purge(&self.reader.store, last_gone.index, &records::LogId::from(last_gone))
     }
 }
 
-impl LogReader {
+impl<C: Command> LogReader<C> {
     /// The entries of `range`, up to the one that takes their weight to `bytes_max`.
-    async fn read(&self, range: Range<u64>, bytes_max: usize) -> io::Result<Vec<Entry>> {
+    async fn read(&self, range: Range<u64>, bytes_max: usize) -> io::Result<Vec<Entry<C>>> {
         let mut bytes = 0;
-        let mut is_full = move |entry: &Entry| {
+        let mut is_full = move |entry: &Entry<C>| {
             bytes += weight(entry);
             bytes >= bytes_max
         };
@@ -143,26 +144,29 @@ impl LogReader {
     }
 }
 
-impl RaftLogReader<Types> for LogReader {
-    async fn try_get_log_entries<R>(&mut self, range: R) -> io::Result<Vec<Entry>>
+impl<C: Command> RaftLogReader<Types<C>> for LogReader<C> {
+    async fn try_get_log_entries<R>(&mut self, range: R) -> io::Result<Vec<Entry<C>>>
     where
         R: RangeBounds<u64> + Clone + Debug + Send,
     {
         self.read(half_open(&range), usize::MAX).await
     }
 
-    async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<Entry>> {
-        self.read(start..end, BATCH_BYTES).await
+    async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<Entry<C>>> {
+        self.read(start..end, limits::BATCH_BYTES).await
     }
 
     /// Batch by batch, so that applying a long backlog does not hold all of it in memory.
-    async fn entries_stream<R>(&mut self, range: R) -> impl Stream<Item = io::Result<Entry>> + Send
+    async fn entries_stream<R>(
+        &mut self,
+        range: R,
+    ) -> impl Stream<Item = io::Result<Entry<C>>> + Send
     where
         R: RangeBounds<u64> + Clone + Debug + Send,
     {
         let reader = &*self;
         let batches = stream::try_unfold(half_open(&range), move |range| async move {
-            let entries = reader.read(range.clone(), BATCH_BYTES).await?;
+            let entries = reader.read(range.clone(), limits::BATCH_BYTES).await?;
             let rest = entries.last().map(|last| last.log_id.index + 1..range.end);
             io::Result::Ok(rest.map(|rest| (stream::iter(entries.into_iter().map(Ok)), rest)))
         });
@@ -174,12 +178,12 @@ impl RaftLogReader<Types> for LogReader {
     }
 }
 
-pub fn scan(
+pub fn scan<C: Command>(
     store: &Store,
     range: Range<u64>,
-    mut visit: impl FnMut(Entry) -> ControlFlow<()>,
+    mut visit: impl FnMut(Entry<C>) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    store.scan_log(range, |record: records::Entry| Ok(visit(record.try_into()?)))
+    log::scan(store, range, |record: records::Entry<C>| Ok(visit(record.try_into()?)))
 }
 
 fn half_open(range: &impl RangeBounds<u64>) -> Range<u64> {

@@ -6,12 +6,13 @@ use std::{io, thread};
 use openraft::storage::IOFlushed;
 
 use crate::metrics::METRICS;
+use crate::raft::machine::Command;
 use crate::raft::types::Types;
 use crate::store::Store;
 
-pub struct Syncer {
+pub struct Syncer<C: Command> {
     /// First, so that the thread is told to end before it is waited for.
-    requests: mpsc::Sender<IOFlushed<Types>>,
+    requests: mpsc::Sender<IOFlushed<Types<C>>>,
     _thread: Joined,
 }
 
@@ -24,9 +25,9 @@ impl Drop for Joined {
     }
 }
 
-impl Syncer {
+impl<C: Command> Syncer<C> {
     pub fn start(store: Arc<Store>) -> io::Result<Self> {
-        let (sender, requests) = mpsc::channel::<IOFlushed<Types>>();
+        let (sender, requests) = mpsc::channel::<IOFlushed<Types<C>>>();
         let thread = thread::Builder::new().name("log-sync".into()).spawn(move || {
             while let Ok(first) = requests.recv() {
                 // Gathered before the sync starts, so that it covers the writes of them all.
@@ -46,7 +47,7 @@ impl Syncer {
     }
 
     /// Completes `callback` once everything written to the store so far is on the disk.
-    pub fn sync(&self, callback: IOFlushed<Types>) -> io::Result<()> {
+    pub fn sync(&self, callback: IOFlushed<Types<C>>) -> io::Result<()> {
         self.requests
             .send(callback)
             .map_err(|_| io::Error::other("an earlier sync of the log failed"))

@@ -1,22 +1,25 @@
 use std::collections::VecDeque;
 use std::ops::{Range, RangeBounds};
 
+use derive_where::derive_where;
+
 use crate::model::limits;
+use crate::raft::machine::Command;
 use crate::raft::types::{Entry, weight};
 
-/// Holds the largest publish with room to spare, and many thousands of ordinary ones.
+/// Holds the largest publish, or many thousands of ordinary ones.
 const BYTES_MAX: usize = 12 << 20;
 const _: () = assert!(BYTES_MAX > limits::CONTENT_BYTES_MAX);
 
 /// The newest entries of the log, without a gap and up to its very end.
-#[derive(Default)]
-pub struct Tail {
-    entries: VecDeque<Entry>,
+#[derive_where(Default)]
+pub struct Tail<C: Command> {
+    entries: VecDeque<Entry<C>>,
     bytes: usize,
 }
 
-impl Tail {
-    pub fn push(&mut self, entry: Entry) {
+impl<C: Command> Tail<C> {
+    pub fn push(&mut self, entry: Entry<C>) {
         if self.entries.back().is_some_and(|last| last.log_id.index + 1 != entry.log_id.index) {
             *self = Self::default();
         }
@@ -38,8 +41,8 @@ impl Tail {
     pub fn read(
         &self,
         range: Range<u64>,
-        mut is_full: impl FnMut(&Entry) -> bool,
-    ) -> Option<Vec<Entry>> {
+        mut is_full: impl FnMut(&Entry<C>) -> bool,
+    ) -> Option<Vec<Entry<C>>> {
         let mut entries = Vec::new();
         if range.is_empty() {
             return Some(entries);

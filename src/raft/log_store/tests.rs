@@ -1,28 +1,36 @@
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::testing::log::{StoreBuilder, Suite};
-use openraft::{EntryPayload, StorageError};
+use openraft::{EntryPayload, RaftLogReader, StorageError};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
-use super::*;
-use crate::cache::Cache;
-use crate::model::{Command, samples};
+use super::LogStore;
+use crate::model::limits;
+use crate::node::{Command, State, samples};
+use crate::raft::applier::Applier;
 use crate::raft::outcomes::Outcomes;
-use crate::raft::state_machine::StateMachine;
-use crate::raft::types::LeaderId;
+use crate::raft::records;
+use crate::raft::types::{Entry, LeaderId, LogId, Types, weight};
+use crate::store::Store;
 
 struct OnRocksDb;
 
-impl StoreBuilder<Types, LogStore, StateMachine, TempDir> for OnRocksDb {
-    async fn build(&self) -> Result<(TempDir, LogStore, StateMachine), StorageError<Types>> {
+impl StoreBuilder<Types<Command>, LogStore<Command>, Applier<Command>, TempDir> for OnRocksDb {
+    async fn build(
+        &self,
+    ) -> Result<(TempDir, LogStore<Command>, Applier<Command>), StorageError<Types<Command>>> {
         let dir = tempfile::tempdir().unwrap();
         let store = Store::open(dir.path()).unwrap();
-        let cache = Cache::load(store.clone(), 0).unwrap();
+        let state = State::load(store.clone(), 0).unwrap();
         let log = LogStore::open(store.clone(), 1 << 20).unwrap();
         Ok((
             dir,
             log,
-            StateMachine::open(store, cache, Arc::new(Outcomes::new()), Arc::default()).unwrap(),
+            Applier::open(store, state, Arc::new(Outcomes::new()), Arc::default()).unwrap(),
         ))
     }
 }
@@ -70,6 +78,6 @@ async fn the_tail_and_the_store_read_alike() {
 
         let batch = log.reader.limited_get_log_entries(range.start, range.end).await.unwrap();
         let (_, before_last) = batch.split_last().unwrap();
-        assert!(before_last.iter().map(weight).sum::<usize>() < BATCH_BYTES);
+        assert!(before_last.iter().map(weight).sum::<usize>() < limits::BATCH_BYTES);
     }
 }

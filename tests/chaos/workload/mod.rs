@@ -2,11 +2,12 @@
 
 mod grpc;
 mod releases;
+mod retries;
 
 use std::mem::replace;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -18,6 +19,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+pub use self::retries::FIRST_VALUE;
 use crate::harness::{Answer, Client, Node, entry, until, until_some};
 use crate::model::{Action, Configs, Value, Write};
 use crate::races::{Race, race};
@@ -42,6 +44,10 @@ pub struct Record {
     pub history: Vec<Operation<Configs>>,
     /// Keys that were published once, each with its own name as its content.
     pub acknowledged: Vec<String>,
+    /// Keys that were given [`FIRST_VALUE`], and then their own name.
+    pub published_twice: Vec<String>,
+    /// How many of those needed a retry.
+    pub retried: usize,
     pub races: usize,
     pub releases: usize,
     /// How many of the operations that were answered used gRPC.
@@ -69,6 +75,9 @@ struct Shared {
     released: AtomicU64,
     watched: AtomicU64,
     read_answers: Vec<AtomicU64>,
+    is_retrying: AtomicBool,
+    /// How many keys the retrying clients have finished, by the node that they began with.
+    published_twice: Vec<AtomicU64>,
     stop_writing: CancellationToken,
 }
 
@@ -86,6 +95,8 @@ impl Workload {
             released: AtomicU64::new(0),
             watched: AtomicU64::new(0),
             read_answers: nodes.iter().map(|_| AtomicU64::new(0)).collect(),
+            is_retrying: AtomicBool::new(false),
+            published_twice: nodes.iter().map(|_| AtomicU64::new(0)).collect(),
             stop_writing: CancellationToken::new(),
         });
         let mut seeds = StdRng::seed_from_u64(seed);
@@ -95,6 +106,7 @@ impl Workload {
             .collect();
         workers.spawn(shared.clone().run_races(random()));
         workers.extend((0..nodes.len()).map(|node| shared.clone().work_over_grpc(node, random())));
+        workers.extend((0..nodes.len()).map(|node| shared.clone().work_with_retries(node)));
         let mut listeners: JoinSet<_> =
             (0..POLLERS).map(|n| shared.clone().listen(n, random())).collect();
         listeners

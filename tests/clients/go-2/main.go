@@ -4,7 +4,6 @@ package main
 import (
 	"bufio"
 	"encoding/json"
-	"fmt"
 	"log"
 	"net"
 	"os"
@@ -48,14 +47,19 @@ func orNull(content string) any {
 	return content
 }
 
+func emitChange(dataID, group string, content any) {
+	emit(object{"changed": object{"dataId": dataID, "group": group, "content": content}})
+}
+
 func onChange(_, group, dataID, content string) {
-	emit(object{"changed": object{"dataId": dataID, "group": group, "content": orNull(content)}})
+	emitChange(dataID, group, orNull(content))
 }
 
 func (d *driver) execute(line []byte) (any, error) {
 	// JSON keys match fields in any case, so a command fills ConfigParam directly.
 	var command struct {
-		Op string
+		Op   string
+		Port uint64
 		vo.ConfigParam
 	}
 	if err := json.Unmarshal(line, &command); err != nil {
@@ -74,25 +78,9 @@ func (d *driver) execute(line []byte) (any, error) {
 		return true, d.config.ListenConfig(command.ConfigParam)
 	case "unlisten":
 		return true, d.config.CancelListenConfig(command.ConfigParam)
-	case "register":
-		return d.register(command.DataId)
 	default:
-		return nil, fmt.Errorf("unknown op: %s", command.Op)
+		return d.discover(command.Op, command.DataId, command.Group, command.Port)
 	}
-}
-
-func (d *driver) register(service string) (bool, error) {
-	if d.naming == nil {
-		naming, err := clients.NewNamingClient(d.settings)
-		if err != nil {
-			return false, err
-		}
-		d.naming = naming
-	}
-	return d.naming.RegisterInstance(vo.RegisterInstanceParam{
-		ServiceName: service, Ip: "127.0.0.1", Port: 80,
-		Weight: 1, Enable: true, Healthy: true, Ephemeral: true,
-	})
 }
 
 func connect(servers, namespace, username, password string) (*driver, error) {

@@ -4,7 +4,6 @@ package main
 import (
 	"bufio"
 	"encoding/json"
-	"fmt"
 	"log"
 	"net"
 	"os"
@@ -14,18 +13,28 @@ import (
 
 	"github.com/nacos-group/nacos-sdk-go/clients"
 	"github.com/nacos-group/nacos-sdk-go/clients/config_client"
+	"github.com/nacos-group/nacos-sdk-go/clients/naming_client"
 	"github.com/nacos-group/nacos-sdk-go/common/constant"
 	"github.com/nacos-group/nacos-sdk-go/vo"
 )
 
 type object = map[string]any
 
-var stdoutLock sync.Mutex
+type driver struct {
+	settings vo.NacosClientParam
+	config   config_client.IConfigClient
+	naming   naming_client.INamingClient
+}
+
+var (
+	stdout     = json.NewEncoder(os.Stdout)
+	stdoutLock sync.Mutex
+)
 
 func emit(message object) {
 	stdoutLock.Lock()
 	defer stdoutLock.Unlock()
-	if err := json.NewEncoder(os.Stdout).Encode(message); err != nil {
+	if err := stdout.Encode(message); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -38,14 +47,19 @@ func orNull(content string) any {
 	return content
 }
 
-func onChange(_, group, dataID, content string) {
-	emit(object{"changed": object{"dataId": dataID, "group": group, "content": orNull(content)}})
+func emitChange(dataID, group string, content any) {
+	emit(object{"changed": object{"dataId": dataID, "group": group, "content": content}})
 }
 
-func execute(client config_client.IConfigClient, line []byte) (any, error) {
+func onChange(_, group, dataID, content string) {
+	emitChange(dataID, group, orNull(content))
+}
+
+func (d *driver) execute(line []byte) (any, error) {
 	// JSON keys match fields in any case, so a command fills ConfigParam directly.
 	var command struct {
-		Op string
+		Op   string
+		Port uint64
 		vo.ConfigParam
 	}
 	if err := json.Unmarshal(line, &command); err != nil {
@@ -53,25 +67,25 @@ func execute(client config_client.IConfigClient, line []byte) (any, error) {
 	}
 	switch command.Op {
 	case "publish":
-		return client.PublishConfig(command.ConfigParam)
+		return d.config.PublishConfig(command.ConfigParam)
 	case "get":
-		content, err := client.GetConfig(command.ConfigParam)
+		content, err := d.config.GetConfig(command.ConfigParam)
 		return orNull(content), err
 	case "delete":
-		return client.DeleteConfig(command.ConfigParam)
+		return d.config.DeleteConfig(command.ConfigParam)
 	case "search":
-		return client.SearchConfig(vo.SearchConfigParam{
+		return d.config.SearchConfig(vo.SearchConfigParam{
 			Search: "blur", DataId: command.DataId, Group: command.Group,
 		})
 	case "listen":
 		command.OnChange = onChange
-		return true, client.ListenConfig(command.ConfigParam)
+		return true, d.config.ListenConfig(command.ConfigParam)
 	default:
-		return nil, fmt.Errorf("unknown op: %s", command.Op)
+		return d.discover(command.Op, command.DataId, command.Group, command.Port)
 	}
 }
 
-func connect(servers, namespace, username, password string) (config_client.IConfigClient, error) {
+func connect(servers, namespace, username, password string) (*driver, error) {
 	param := vo.NacosClientParam{ClientConfig: constant.NewClientConfig(
 		constant.WithNamespaceId(namespace),
 		constant.WithUsername(username),
@@ -90,18 +104,22 @@ func connect(servers, namespace, username, password string) (config_client.IConf
 		}
 		param.ServerConfigs = append(param.ServerConfigs, *constant.NewServerConfig(host, port))
 	}
-	return clients.NewConfigClient(param)
+	config, err := clients.NewConfigClient(param)
+	return &driver{settings: param, config: config}, err
 }
 
 func main() {
-	client, err := connect(os.Args[1], os.Args[2], os.Args[3], os.Args[4])
+	// Only protocol lines may reach stdout, whatever a library prints.
+	os.Stdout = os.Stderr
+
+	d, err := connect(os.Args[1], os.Args[2], os.Args[3], os.Args[4])
 	if err != nil {
 		log.Fatal(err)
 	}
 	stdin := bufio.NewScanner(os.Stdin)
 	stdin.Buffer(nil, 1<<30) // A command holds a whole config; the default limit is 64 KiB.
 	for stdin.Scan() {
-		if value, err := execute(client, stdin.Bytes()); err != nil {
+		if value, err := d.execute(stdin.Bytes()); err != nil {
 			emit(object{"error": err.Error()})
 		} else {
 			emit(object{"ok": value})

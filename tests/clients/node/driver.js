@@ -5,14 +5,15 @@
 // its servers and namespace. Port 0 keeps each driver separate; it is read when the client loads.
 process.env.NODE_CLUSTER_CLIENT_PORT = '0';
 
+const { Console } = require('node:console');
 const readline = require('node:readline');
-const { NacosConfigClient } = require('nacos');
+const { NacosConfigClient, NacosNamingClient } = require('nacos');
 
 function emit(message) {
   console.log(JSON.stringify(message));
 }
 
-function execute(client, { op, dataId, group, content, type }) {
+async function execute({ client, naming }, { op, dataId, group, content, type, port }) {
   switch (op) {
     case 'publish':
       return client.publishSingle(dataId, group, content, { type });
@@ -26,17 +27,50 @@ function execute(client, { op, dataId, group, content, type }) {
       });
       return true;
     default:
+      return discover(await naming(), op, dataId, group, port);
+  }
+}
+
+async function discover(client, op, service, group, port) {
+  const instance = { ip: '127.0.0.1', port };
+  switch (op) {
+    case 'register':
+      await client.registerInstance(service, instance, group);
+      return true;
+    case 'deregister':
+      await client.deregisterInstance(service, instance, group);
+      return true;
+    case 'instances':
+      return healthyPorts(await client.getAllInstances(service, group, '', false));
+    case 'subscribe':
+      client.subscribe({ serviceName: service, groupName: group }, (instances) => {
+        emit({ changed: { dataId: service, group, content: healthyPorts(instances) } });
+      });
+      return true;
+    default:
       throw new Error(`unknown op: ${op}`);
   }
+}
+
+function healthyPorts(instances) {
+  return instances.filter((it) => it.healthy).map((it) => it.port).sort((a, b) => a - b);
+}
+
+async function startNaming(options) {
+  const client = new NacosNamingClient({ ...options, logger: new Console(process.stderr) });
+  await client.ready();
+  return client;
 }
 
 async function main(serverAddr, namespace, username, password) {
   const client = new NacosConfigClient({ serverAddr, namespace, username, password, cacheDir: '.' });
   client.on('error', (error) => console.error(String(error)));
+  let started;
+  const naming = () => (started ??= startNaming({ serverList: serverAddr, namespace, username, password }));
 
   for await (const line of readline.createInterface({ input: process.stdin })) {
     try {
-      emit({ ok: await execute(client, JSON.parse(line)) });
+      emit({ ok: await execute({ client, naming }, JSON.parse(line)) });
     } catch (error) {
       emit({ error: String(error) });
     }

@@ -9,9 +9,13 @@ from typing import Any
 from v2.nacos import (
     ClientConfig,
     ConfigParam,
+    DeregisterInstanceParam,
+    Instance,
+    ListInstanceParam,
     NacosConfigService,
     NacosNamingService,
     RegisterInstanceParam,
+    SubscribeServiceParam,
 )
 
 
@@ -21,6 +25,10 @@ def emit(message: dict[str, Any]) -> None:
 
 async def on_change(_namespace: str, group: str, data_id: str, content: str) -> None:
     emit({"changed": {"dataId": data_id, "group": group, "content": content or None}})
+
+
+def healthy_ports(instances: list[Instance]) -> list[int]:
+    return sorted(instance.port for instance in instances if instance.healthy)
 
 
 class Driver:
@@ -49,17 +57,34 @@ class Driver:
             case "unlisten":
                 await self.config.remove_listener(data_id, group, on_change)
                 return True
-            case "register":
-                return await self.register(data_id)
             case op:
-                raise ValueError(f"unknown op: {op}")
+                return await self.discover(op, data_id, group, command.get("port", 0))
 
-    async def register(self, service: str) -> bool:
+    async def discover(self, op: str, service: str, group: str, port: int) -> Any:
+        async def on_list(instances: list[Instance]) -> None:
+            ports = healthy_ports(instances)
+            emit({"changed": {"dataId": service, "group": group, "content": ports}})
+
         if self.naming is None:
             self.naming = await NacosNamingService.create_naming_service(self.settings)
-        return await self.naming.register_instance(
-            RegisterInstanceParam(service_name=service, ip="127.0.0.1", port=80)
-        )
+        name = {"service_name": service, "group_name": group}
+        address = {"ip": "127.0.0.1", "port": port}
+        match op:
+            case "register":
+                param = RegisterInstanceParam(**name, **address)
+                return await self.naming.register_instance(param)
+            case "deregister":
+                param = DeregisterInstanceParam(**name, **address)
+                return await self.naming.deregister_instance(param)
+            case "instances":
+                param = ListInstanceParam(**name, subscribe=False, healthy_only=None)
+                return healthy_ports(await self.naming.list_instances(param))
+            case "subscribe":
+                param = SubscribeServiceParam(**name, subscribe_callback=on_list)
+                await self.naming.subscribe(param)
+                return True
+            case _:
+                raise ValueError(f"unknown op: {op}")
 
 
 async def main(servers: str, namespace: str, username: str, password: str) -> None:

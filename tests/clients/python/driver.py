@@ -6,6 +6,12 @@ import sys
 import threading
 
 import nacos
+from nacos.listener import SubscribeListener
+
+HOST = "127.0.0.1"
+# The client sends no beats unless it is given a period, and by default polls every 7 s.
+BEAT_SECONDS = 5
+POLL_SECONDS = 1
 
 stdout_lock = threading.Lock()
 
@@ -37,7 +43,40 @@ def execute(client, command):
             client.add_config_watcher(*key, on_change)
             return True
         case op:
+            return discover(client, op, *key, command.get("port"))
+
+
+def discover(client, op, service, group, port):
+    match op:
+        case "register":
+            return client.add_naming_instance(
+                service, HOST, port, group_name=group, heartbeat_interval=BEAT_SECONDS
+            )
+        case "deregister":
+            return client.remove_naming_instance(service, HOST, port, group_name=group)
+        case "instances":
+            found = client.list_naming_instance(service, group_name=group)
+            return healthy_ports(found["hosts"])
+        case "subscribe":
+            subscribe(client, service, group)
+            return True
+        case _:
             raise ValueError(f"unknown op: {op}")
+
+
+def subscribe(client, service, group):
+    def on_event(_kind, _instance):
+        # An event is about one instance, so the list comes from the client's cache.
+        cached = client.subscribed_local_manager.get_local_instances(service)
+        ports = healthy_ports(entry.instance for entry in cached.values())
+        emit({"changed": {"dataId": service, "group": group, "content": ports}})
+
+    listener = SubscribeListener(on_event, "driver")
+    client.subscribe(listener, POLL_SECONDS, service_name=service, group_name=group)
+
+
+def healthy_ports(instances):
+    return sorted(instance["port"] for instance in instances if instance["healthy"])
 
 
 def end_forks_with_this_process():

@@ -68,7 +68,6 @@ async fn users_roles_and_permissions_in_v1_and_v3() {
             ("POST", "permission", "?role=absent&resource=*&action=r", "role absent not found!"),
             ("POST", "permission", "?role=dev&resource=dev:.%2B:*&action=r", "invalid resource"),
             ("POST", "permission", "?role=dev&resource=*&action=x", "invalid action"),
-            ("DELETE", "permission", "?role=dev&resource=dev:*:*&action=r", "has no such grant"),
         ] {
             ask(method, kind, rest).await.assert_refused(400, cause);
         }

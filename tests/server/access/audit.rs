@@ -29,8 +29,12 @@ async fn every_change_is_in_it_in_order_and_no_refused_one() {
     assert_eq!(app.ask("POST /v1/cs/configs?dataId=a&group=H&content=1", &[]).await.status, 403);
     app.sdk().await.call("ConfigRemoveRequest", crate::harness::named("a", Value::Null)).await.ok();
     admin.permission("DELETE", "app", ":G:*", "rw").await.ok();
-    assert_eq!(admin.permission("DELETE", "app", ":G:*", "rw").await.status, 400);
-    app.ask("PUT /v1/auth/users?username=app&newPassword=secret", &[]).await.ok();
+    let again = admin.permission("DELETE", "app", ":G:*", "rw").await;
+    assert_eq!(again.header("Quorate-Outcome"), Some("not-applied"));
+    let old = crate::harness::password_of("app");
+    app.ask("PUT /v1/auth/users?username=app&newPassword=secret", &[("oldPassword", &old)])
+        .await
+        .ok();
     let backup = admin.request(reqwest::Method::GET, "/quorate/v1/backup?consistency=stale");
     backup.send().await.unwrap().error_for_status().unwrap();
 
@@ -46,6 +50,7 @@ async fn every_change_is_in_it_in_order_and_no_refused_one() {
         "nacos 127.0.0.1 grant.add app rw on :G:*",
         "nacos 127.0.0.1 role.assign app app",
         "nacos 127.0.0.1 user.create app",
+        "- 127.0.0.1 auth.enable",
         "- 127.0.0.1 user.create nacos ROLE_ADMIN",
     ];
     let admin = admin.at(&cluster[2]);

@@ -4,7 +4,7 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
 use crate::harness::{
-    AUTH, Answer, Client, Cluster, Node, Sdk, column, entry, in_time, md5, unzip, zip,
+    AUTH, Answer, Client, Cluster, Node, Sdk, column, entry, in_time, md5, until, unzip, zip,
 };
 
 /// The user may read and write `G/app*`, and read all of the group `Shared`.
@@ -53,19 +53,19 @@ async fn it_holds_for_the_namespace_the_group_and_the_data_id() {
 }
 
 #[tokio::test]
-async fn a_listen_with_one_forbidden_key_is_refused_whole() {
+async fn a_listen_is_never_told_of_a_forbidden_key() {
     let (node, _, user) = node_with_configs().await;
     let poll = user.polling(&(entry("app.yml", None) + &entry("db.yml", None)));
-    Answer::to(poll).await.assert_refused(403, "may not read public/G/db.yml");
+    assert_eq!(Answer::to(poll).await.ok(), "app.yml%02G%01\n");
     // Nacos would check only the namespace of the parameter.
     let elsewhere = user.polling("app.yml\x02G\x02\x02dev\x01").query(&[("tenant", "public")]);
     Answer::to(elsewhere).await.assert_refused(403, "dev/G/app.yml");
     assert_eq!(Answer::to(user.polling(&entry("app.yml", None))).await.ok(), "app.yml%02G%01\n");
 
-    let listen =
-        user.sdk().await.send(Sdk::listening(&[("app.yml", None), ("db.yml", None)])).await;
+    let listen = user.sdk().await.send(Sdk::listening(&[("db.yml", None)])).await;
     listen.assert_refused("ConfigChangeBatchListenResponse", 403, "public/G/db.yml");
     assert_eq!(node.grpc_counts().await[1], 0);
+    assert_eq!(user.sdk().await.listen(&[("app.yml", None), ("db.yml", None)]).await, ["app.yml"]);
 }
 
 #[tokio::test]
@@ -152,10 +152,11 @@ async fn a_revocation_holds_at_once_and_ends_exactly_the_listens_that_it_uncover
 
     admin.permission("DELETE", "user", ":G:config/lost", "r").await.ok();
     in_time("the poll ends", lost_poll).await.unwrap().assert_refused(403, "public/G/lost");
-    assert!(lost.end().await.message().contains("may not read public/G/lost"));
+    until("it has fallen silent", || async { cluster[1].grpc_counts().await[1] == 2 }).await;
+    admin.publish("lost", "1").await;
     admin.publish("kept", "1").await;
     assert_eq!(in_time("the change", kept_poll).await.unwrap().ok(), "kept%02G%01\n");
-    assert_eq!(kept.change().await, "kept");
+    assert_eq!([kept.change().await, lost.change().await], ["kept", "kept"]);
 
     let poll = user.hold(&entry("kept", Some("1"))).await;
     admin.ask("PUT /v1/auth/users?username=user&newPassword=another", &[]).await.ok();

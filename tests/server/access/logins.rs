@@ -95,7 +95,8 @@ async fn a_new_password_or_a_deletion_holds_at_once_on_every_node() {
 
         let delete = || admin.ask("DELETE /v1/auth/users", &[("username", "app")]);
         if round < 3 {
-            let change = [("username", "app"), ("newPassword", "another")];
+            let change =
+                [("username", "app"), ("newPassword", "another"), ("oldPassword", &password)];
             by_token.at(&cluster[0]).ask("PUT /v1/auth/users", &change).await.ok();
         } else {
             delete().await.ok();
@@ -151,14 +152,17 @@ async fn a_storm_of_wrong_passwords_is_slowed_and_locks_nobody_out() {
     let at_work = async {
         for round in 0..5 {
             app.publish("a", &round.to_string()).await;
-            // Even from the address that the storm comes from.
-            log_in_from(&node, STORM, "app", &right).await.ok();
+            // Even from the address that the storm comes from, if it tries again as clients do.
+            if log_in_from(&node, STORM, "app", &right).await.status == 429 {
+                log_in_from(&node, STORM, "app", &right).await.ok();
+            }
         }
         log_in_from(&node, "192.0.2.2", "app", &right).await.ok();
     };
     let (answers, ()) = tokio::join!(join_all((0..300).map(guess)), at_work);
 
-    let allowed = 22 + start.elapsed().as_secs() as usize;
+    // For each of the two names.
+    let allowed = 2 * (22 + start.elapsed().as_secs() as usize);
     let throttled: Vec<_> = answers.iter().filter(|answer| answer.status == 429).collect();
     assert!(throttled.len() >= 300 - allowed && answers.iter().all(|answer| answer.status != 200));
     assert_eq!(throttled[0].header("Retry-After"), Some("1"));
@@ -197,7 +201,10 @@ async fn a_request_is_judged_when_all_of_it_has_come() {
     assert!(answer.contains("100 Continue"));
 
     node.with_token(&token)
-        .ask("PUT /v1/auth/users?username=nacos&newPassword=new", &[])
+        .ask(
+            "PUT /v1/auth/users?username=nacos&newPassword=new",
+            &[("oldPassword", ADMIN_PASSWORD)],
+        )
         .await
         .ok();
     socket.write_all(body.as_bytes()).await.unwrap();
@@ -246,28 +253,6 @@ async fn a_node_without_a_quorum_denies_nobody() {
         let backup = ["backup", "--stale", file.to_str().unwrap(), "--password", ADMIN_PASSWORD];
         assert!(node.command(&backup).await.ok().contains("saved 2 configs"));
     }
-}
-
-#[tokio::test]
-async fn logins_can_be_turned_on_node_by_node() {
-    let mut cluster = Cluster::start(&[]).await;
-    cluster[0].publish("a", "1").await;
-    let early = cluster[0].ask("POST /v1/auth/users?username=early&password=bird", &[]).await;
-    early.assert_refused(400, "logins are off");
-
-    cluster[0].stop().await;
-    cluster[0].flags = AUTH.map(String::from).into();
-    cluster.start_all().await;
-    cluster[0].as_admin().await.create_user("app", &[("*", "r")]).await;
-    assert_eq!(cluster[1].get("a").await.unwrap(), "1");
-    let app = cluster[1].as_user("app", &password_of("app")).await;
-    assert_eq!(app.at(&cluster[0]).get("a").await.unwrap(), "1");
-    let stand_in = json!({"accessToken": "AUTH_DISABLED", "tokenTtl": 120});
-    assert_has(&cluster[1].log_in("app", "wrong").await.json(), &stand_in);
-
-    cluster[1].stop().await;
-    cluster[1].start();
-    cluster[1].wait_for_log("this node lets anybody in").await;
 }
 
 #[tokio::test]

@@ -1,5 +1,5 @@
 //! Every route and every type of gRPC request, by every kind of caller. `walk.txt` says who is the
-//! least that may make each, about the config `dev/G/a`.
+//! least that may make each, about the config or the service `dev/G/a`.
 
 use std::collections::BTreeSet;
 
@@ -30,6 +30,7 @@ fn request(client: &Client, method: &str, path: &str, id: &str) -> RequestBuilde
     let revision = id.parse::<u64>().unwrap() / 100_000;
     let path = path
         .replace("{name}", "absent")
+        .replace("{id}", "dev")
         .replace("{revision}", &revision.to_string())
         .replace("PASSWORD", &password)
         .replace("=ID", &format!("={id}"));
@@ -51,8 +52,29 @@ fn request(client: &Client, method: &str, path: &str, id: &str) -> RequestBuilde
         request.json(&json!({ "namespace": "dev", "group": "G", "dataId": "a" }))
     } else if path.contains("clone") {
         request.json(&json!([{"cfgId": id, "dataId": "copy"}]))
+    } else if path.contains("/ns/") {
+        request.query(&[
+            ("serviceName", "G@@a"),
+            ("key", "dev##G@@a"),
+            ("port", "1"),
+            ("healthy", "true"),
+            ("healthChecker", r#"{"type":"NONE"}"#),
+            // An expiry would look like a write by a caller that was refused.
+            ("metadata", "preserved.heart.beat.timeout=600000,preserved.ip.delete.timeout=600000"),
+        ])
+    } else if path.ends_with("/service/instance") {
+        request.json(&json!({
+            "namespace": "dev", "group": "G", "service": "a", "ip": "127.0.0.1", "port": 1, "weight": 2,
+        }))
     } else {
         request
+    }
+}
+
+async fn log_in(node: &Client, rank: usize) -> Client {
+    match RANKS[rank] {
+        "admin" => node.as_admin().await,
+        name => node.as_user(name, &password_of(name)).await,
     }
 }
 
@@ -63,8 +85,12 @@ async fn is_refused_over_grpc(client: &Client, kind: &str) -> bool {
     fields["configListenContexts"] = json!([key()]);
     fields["groupKeyPattern"] = "dev>>G>>a".into();
     fields["watchType"] = "WATCH".into();
+    fields["namespace"] = "dev".into();
+    fields["serviceName"] = "G@@a".into();
+    fields["type"] = "deregisterInstance".into();
+    fields["instance"] = json!({"ip": "127.0.0.1", "port": 1});
     let answer = client.sdk().await.call(kind, fields).await;
-    assert_ne!(answer.kind, "ErrorResponse");
+    assert!(answer.kind != "ErrorResponse" || !kind.starts_with("Config"), "{answer:?}");
     assert!([0, 403].contains(&answer.json["errorCode"].as_u64().unwrap()), "{answer:?}");
     answer.json["errorCode"] == 403
 }
@@ -83,9 +109,9 @@ async fn the_table_has_every_route_and_no_other() {
 #[tokio::test]
 async fn each_is_open_to_exactly_those_whom_the_table_names() {
     let node = Node::alone(&AUTH).await;
-    let admin = node.as_admin().await;
+    let mut admin = node.as_admin().await;
     admin.create_namespace("dev").await;
-    let callers = [
+    let mut callers = [
         Client::clone(&node),
         admin.create_user("user", &[("other:*:*", "rw")]).await,
         admin.create_user("reader", &[("dev:*:*", "r")]).await,
@@ -105,6 +131,7 @@ async fn each_is_open_to_exactly_those_whom_the_table_names() {
                 .await
                 .json();
             let before = node.status().await["applied_index"].take();
+
             let answer =
                 request(caller, method, path, shown["id"].as_str().unwrap()).send().await.unwrap();
             let status = answer.status().as_u16();
@@ -121,6 +148,12 @@ async fn each_is_open_to_exactly_those_whom_the_table_names() {
                 "{about}"
             );
             assert!(!is_refused || node.status().await["applied_index"] == before, "{about}");
+        }
+        if path.ends_with("/logout") || path.ends_with("/rotate-key") {
+            for (rank, caller) in callers.iter_mut().enumerate().skip(1) {
+                *caller = log_in(&node, rank).await;
+            }
+            admin = callers[4].clone();
         }
     }
 }
@@ -146,6 +179,7 @@ async fn no_spelling_and_no_header_stands_in_for_a_login() {
     for (_, method, path) in table().filter(|(least, method, _)| *least > 0 && *method != "gRPC") {
         let path =
             path.split('?').next().unwrap().replace("{name}", "x").replace("{revision}", "1");
+        let path = path.replace("{id}", "x");
         let (front, last) = path.rsplit_once('/').unwrap();
         for spelling in [
             path.clone(),

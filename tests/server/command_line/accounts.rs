@@ -15,6 +15,7 @@ async fn users_and_tokens_are_made_and_then_used_from_the_environment() {
     let admin = async |line: &str| run(&[("QUORATE_PASSWORD", ADMIN_PASSWORD)], line, "").await;
     run(&[], "list", "").await.exited(6, "set QUORATE_PASSWORD or QUORATE_TOKEN");
 
+    admin("namespace create dev").await.ok();
     let password = admin("user create ann").await.ok();
     admin("user assign ann devs").await.ok();
     admin("user grant devs dev:*:*=rw").await.ok();

@@ -8,6 +8,7 @@ async fn a_config_goes_in_and_comes_out_byte_for_byte() {
     let node = Node::alone(&[]).await;
     let content = "\u{feff}名: 1\r\n\r\n";
     let (_dir, path) = folder(&[("a", content.as_bytes()), ("gbk", b"a: \xc3\xfb")]);
+    node.create_namespace("dev").await;
     node.run(&format!("put a.yml {path}/a --description why -n dev")).await.ok();
     Outcome::of(&mut command(&["put", "G/b", "--server", &node.address]), "-piped").await.ok();
     assert_eq!(node.run("get a.yml --namespace dev").await.ok(), content);
@@ -116,5 +117,7 @@ async fn a_namespace_is_made_exported_and_imported() {
     );
     node.run("namespace delete dev").await.exited(4, "dev has 1 config");
     node.run("namespace delete dev --force").await.ok();
+    node.run("namespace delete dev").await.exited(4, "only because it holds configs");
+    node.run("delete G/a.toml -n dev").await.ok();
     node.run("namespace delete dev").await.exited(3, "no namespace dev");
 }

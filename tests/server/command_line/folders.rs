@@ -61,7 +61,9 @@ async fn a_pulled_folder_is_edited_and_applied_as_one_release() {
     node.delete("名").await;
     let pulled = node.run(&format!("pull {path} --prune --json")).await.json();
     assert_has(&pulled, &json!({ "written": [], "unchanged": 2, "removed": ["G/名"] }));
-    node.run(&format!("pull {path} --prune -n typo")).await.failed("check --namespace");
+    node.run(&format!("pull {path} --prune -n typo"))
+        .await
+        .exited(5, "of the namespace public, and not of typo");
     assert!(litter.iter().chain(&["G/a.yml"]).all(|name| dir.path().join(name).exists()));
 }
 

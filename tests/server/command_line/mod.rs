@@ -2,7 +2,12 @@ mod accounts;
 mod configs;
 mod failover;
 mod folders;
+mod manifest;
 mod migrate;
+mod migrate_again;
+mod namespaces;
+mod overwriting;
+mod proxies;
 mod terminal;
 
 use std::fs;

@@ -39,7 +39,10 @@ async fn only_a_client_that_names_its_abilities_is_told_the_servers() {
         let first = pushes.next().await.unwrap();
         if is_told {
             assert_eq!(first.kind, "SetupAckRequest");
-            assert_has(&first.json, &json!({"abilityTable": {"fuzzyWatch": true}, "headers": {}}));
+            assert_has(
+                &first.json,
+                &json!({"abilityTable": {"fuzzyWatch": true, "supportPersistentInstanceByGrpc": true}, "headers": {}}),
+            );
         } else {
             assert_eq!(first.kind, "ConfigChangeNotifyRequest");
         }
@@ -107,7 +110,7 @@ async fn a_wrong_message_gets_an_error_and_nobody_else_notices() {
     let mut long_headers = empty("HealthCheckRequest");
     long_headers.metadata.headers.insert("x".into(), "x".repeat(20_000));
     for (payload, code, cause) in [
-        (empty("InstanceRequest"), 302, "service discovery is not supported"),
+        (empty("InstanceRequest"), 400, "serviceName"),
         (empty("LockOperationRequest"), 302, "LockOperationRequest is not supported"),
         (with_body(b"{\"dataId\": "), 502, "EOF while parsing"),
         (with_body(b"{\"dataId\": 7}"), 502, "expected a string"),

@@ -65,13 +65,6 @@ async fn works_through_a_killed_node(name: &str) {
     assert_eq!(client.call("get", "a.yml", None).await, Value::Null);
 
     let in_use = listen(name, &mut client, &cluster, "").await;
-    let refusal = client.send(&json!({"op": "register", "dataId": "shop", "group": "G"})).await;
-    let refusal = refusal["error"].as_str().unwrap_or_else(|| panic!("{refusal}"));
-    // The oldest one drops the server's words.
-    assert!(
-        name == "java-2.0" || refusal.contains("service discovery is not supported"),
-        "{refusal}"
-    );
     assert_eq!(client.call("publish", "app.yml", Some("its own")).await, true);
     assert_eq!(client.next_change().await, "its own");
 

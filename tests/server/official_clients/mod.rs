@@ -1,8 +1,10 @@
 //! Nacos's own clients, unmodified. `tests/clients/README.md` describes their drivers.
 
 mod access;
+mod frameworks;
 mod grpc;
 mod http;
+mod naming;
 mod spring;
 
 use std::collections::VecDeque;

@@ -81,31 +81,15 @@ async fn it_starts_from_a_config_and_shows_a_change() {
 }
 
 #[tokio::test]
-async fn with_discovery_on_it_fails_to_start_and_says_why() {
+async fn with_discovery_on_it_registers_with_the_same_servers() {
     let cluster = cluster_with_a_greeting().await;
-    let mut shop = Shop::start(&cluster, &["--spring.cloud.nacos.discovery.enabled=true"]);
-    assert!(shop.started().await.is_none());
-    assert!(shop.log().contains("service discovery is not supported"), "{}", shop.log());
-}
-
-/// No server here has discovery, so another quorate shows where the registration goes.
-#[tokio::test]
-async fn discovery_can_be_pointed_at_another_server() {
-    let (cluster, other) =
-        (cluster_with_a_greeting().await, crate::harness::Node::alone(&[]).await);
-    let elsewhere = format!("--spring.cloud.nacos.discovery.server-addr={}", other.address);
     let on = [
         "--spring.cloud.nacos.discovery.enabled=true",
-        "--spring.cloud.nacos.discovery.fail-fast=false",
+        "--spring.cloud.nacos.discovery.ip=127.0.0.1",
     ];
-    let mut shop = Shop::start(&cluster, &[&elsewhere, on[0], on[1]]);
+    let mut shop = Shop::start(&cluster, &on);
     let web = shop.started().await.unwrap_or_else(|| panic!("{}", shop.log()));
-    assert_eq!(web.fetch("/greeting").await.ok(), "hello");
 
-    let was_asked =
-        async |node: &Client| node.fetch("/metrics").await.body.contains(r#"code="302""#);
-    assert!(was_asked(&other).await);
-    for node in cluster.iter() {
-        assert!(!was_asked(node).await);
-    }
+    let list = cluster[1].ask("GET /v1/ns/instance/list?serviceName=shop", &[]).await.json();
+    assert_eq!(format!("127.0.0.1:{}", list["hosts"][0]["port"]), web.address, "{list}");
 }

@@ -1,9 +1,7 @@
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::harness::{
-    Answer, Client, Cluster, Node, assert_has, column, entry, md5, put, remove, until,
-};
+use crate::harness::{Answer, Client, Cluster, Node, assert_has, column, entry, md5, put, remove};
 
 fn guarded(mut change: Value, if_md5: &str) -> Value {
     change["ifMd5"] = if_md5.into();
@@ -159,25 +157,4 @@ async fn a_promoted_beta_wakes_everybody_but_its_own_clients() {
         node.look("config?group=G&dataId=a&beta=true").await.json()["betaIps"],
         json!(["10.0.0.1"])
     );
-}
-
-#[tokio::test]
-async fn releases_wait_for_the_last_node_to_be_upgraded_and_publishes_do_not() {
-    let mut cluster = Cluster::new(&[]);
-    cluster[2].set("QUORATE_FEATURE_LEVEL", "2");
-    cluster.start_all().await;
-    let reason = format!("upgrade {} to feature level 3", cluster[2].address);
-    cluster[0].try_release(&[put("a", "1")]).await.assert_refused(503, &reason);
-    cluster[0].look("watch").await.assert_refused(503, &reason);
-    cluster[0].publish_with("a", "a = 1", &[("type", "toml")]).await;
-    assert_eq!(cluster[2].show_all("a").await["type"], "text");
-
-    cluster[2].stop().await;
-    cluster[2].set("QUORATE_FEATURE_LEVEL", "3");
-    cluster.start_all().await;
-    let earlier = &cluster[0].look("releases").await.json()["releases"][0]["revision"];
-    let path = format!("releases/{earlier}/rollback");
-    until("it can be undone", || async { cluster[0].post(&path, json!({})).await.status == 200 })
-        .await;
-    assert_eq!(cluster[2].get("a").await, None);
 }

@@ -1,8 +1,11 @@
 mod asking;
+mod conditions;
 mod making;
 mod openapi;
+mod reach;
 mod rights;
 mod rollout;
 mod syntax;
 mod undoing;
 mod watching;
+mod yaml;

@@ -1,11 +1,14 @@
+use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Name, time};
-use crate::model::{self, ConfigKey};
+use super::{Action, Name, Subject, time};
+use crate::model;
+use crate::model::ConfigKey;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,10 +38,19 @@ pub struct Config {
     /// Of a beta.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub beta_ips: Vec<IpAddr>,
+    /// The beta and the tagged variants that the config has now, by `beta` or `tag NAME`, each with its
+    /// revision. Their clients do not get the main content.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variants: BTreeMap<String, u64>,
 }
 
 impl Config {
-    pub fn of(key: &ConfigKey, config: &model::Config, content: Option<&Bytes>) -> Self {
+    pub fn of(
+        key: &ConfigKey,
+        config: &model::Config,
+        content: Option<&Bytes>,
+        gray: &[Arc<model::Config>],
+    ) -> Self {
         let details = config.details.clone();
         Self {
             name: key.into(),
@@ -58,13 +70,18 @@ impl Config {
             schema: details.schema,
             encrypted_data_key: details.encrypted_data_key,
             beta_ips: config.beta_addresses.clone(),
+            variants: gray.iter().map(|it| (it.variant.label(), it.revision())).collect(),
         }
     }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Configs {
     pub configs: Vec<Config>,
+    /// On the first page, up to 1,000 matching names that have a beta or a tagged variant and no main content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variants_only: Vec<Subject>,
     /// On all pages together.
     pub total: usize,
 }
@@ -102,6 +119,9 @@ pub struct Namespace {
     /// 0 unless the caller may read all of them.
     pub configs: usize,
     pub check_syntax: bool,
+    /// If not, it is listed only for as long as it holds something.
+    #[serde(default = "super::releases::yes")]
+    pub created: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -1,14 +1,16 @@
-//! The JSON of configs and releases, which the server and the command line share. The comments on its
-//! fields are also those of the OpenAPI document.
+//! The JSON of configs and releases, which the server and the command line share. The comments on
+//! its fields are also those of the OpenAPI document.
 
 mod configs;
 mod releases;
+mod services;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::configs::*;
 pub use self::releases::*;
+pub use self::services::*;
 use crate::model::{ConfigKey, Invalid, Md5, Timestamp, Variant};
 
 pub const DEFAULT_GROUP: &str = "DEFAULT_GROUP";
@@ -50,6 +52,9 @@ pub struct Problem {
     /// With 409, each condition that does not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<Conflict>,
+    /// With conflicts that can be forced, the `upToRevision` that covers exactly these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
     /// With 400, the first error of each content that has one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub syntax_errors: Vec<SyntaxError>,
@@ -60,10 +65,15 @@ pub struct Problem {
 pub struct Conflict {
     #[serde(flatten)]
     pub subject: Subject,
-    /// Empty if it was not to exist.
+    /// Empty if it was not to exist, or only its revision was stated.
     pub expected_md5: String,
     /// Empty if it does not exist, or the caller may not read it.
     pub actual_md5: String,
+    /// 0 if it was not to exist. Null if only its MD5 was stated.
+    pub expected_revision: Option<u64>,
+    /// 0 if it does not exist, or the caller may not read it.
+    #[serde(default)]
+    pub actual_revision: u64,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -85,7 +95,6 @@ pub(super) fn key(namespace: &str, group: &str, data_id: &str) -> Result<ConfigK
     })
 }
 
-/// Checks the size of a page.
 pub(super) fn limit(asked: Option<usize>, most: usize) -> Result<usize, Invalid> {
     let limit = Some(asked.unwrap_or(100)).filter(|limit| (1..=most).contains(limit));
     limit.ok_or_else(|| Invalid::new("limit", format!("it must be from 1 to {most}")))

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use schemars::JsonSchema;
@@ -5,7 +6,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Name, Subject, time};
 use crate::api::capped::Capped;
-use crate::model::{Summary, limits};
+use crate::config::Summary;
+use crate::model;
+use crate::model::limits;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -34,6 +37,15 @@ pub struct NewChange {
     pub delete: bool,
     /// The MD5 that it must have now. Empty if it must not exist.
     pub if_md5: Option<String>,
+    /// The revision that must have written it last, which also covers its details. 0 if it must not exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<u64>,
+    /// For a change of the beta, likewise of the main content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_main_revision: Option<u64>,
+    /// All the variants that the config must have, as in its `variants`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_variants: Option<BTreeMap<String, u64>>,
     /// Of a new config, it follows from the extension if it is left out.
     pub r#type: Option<String>,
     /// Change the beta instead of the main content. `betaIps` implies it.
@@ -52,13 +64,16 @@ pub struct NewChange {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Rollback {
     #[serde(default)]
     pub message: String,
-    /// Also overwrite later changes.
+    /// Also overwrite the later changes that have been shown as conflicts, and no others.
     #[serde(default)]
     pub force: bool,
+    /// With `force`, the `revision` that came with those conflicts. Without it, the same node must have shown them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub up_to_revision: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -72,6 +87,9 @@ pub struct Restoration {
     /// The one that wrote the version which is to come back.
     pub revision: u64,
     pub if_md5: Option<String>,
+    /// The revision that must have written the config last. 0 if it must not exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<u64>,
     #[serde(default)]
     pub message: String,
 }
@@ -86,6 +104,18 @@ pub struct Promotion {
     pub data_id: String,
     /// The MD5 that the beta must have.
     pub if_md5: Option<String>,
+    /// The revision that must have written the beta last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_revision: Option<u64>,
+    /// Likewise of the main content. 0 if there must be none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_main_revision: Option<u64>,
+    /// Also replace a main content that was published after the beta began, once that has been shown as a conflict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub force: bool,
+    /// As for a rollback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub up_to_revision: Option<u64>,
     #[serde(default)]
     pub message: String,
     #[serde(default = "yes")]
@@ -95,6 +125,15 @@ pub struct Promotion {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Released {
     pub revision: u64,
+    /// The configs whose syntax was not checked, since they have no type and no extension that tells it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<Name>,
+}
+
+impl Released {
+    pub fn at(revision: u64) -> Self {
+        Self { revision, unchecked: Vec::new() }
+    }
 }
 
 /// As much of it as the caller may read.
@@ -178,8 +217,52 @@ pub struct Rollout {
     pub pending: Vec<Pending>,
     /// The nodes whose listeners could not be counted.
     pub unanswered: Vec<String>,
+    /// Those of them whose process is gone, so that they have no listeners.
+    #[serde(default)]
+    pub down: Vec<String>,
+    /// The listeners that a variant keeps the release from. They are not among `listeners`.
+    #[serde(default)]
+    pub shielded: Vec<Shielded>,
+    /// The clients that ask to listen to one of its configs, and may not. They are not either.
+    #[serde(default)]
+    pub refused: Vec<RefusedListen>,
     /// All nodes have answered, and all listeners have confirmed.
     pub complete: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Shielded {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub count: u64,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RefusedListen {
+    /// As the client wrote it.
+    #[serde(flatten)]
+    pub name: Name,
+    pub address: IpAddr,
+    pub reason: String,
+}
+
+impl From<&model::RefusedListen> for RefusedListen {
+    fn from(refused: &model::RefusedListen) -> Self {
+        let [namespace, group, data_id] = refused.names.clone();
+        Self {
+            name: Name { namespace, group, data_id },
+            address: refused.address,
+            reason: refused.reason.clone(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RefusedListens {
+    /// Those of the last six minutes, up to 1,000.
+    pub refused: Vec<RefusedListen>,
+    /// The nodes that could not be asked.
+    pub unanswered: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -197,7 +280,7 @@ pub struct Pending {
     pub count: u32,
 }
 
-fn yes() -> bool {
+pub(super) fn yes() -> bool {
     true
 }
 

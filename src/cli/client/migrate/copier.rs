@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
+use serde::Serialize;
 
+use super::Migrate;
 use super::source::{Item, Source, Space};
-use super::{Migrate, Tally};
-use crate::api::shapes::{Config, Name, NewChange, NewRelease, Releases};
-use crate::cli::client::change_of;
-use crate::cli::client::configs::fetch;
+use crate::api::shapes::{Action, Config, HistoryEntry, Name, NewChange, NewRelease};
+use crate::cli::client::history::past_of;
+use crate::cli::client::options::change_of;
+use crate::cli::client::read::fetch;
 use crate::cli::client::snapshot::Snapshot;
 use crate::cli::exit::Exit;
 use crate::cli::output;
 use crate::cli::remote::Remote;
-use crate::model::{ConfigType, Md5, Variant};
+use crate::model::{ConfigType, Md5, Variant, limits};
 
 const CHANGES_PER_RELEASE: usize = 500;
 /// Leaves room for the largest config on top.
@@ -78,11 +80,9 @@ impl<'a> Copier<'a> {
                 }
                 Err(error) => return Err(error),
                 Ok(Some((main, beta))) => {
+                    let is_encrypted = main.has_data_key();
                     self.consider(&name, main, false, old.as_ref()).await?;
-                    if let Some(beta) = beta {
-                        let old = self.beta_here(&name).await?;
-                        self.consider(&name, beta, true, old.as_ref()).await?;
-                    }
+                    self.consider_beta(&name, beta, is_encrypted, old.as_ref()).await?;
                 }
             }
             let bytes: usize =
@@ -129,6 +129,37 @@ impl<'a> Copier<'a> {
         self.not_carried.push(format!("{what}{}/{}: {why}", name.namespace, output::path(name)));
     }
 
+    async fn consider_beta(
+        &mut self,
+        name: &Name,
+        beta: Option<Item>,
+        is_encrypted: bool,
+        main: Option<&Config>,
+    ) -> anyhow::Result<()> {
+        if beta.is_none() && main.is_none_or(|main| !main.variants.contains_key("beta")) {
+            return Ok(());
+        }
+        let old = self.beta_here(name).await?;
+        match beta {
+            Some(beta) if is_encrypted && !beta.has_data_key() => self.give_up(
+                name,
+                true,
+                "the source gives it out without its data key; \
+                 publish it here through its own client",
+            ),
+            Some(beta) => self.consider(name, beta, true, old.as_ref()).await?,
+            None if old.is_some() && self.own_deed(name, true, old.as_ref()).await?.is_none() => {
+                self.give_up(
+                    name,
+                    true,
+                    "it has ended in the source, and goes on here; `quorate beta stop` ends it",
+                );
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
     async fn consider(
         &mut self,
         name: &Name,
@@ -139,6 +170,18 @@ impl<'a> Copier<'a> {
         let md5 = md5(item.content.as_deref());
         if item.md5.as_ref().is_some_and(|stated| !stated.is_empty() && *stated != md5) {
             self.give_up(name, is_beta, "its content in the source does not match its MD5 there");
+            return Ok(());
+        }
+        // Without an MD5, the source has decrypted it on the way out.
+        if name.data_id.starts_with("cipher-")
+            && item.md5.as_deref().is_none_or(str::is_empty)
+            && item.has_data_key()
+        {
+            self.give_up(
+                name,
+                is_beta,
+                "the source gives it out decrypted; publish it here through its own client",
+            );
             return Ok(());
         }
         let beta_ips = match is_beta
@@ -154,7 +197,7 @@ impl<'a> Copier<'a> {
         let stated = |text: Option<String>| Some(text.unwrap_or_default());
         let change = NewChange {
             content: stated(item.content),
-            if_md5: stated(old.map(|old| old.md5.clone())),
+            if_revision: Some(old.map_or(0, |old| old.revision)),
             r#type: item
                 .r#type
                 .and_then(|name| ConfigType::spelled(&name))
@@ -171,13 +214,13 @@ impl<'a> Copier<'a> {
         };
         if old.is_some_and(|old| old.md5 == md5 && has_details(old, &change)) {
             self.tally.unchanged += 1;
-        } else if let Some(old) = old.filter(|old| old.md5 != md5 && !self.options.overwrite)
-            && !self.is_a_copy(old.revision).await?
+        } else if !self.options.overwrite
+            && let Some(event) = self.own_deed(name, is_beta, old).await?
         {
             self.give_up(
                 name,
                 is_beta,
-                "it has been published here; pass --overwrite to replace that",
+                &format!("it has been {event} here; pass --overwrite to replace that"),
             );
             return Ok(());
         } else {
@@ -187,11 +230,29 @@ impl<'a> Copier<'a> {
         Ok(())
     }
 
-    /// Whether an earlier run has made that release.
-    async fn is_a_copy(&self, revision: u64) -> anyhow::Result<bool> {
-        let query = [("before", revision + 1), ("limit", 1)];
-        let Releases { releases, .. } = self.remote.get("releases", &query).await?;
-        Ok(releases.iter().any(|it| it.revision == revision && it.message.starts_with(COPIED_FROM)))
+    /// What somebody has done to it here, unless its last change was an earlier run's, or it has had none.
+    async fn own_deed(
+        &self,
+        name: &Name,
+        is_beta: bool,
+        old: Option<&Config>,
+    ) -> anyhow::Result<Option<&'static str>> {
+        let changes = match past_of(self.remote, name, limits::HISTORY_PAGE_MAX).await {
+            Ok(changes) => changes,
+            // The release says what is wrong with its name.
+            Err(error) if Exit::of(&error) == Some(Exit::Invalid) => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        // A beta goes with its config.
+        let concerns = |it: &&HistoryEntry| match it.variant.as_str() {
+            "" => !is_beta || old.is_none() && it.action == Action::Delete,
+            variant => is_beta && variant == "beta",
+        };
+        Ok(match changes.iter().find(concerns) {
+            Some(last) if last.message.starts_with(COPIED_FROM) => None,
+            Some(last) if last.action == Action::Delete => Some("deleted"),
+            _ => old.map(|_| "published"),
+        })
     }
 
     /// A release that is refused is halved until the configs at fault are alone.
@@ -269,4 +330,15 @@ fn has_details(old: &Config, new: &NewChange) -> bool {
             Some(addresses) => *addresses == old.beta_ips,
             None => new.r#type.as_ref().is_none_or(|name| *name == old.r#type),
         }
+}
+
+/// Betas count as configs.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tally {
+    pub id: String,
+    pub copied: usize,
+    pub unchanged: usize,
+    /// Configs that the source does not have. They are left alone.
+    pub only_here: usize,
 }

@@ -82,6 +82,12 @@ pub struct Item {
     gray_rule: Option<String>,
 }
 
+impl Item {
+    pub fn has_data_key(&self) -> bool {
+        self.encrypted_data_key.as_ref().is_some_and(|key| !key.is_empty())
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Page {
@@ -134,6 +140,14 @@ impl Source {
         Ok(source)
     }
 
+    pub fn is_nacos_3(&self) -> bool {
+        self.kind == Kind::Nacos3
+    }
+
+    pub fn has_service_catalog(&self) -> bool {
+        self.kind != Kind::RNacos
+    }
+
     pub fn name(&self) -> &'static str {
         match self.kind {
             Kind::Nacos | Kind::Nacos3 => "Nacos",
@@ -147,10 +161,12 @@ impl Source {
                 "history, users, roles, grants, variants for a tag, and betas without a main config"
             }
             Kind::Nacos3 => {
-                "history, users, roles, grants, variants for a tag, betas without a main config, and use, effect and schema"
+                "history, users, roles, grants, variants for a tag, betas \
+                 without a main config, and use, effect and schema"
             }
             Kind::RNacos => {
-                "history, users, and the types yaml, toml and properties, which follow from the extension instead"
+                "history, users, persistent instances, the settings of services, and the types yaml, toml and properties, \
+                 which follow from the extension instead"
             }
         }
     }
@@ -163,7 +179,11 @@ impl Source {
         let (status, answer) =
             (response.status(), response.json::<Value>().await.unwrap_or_default());
         let refused = || {
-            Exit::Denied.because(format!("{} refused the login with {status}; check --from, --from-username and QUORATE_FROM_PASSWORD", self.base))
+            Exit::Denied.because(format!(
+                "{} refused the login with {status}; check --from, \
+                 --from-username and QUORATE_FROM_PASSWORD",
+                self.base
+            ))
         };
         self.token.replace(Some(answer["accessToken"].as_str().ok_or_else(refused)?.into()));
         Ok(())
@@ -209,7 +229,7 @@ impl Source {
     }
 
     /// What it answers, out of its envelope if it has one. `None` if that is nothing.
-    async fn read<T: DeserializeOwned>(
+    pub async fn read<T: DeserializeOwned>(
         &self,
         path: &str,
         query: &[(&str, &str)],
@@ -242,7 +262,8 @@ impl Source {
         };
         let missing = || {
             format!(
-                "{}/{path} is not there; --from needs the port that clients use, and their context path",
+                "{}/{path} is not there; --from needs the port that \
+                 clients use, and their context path",
                 self.base
             )
         };
@@ -291,7 +312,8 @@ impl Source {
             }
         }
         bail!(
-            "the pages of {} do not add up, so configs are coming and going; try again when it is quiet",
+            "the pages of {} do not add up, so configs are coming \
+             and going; try again when it is quiet",
             space.id()
         )
     }

@@ -1,12 +1,14 @@
 //! Drives the official Rust client; `tests/clients/README.md` describes the protocol.
 
+mod discovery;
+
 use std::sync::Arc;
 
 use nacos_sdk::api::config::{
     ConfigChangeListener, ConfigResponse, ConfigService, ConfigServiceBuilder,
 };
 use nacos_sdk::api::error::Error;
-use nacos_sdk::api::naming::{NamingService, NamingServiceBuilder, ServiceInstance};
+use nacos_sdk::api::naming::{NamingService, NamingServiceBuilder};
 use nacos_sdk::api::props::ClientProps;
 use serde_json::{Value, json};
 
@@ -66,13 +68,13 @@ impl Driver {
             "delete" => return Ok(config.remove_config(id, group).await?.into()),
             "listen" => config.add_listener(id, group, self.listener.clone()).await?,
             "unlisten" => config.remove_listener(id, group, self.listener.clone()).await?,
-            "register" => self.register(id).await?,
-            op => return Err(format!("unknown op: {op}").into()),
+            _ => return discovery::execute(self.naming().await?, &command).await,
         }
         Ok(true.into())
     }
 
-    async fn register(&mut self, service: String) -> Result<()> {
+    /// Connects on first use.
+    async fn naming(&mut self) -> Result<&NamingService> {
         let naming = match self.naming.take() {
             Some(naming) => naming,
             None => {
@@ -83,8 +85,7 @@ impl Driver {
                 builder.build().await?
             }
         };
-        let instance = ServiceInstance { ip: "127.0.0.1".into(), port: 80, ..Default::default() };
-        Ok(self.naming.insert(naming).register_instance(service, None, instance).await?)
+        Ok(self.naming.insert(naming))
     }
 }
 

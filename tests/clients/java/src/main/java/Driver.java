@@ -6,7 +6,6 @@ import com.alibaba.nacos.api.config.ConfigService;
 import com.alibaba.nacos.api.config.listener.AbstractListener;
 import com.alibaba.nacos.api.config.listener.Listener;
 import com.alibaba.nacos.api.exception.NacosException;
-import com.alibaba.nacos.api.naming.NamingService;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.BufferedReader;
@@ -31,7 +30,7 @@ final class Driver {
   private final Properties properties;
   private final ConfigService client;
   private final Map<List<String>, Listener> listeners = new HashMap<>();
-  private NamingService naming;
+  private Discovery discovery;
 
   private Driver(Properties properties) throws NacosException {
     this.properties = properties;
@@ -79,20 +78,22 @@ final class Driver {
       case "unlisten":
         client.removeListener(dataId, group, listener(dataId, group));
         return true;
-      case "register":
-        if (naming == null) {
-          naming = NacosFactory.createNamingService(properties);
-        }
-        naming.registerInstance(dataId, "127.0.0.1", 80);
-        return true;
       case "fuzzyWatch":
-        // That class is compiled only against a client that has the feature.
-        return Class.forName("FuzzyWatch")
-            .getDeclaredMethod("start", ConfigService.class, String.class, String.class)
-            .invoke(null, client, dataId, group);
+        return fuzzyWatch(ConfigService.class, client, dataId, group);
       default:
-        throw new IllegalArgumentException("unknown op: " + op);
+        if (discovery == null) {
+          discovery = new Discovery(NacosFactory.createNamingService(properties));
+        }
+        return discovery.execute(op, dataId, group, command);
     }
+  }
+
+  /** By reflection, because that class is compiled only against a client that has the feature. */
+  static <T> Object fuzzyWatch(Class<T> type, T client, String namePattern, String groupPattern)
+      throws ReflectiveOperationException {
+    return Class.forName("FuzzyWatch")
+        .getDeclaredMethod("start", type, String.class, String.class)
+        .invoke(null, client, namePattern, groupPattern);
   }
 
   private Object publish(String dataId, String group, JsonNode command)
@@ -131,9 +132,9 @@ final class Driver {
     };
   }
 
-  static void emitChange(String dataId, String group, String content) {
+  static void emitChange(String dataId, String group, Object content) {
     var change = JSON.createObjectNode().put("dataId", dataId).put("group", group);
-    emit("changed", change.put("content", content));
+    emit("changed", change.putPOJO("content", content));
   }
 
   private static synchronized void emit(String kind, Object value) {

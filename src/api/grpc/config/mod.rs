@@ -1,0 +1,5 @@
+//! The calls about configs.
+
+pub mod configs;
+pub mod fuzzy;
+pub mod listen;

@@ -1,0 +1,4 @@
+//! The routes about logins and accounts.
+
+pub mod accounts;
+pub mod login;

@@ -1,0 +1,11 @@
+//! The zip files of Nacos's export and import: an entry `group/dataId` for each config, and a file
+//! that describes them, in one of two layouts.
+
+mod metadata;
+mod names;
+mod pack;
+mod unpack;
+
+pub use self::metadata::Layout;
+pub use self::pack::pack;
+pub use self::unpack::{Skipped, Source, Unreadable, unpack};

@@ -1,0 +1,173 @@
+//! What Nacos has no routes for: further admins, tokens for pipelines, and the audit trail.
+
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use axum::Json;
+use axum::response::NoContent;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::quorate::call::Call;
+use crate::api::quorate::config::configs::pattern;
+use crate::api::quorate::failure::Failure;
+use crate::api::quorate::forms::{Body, Created, Query};
+use crate::api::quorate::shapes::{limit, time};
+use crate::audit::AuditQuery;
+use crate::auth::{ADMIN_ROLE, ApiToken, NewToken};
+use crate::model::{ChangeId, Invalid, limits};
+use crate::{audit, auth};
+
+pub async fn make_admin(mut call: Call, (): ()) -> Result<NoContent, Failure> {
+    let user = call.name().await?;
+    call.api.node.accounts.assign_role(&call.caller, ADMIN_ROLE.into(), user).await?;
+    Ok(NoContent)
+}
+
+pub async fn unmake_admin(mut call: Call, (): ()) -> Result<NoContent, Failure> {
+    let user = call.name().await?;
+    call.api.node.accounts.unassign_role(&call.caller, ADMIN_ROLE.into(), Some(user)).await?;
+    Ok(NoContent)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TokenRequest {
+    name: String,
+    #[serde(default)]
+    grants: Vec<Grant>,
+    #[serde(default)]
+    admin: bool,
+    /// Such as `90d`. Without it, the token never expires.
+    ttl: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Grant {
+    /// Such as `dev:*:*`.
+    resource: String,
+    /// `r`, `w` or `rw`.
+    action: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Token {
+    name: String,
+    admin: bool,
+    grants: Vec<Grant>,
+    created_by: Option<String>,
+    created_at: String,
+    expires_at: Option<String>,
+    /// The secret, which is shown only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<String>,
+}
+
+pub async fn create_token(
+    call: Call,
+    Body(asked): Body<TokenRequest>,
+) -> Result<Created<Token>, Failure> {
+    let TokenRequest { name, grants, admin, ttl } = asked;
+    let grants = grants
+        .into_iter()
+        .map(|it| auth::Grant::new(&it.resource, &it.action))
+        .collect::<Result<_, _>>()?;
+    let lifetime = ttl.map(|ttl| humantime::parse_duration(ttl.trim())).transpose();
+    let lifetime = lifetime.map_err(|error| Invalid::new("ttl", error.to_string()))?;
+    let new = NewToken { name, is_admin: admin, grants, lifetime };
+    let (secret, token) = call.api.node.accounts.create_token(&call.caller, new).await?;
+    Ok(Created(Token { token: Some(secret.0), ..show_token(&token) }))
+}
+
+pub async fn tokens(call: Call, (): ()) -> Result<Json<Vec<Token>>, Failure> {
+    let access = call.api.node.accounts.accounts(&call.caller).await?;
+    let mut tokens: Vec<_> = access.tokens.values().collect();
+    tokens.sort_by_key(|token| &token.name);
+    Ok(Json(tokens.into_iter().map(|token| show_token(token)).collect()))
+}
+
+pub async fn delete_token(mut call: Call, (): ()) -> Result<NoContent, Failure> {
+    let name = call.name().await?;
+    call.api.node.accounts.delete_token(&call.caller, name).await?;
+    Ok(NoContent)
+}
+
+fn show_token(token: &ApiToken) -> Token {
+    let grant = |it: &auth::Grant| Grant {
+        resource: it.resource.to_string(),
+        action: it.action.letters().into(),
+    };
+    Token {
+        name: token.name.clone(),
+        admin: token.is_admin,
+        grants: token.grants.iter().map(grant).collect(),
+        created_by: token.created_by.user.clone(),
+        created_at: time(token.created_by.at),
+        expires_at: token.expires_at.map(time),
+        token: None,
+    }
+}
+
+/// In a filter, `*` stands for any text.
+#[derive(Deserialize, JsonSchema)]
+pub struct Filters {
+    user: Option<String>,
+    address: Option<String>,
+    action: Option<String>,
+    subject: Option<String>,
+    /// Only entries that are older than the one with this id.
+    before: Option<String>,
+    /// 100 by default, and at most 1,000.
+    #[schemars(with = "Option<usize>")]
+    limit: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Audit {
+    entries: Vec<AuditEntry>,
+    /// The `before` of the next page.
+    next: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AuditEntry {
+    id: String,
+    revision: u64,
+    at: String,
+    user: Option<String>,
+    address: IpAddr,
+    action: String,
+    subject: String,
+    detail: String,
+}
+
+pub async fn audit(call: Call, Query(asked): Query<Filters>) -> Result<Json<Audit>, Failure> {
+    let limit = limit(number("limit", asked.limit)?, limits::AUDIT_PAGE_MAX)?;
+    let query = AuditQuery {
+        user: pattern("user", asked.user)?,
+        address: pattern("address", asked.address)?,
+        action: pattern("action", asked.action)?,
+        subject: pattern("subject", asked.subject)?,
+        before: number("before", asked.before)?.map(ChangeId),
+        limit,
+    };
+    let entries = call.api.node.operator.audit(&call.caller, query).await?;
+    let next = entries.get(limit - 1).map(|last| last.id.to_string());
+    let show = |audit::AuditEntry { id, author, event }| AuditEntry {
+        id: id.to_string(),
+        revision: id.revision(),
+        at: time(author.at),
+        user: author.user,
+        address: author.address,
+        action: event.action,
+        subject: event.subject,
+        detail: event.detail,
+    };
+    Ok(Json(Audit { entries: entries.into_iter().map(show).collect(), next }))
+}
+
+fn number<T: FromStr>(name: &'static str, text: Option<String>) -> Result<Option<T>, Invalid> {
+    let parsed = text.map(|text| text.trim().parse()).transpose();
+    parsed.map_err(|_| Invalid::new(name, "it must be a whole number"))
+}

@@ -1,0 +1,4 @@
+//! The routes about logins, tokens and the audit trail.
+
+pub mod access;
+pub mod logins;

@@ -1,0 +1,117 @@
+//! The table of routes.
+
+use std::sync::LazyLock;
+
+use axum::Json;
+use axum::http::Method;
+use axum::response::IntoResponse;
+use serde_json::Value;
+
+use super::auth::{access, logins};
+use super::call::Call;
+use super::config::{configs, journal, preflight, releases, watch};
+use super::failure::Failure;
+use super::forms::{Input, Output};
+use super::node::{cluster, operate, status};
+use super::openapi::{Operation, Row, document};
+use super::{namespaces, naming};
+use crate::api::gate::Route;
+use crate::api::metrics;
+use crate::auth::Who;
+use crate::auth::Who::{Admin, Anyone, Discoverer, Rescuer, User};
+
+#[rustfmt::skip]
+fn table() -> Vec<Row> {
+    vec![
+        row("POST /releases", User, releases::create, "Change several configs at once"),
+        row("GET /releases", User, journal::list, "List releases, newest first"),
+        row("GET /releases/{revision}", User, journal::show, "Show what a release changed"),
+        row("GET /releases/{revision}/diff", User, journal::diff, "Likewise, with diffs"),
+        row("GET /releases/{revision}/rollout", User, journal::rollout, "See which listeners have it"),
+        row("POST /releases/{revision}/rollback", User, releases::roll_back, "Undo a release"),
+        row("GET /refused-listens", User, journal::refused_listens, "List the listens that are refused"),
+        row("GET /watch", User, watch::watch, "Follow the releases of a namespace"),
+        row("GET /snapshot", User, configs::snapshot, "Read a whole namespace at one revision"),
+        row("GET /configs", User, configs::list, "List and search configs"),
+        row("GET /config", User, configs::show, "Read a config, or an old version of it"),
+        row("GET /config/history", User, configs::history, "List a config's changes"),
+        row("POST /config/restore", User, releases::restore, "Put an old version back"),
+        row("POST /config/promote", User, releases::promote, "Give everybody the beta"),
+        row("POST /check", User, preflight::check, "Check a content's syntax"),
+        row("GET /rights", User, preflight::rights, "Ask what the caller may do"),
+        row("GET /services", Discoverer, naming::list, "List and search services"),
+        row("GET /service", Discoverer, naming::show, "Show a service and its instances"),
+        row("GET /service/subscribers", Discoverer, naming::subscribers, "List a service's subscribers"),
+        row("GET /service/timeline", Discoverer, naming::timeline, "See what came, went or sickened, and why"),
+        row("PUT /service/instance", User, naming::change_instance, "Take an instance offline, weigh it or label it"),
+        row("GET /namespaces", User, namespaces::list, "List namespaces"),
+        row("PUT /namespaces/{name}/settings", Admin, namespaces::configure, "Have all publishes checked"),
+        row("GET /status", Anyone, status::status, "Show this node's state"),
+        row("GET /cluster", User, cluster::show, "Ask every member how it is doing"),
+        row("GET /members", Admin, status::members, "List the members"),
+        row("POST /members", Admin, operate::add_member, "Add a running node"),
+        row("DELETE /members/{name}", Admin, operate::remove_member, "Remove a member"),
+        row("POST /leader", Admin, operate::transfer_leadership, "Make a voter the leader"),
+        row("POST /verify", Rescuer, operate::verify, "Have the replicas compare their states"),
+        row("POST /resolve", Rescuer, operate::resolve, "Say whose data is right"),
+        row("GET /backup", Rescuer, operate::backup, "Download a backup"),
+        row("GET /auth", Admin, logins::show, "Show whether logins are on, and who would get in"),
+        row("PUT /auth", Admin, logins::switch, "Turn logins on or off"),
+        row("POST /auth/rotate-key", Admin, logins::rotate_key, "End all logins"),
+        row("POST /logout", User, logins::log_out, "Void the token of this request"),
+        row("PUT /admins/{name}", Admin, access::make_admin, "Make a user an admin"),
+        row("DELETE /admins/{name}", Admin, access::unmake_admin, "Make an admin an ordinary user"),
+        row("GET /tokens", Admin, access::tokens, "List tokens"),
+        row("POST /tokens", Admin, access::create_token, "Make a token"),
+        row("DELETE /tokens/{name}", Admin, access::delete_token, "Revoke a token"),
+        row("GET /audit", Admin, access::audit, "Read the audit trail, newest first"),
+        row("GET /openapi.json", Anyone, serve_openapi, "Get this document"),
+    ]
+}
+
+pub fn routes() -> Vec<Route> {
+    let scrape = Route::new("GET /metrics", Anyone, |api, who, request| async move {
+        Call::admit(api, who, request).await.map(|call| metrics::scrape(&call.api)).into_response()
+    });
+    table().into_iter().map(|row| row.route).chain([scrape]).collect()
+}
+
+fn row<I: Input, O: Output, F>(
+    line: &str,
+    who: Who,
+    handler: impl Fn(Call, I) -> F + Copy + Send + Sync + 'static,
+    summary: &'static str,
+) -> Row
+where
+    F: Future<Output = Result<O, Failure>> + Send,
+{
+    let route =
+        Route::new(&line.replacen(" /", " /quorate/v1/", 1), who, move |api, who, request| {
+            let is_read = request.method() == Method::GET;
+            let answer = async move {
+                let mut call = Call::admit(api.clone(), who, request).await?;
+                let input = I::take(&mut call)?;
+                let response = handler(call, input).await?.into_response();
+                Ok::<_, Failure>(if is_read {
+                    api.responses.count(response).await?
+                } else {
+                    response
+                })
+            };
+            async { answer.await.into_response() }
+        });
+    let describe = |operation: &mut Operation| {
+        I::describe(operation);
+        O::describe(operation);
+    };
+    Row { route, summary, describe }
+}
+
+pub fn openapi() -> Value {
+    document(table())
+}
+
+async fn serve_openapi(_: Call, (): ()) -> Result<Json<&'static Value>, Failure> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(openapi);
+    Ok(Json(&DOCUMENT))
+}

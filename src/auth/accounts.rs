@@ -1,0 +1,219 @@
+//! Managing users, roles, grants and tokens.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::access::{ADMIN_ROLE, Access, ApiToken, FIRST_ADMIN, check_account_name};
+use super::authenticator::Authenticator;
+use super::caller::Caller;
+use super::change::AccessChange;
+use super::grant::Grant;
+use super::passwords::Occasion;
+use super::state::ChangeAccess;
+use super::tokens;
+use crate::model::{Denied, Error, Hidden, Invalid, limits};
+
+pub struct NewToken {
+    pub name: String,
+    pub is_admin: bool,
+    pub grants: Vec<Grant>,
+    /// `None` for ever.
+    pub lifetime: Option<Duration>,
+}
+
+pub struct Accounts {
+    pub auth: Arc<Authenticator>,
+}
+
+impl Accounts {
+    /// The current accounts. They hold secrets, which must not be shown.
+    pub async fn accounts(&self, caller: &Caller) -> Result<Arc<Access>, Error> {
+        self.auth.require_admin(caller).await?;
+        Ok(self.auth.access.get())
+    }
+
+    pub async fn create_user(
+        &self,
+        caller: &Caller,
+        name: String,
+        password: String,
+    ) -> Result<(), Error> {
+        self.auth.require_admin(caller).await?;
+        check_account_name("username", &name)?;
+        let password = self.auth.passwords.hash("password", password).await?;
+        self.administer(caller, AccessChange::CreateUser { name, password }).await
+    }
+
+    /// An admin may set anybody's password, and other users their own. With a token, setting one's
+    /// own takes the old password too, or whoever stole the token could keep the account.
+    pub async fn set_password(
+        &self,
+        caller: &Caller,
+        name: String,
+        password: String,
+        old_password: Option<String>,
+    ) -> Result<(), Error> {
+        check_account_name("username", &name)?;
+        let permit = self.auth.permit_of(caller).await?;
+        let replacing =
+            permit.user().filter(|user| user.name == name).map(|user| user.password.clone());
+        if replacing.is_none() {
+            self.auth.require_admin(caller).await?;
+            self.keep_logins_off(caller).await?;
+        } else if permit.login().is_some() {
+            let (old, access) =
+                (old_password.ok_or(Denied::NoOldPassword)?, self.auth.access.get());
+            self.auth
+                .passwords
+                .check(&access, &name, &old, &caller.link, Occasion::Request)
+                .await?;
+        }
+        let password = self.auth.passwords.hash("newPassword", password).await?;
+        self.change_access(caller, AccessChange::SetPassword { name, password, replacing }).await
+    }
+
+    pub async fn delete_user(&self, caller: &Caller, name: String) -> Result<(), Error> {
+        check_account_name("username", &name)?;
+        self.administer(caller, AccessChange::DeleteUser(name)).await
+    }
+
+    pub async fn assign_role(
+        &self,
+        caller: &Caller,
+        role: String,
+        user: String,
+    ) -> Result<(), Error> {
+        check_account_name("role", &role)?;
+        check_account_name("username", &user)?;
+        self.administer(caller, AccessChange::Assign { role, user }).await
+    }
+
+    /// With no `user`, removes the role from all users and deletes its grants.
+    pub async fn unassign_role(
+        &self,
+        caller: &Caller,
+        role: String,
+        user: Option<String>,
+    ) -> Result<(), Error> {
+        check_account_name("role", &role)?;
+        user.iter().try_for_each(|user| check_account_name("username", user))?;
+        self.administer(caller, AccessChange::Unassign { role, user }).await
+    }
+
+    pub async fn grant(&self, caller: &Caller, role: String, grant: Grant) -> Result<(), Error> {
+        check_account_name("role", &role)?;
+        if role == ADMIN_ROLE {
+            return Err(
+                Invalid::new("role", format!("{ADMIN_ROLE} may do everything already")).into()
+            );
+        }
+        self.administer(caller, AccessChange::Grant { role, grant: self.storable(grant) }).await
+    }
+
+    /// During an upgrade, a wildcard covers only configs.
+    fn storable(&self, grant: Grant) -> Grant {
+        if self.auth.context.raft.peers().check_level(4).is_ok() {
+            grant
+        } else {
+            grant.for_configs()
+        }
+    }
+
+    /// A wildcard also takes with it the grant that has only its configs.
+    pub async fn revoke(&self, caller: &Caller, role: String, grant: Grant) -> Result<(), Error> {
+        check_account_name("role", &role)?;
+        self.auth.require_admin(caller).await?;
+        let (narrow, held) = (
+            grant.for_configs(),
+            self.auth.access.get().roles.get(&role).cloned().unwrap_or_default(),
+        );
+        let revoke = async |grant| {
+            self.administer(caller, AccessChange::Revoke { role: role.clone(), grant }).await
+        };
+        if narrow != grant && held.contains(&narrow) {
+            revoke(narrow).await?;
+            if !held.contains(&grant) {
+                return Ok(());
+            }
+        }
+        revoke(self.storable(grant)).await
+    }
+
+    /// Returns the secret, of which only a digest is stored.
+    pub async fn create_token(
+        &self,
+        caller: &Caller,
+        new: NewToken,
+    ) -> Result<(Hidden<String>, Arc<ApiToken>), Error> {
+        let NewToken { name, is_admin, grants, lifetime } = new;
+        check_account_name("name", &name)?;
+        if is_admin != grants.is_empty() || grants.len() > limits::GRANTS_MAX {
+            let problem =
+                format!("a token has 1 to {} of them, or else is an admin's", limits::GRANTS_MAX);
+            return Err(Invalid::new("grants", problem).into());
+        }
+        if lifetime.is_some_and(|it| it.is_zero() || it > limits::TOKEN_LIFETIME_MAX) {
+            return Err(Invalid::new("ttl", "it must be over 0 and at most 100 years").into());
+        }
+        let (secret, digest) = tokens::for_pipeline();
+        let expires_at = lifetime.map(|lifetime| (SystemTime::now() + lifetime).into());
+        let (grants, created_by) =
+            (grants.into_iter().map(|it| self.storable(it)).collect(), caller.author()?);
+        let token = Arc::new(ApiToken { name, digest, is_admin, grants, expires_at, created_by });
+        self.administer(caller, AccessChange::CreateToken(token.clone())).await?;
+        Ok((secret, token))
+    }
+
+    pub async fn delete_token(&self, caller: &Caller, name: String) -> Result<(), Error> {
+        check_account_name("name", &name)?;
+        self.administer(caller, AccessChange::DeleteToken(name)).await
+    }
+
+    /// Records that logins are off. Otherwise making the first user would turn them on.
+    pub async fn keep_logins_off(&self, caller: &Caller) -> Result<(), Error> {
+        let access = self.auth.access.get();
+        match access.logins {
+            None if caller.is_anonymous() && access.signing_key.is_some() => Err(Error::Refused(
+                "other nodes of this cluster demand logins; use one of \
+                 those, or run `quorate auth enable`"
+                    .into(),
+            )),
+            None if caller.is_anonymous() => self.change_access(caller, set_logins(false)).await,
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn administer(&self, caller: &Caller, change: AccessChange) -> Result<(), Error> {
+        self.auth.require_admin(caller).await?;
+        self.keep_logins_off(caller).await?;
+        self.change_access(caller, change).await
+    }
+
+    pub async fn change_access(&self, caller: &Caller, change: AccessChange) -> Result<(), Error> {
+        if caller.is_anonymous() && concerns_admins(&change, &self.auth.access.get()) {
+            let reason =
+                "admins cannot be made or changed while logins are off; run `quorate auth enable`";
+            return Err(Error::Refused(reason.into()));
+        }
+        self.auth.commit_for(caller, ChangeAccess(change, caller.author()?)).await.map(drop)
+    }
+}
+
+/// Without logins, anybody could use such a change to be an admin once they are on.
+fn concerns_admins(change: &AccessChange, access: &Access) -> bool {
+    match change {
+        AccessChange::CreateUser { name, .. } => name == FIRST_ADMIN,
+        AccessChange::SetPassword { name, .. } => {
+            access.users.get(name).is_some_and(|it| it.is_admin())
+        }
+        AccessChange::Assign { role, .. } | AccessChange::Unassign { role, .. } => {
+            role == ADMIN_ROLE
+        }
+        AccessChange::CreateToken(token) => token.is_admin,
+        _ => false,
+    }
+}
+
+pub fn set_logins(is_on: bool) -> AccessChange {
+    AccessChange::SetLogins { is_on, key: Hidden(rand::random()) }
+}

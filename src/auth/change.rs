@@ -1,0 +1,293 @@
+//! What the commands about users, roles, grants and tokens do.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::access::{ADMIN_ROLE, Access, AccessRow, ApiToken, FIRST_ADMIN, SigningKey, User};
+use super::grant::Grant;
+use crate::audit::AuditEvent;
+use crate::model::{AccessDeclined, BASE_LEVEL, PasswordHash, Timestamp, limits};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AccessChange {
+    /// Makes the first admin. Once there has been one, it is declined unless it `is_reset`, and the
+    /// key is not used.
+    SetUp {
+        key: SigningKey,
+        password: PasswordHash,
+        is_reset: bool,
+    },
+    CreateUser {
+        name: String,
+        password: PasswordHash,
+    },
+    /// For users who change their own password, `replacing` is the one that they proved. It must
+    /// still be current, or they could undo an admin's change that came just before.
+    SetPassword {
+        name: String,
+        password: PasswordHash,
+        replacing: Option<PasswordHash>,
+    },
+    DeleteUser(String),
+    Assign {
+        role: String,
+        user: String,
+    },
+    /// Without a user, the role goes altogether, with its grants.
+    Unassign {
+        role: String,
+        user: Option<String>,
+    },
+    Grant {
+        role: String,
+        grant: Grant,
+    },
+    Revoke {
+        role: String,
+        grant: Grant,
+    },
+    CreateToken(Arc<ApiToken>),
+    DeleteToken(String),
+    /// The key is used only if there is none yet.
+    SetLogins {
+        is_on: bool,
+        key: SigningKey,
+    },
+    /// Ends all logins.
+    RotateKey(SigningKey),
+    LogOut {
+        user: String,
+        expires_at: Timestamp,
+    },
+}
+
+fn check_limit(count: usize, most: usize, of: &'static str) -> Result<(), AccessDeclined> {
+    if count < most { Ok(()) } else { Err(AccessDeclined::TooMany(most, of)) }
+}
+
+/// Returns the rows that it has touched. After an error, `access` is to be thrown away.
+pub fn apply_change(
+    access: &mut Access,
+    change: &AccessChange,
+) -> Result<Vec<AccessRow>, AccessDeclined> {
+    let user_row = |name: &str| AccessRow::User(name.into());
+    Ok(match change {
+        AccessChange::SetUp { key, password, is_reset } => {
+            if access.has_admin() && !is_reset {
+                return Err(AccessDeclined::SetUpAlready);
+            }
+            access.signing_key.get_or_insert_with(|| key.clone());
+            let mut roles =
+                access.users.get(FIRST_ADMIN).map(|it| it.roles.clone()).unwrap_or_default();
+            roles.insert(ADMIN_ROLE.into());
+            let admin = User { name: FIRST_ADMIN.into(), password: password.clone(), roles };
+            access.users.insert(FIRST_ADMIN.into(), admin.into());
+            vec![AccessRow::SigningKey, user_row(FIRST_ADMIN)]
+        }
+        AccessChange::CreateUser { name, password } => {
+            check_limit(access.users.len(), limits::ACCOUNTS_MAX, "users")?;
+            let user = User { name: name.clone(), password: password.clone(), roles: [].into() };
+            if access.users.insert(name.clone(), user.into()).is_some() {
+                return Err(AccessDeclined::UserExists(name.clone()));
+            }
+            vec![user_row(name)]
+        }
+        AccessChange::SetPassword { name, password, replacing } => {
+            let old = std::mem::replace(&mut user_mut(access, name)?.password, password.clone());
+            if replacing.as_ref().is_some_and(|proved| *proved != old) {
+                return Err(AccessDeclined::PasswordChanged(name.clone()));
+            }
+            vec![user_row(name)]
+        }
+        AccessChange::DeleteUser(name) => {
+            if user_mut(access, name)?.is_admin() {
+                return Err(AccessDeclined::IsAdmin(name.clone()));
+            }
+            access.users.remove(name);
+            access.logouts.remove(name);
+            vec![user_row(name), AccessRow::Logouts(name.clone())]
+        }
+        AccessChange::SetLogins { is_on, key } => {
+            access.signing_key.get_or_insert_with(|| key.clone());
+            access.logins = Some(*is_on);
+            vec![AccessRow::SigningKey, AccessRow::Logins]
+        }
+        AccessChange::RotateKey(key) => {
+            access.signing_key = Some(key.clone());
+            vec![AccessRow::SigningKey]
+        }
+        AccessChange::LogOut { user, expires_at } => {
+            user_mut(access, user)?;
+            Arc::make_mut(access.logouts.entry(user.clone()).or_default()).add(*expires_at);
+            vec![AccessRow::Logouts(user.clone())]
+        }
+        AccessChange::Assign { role, user } => {
+            let roles = &mut user_mut(access, user)?.roles;
+            roles.remove(role);
+            check_limit(roles.len(), limits::ROLES_PER_USER_MAX, "roles of this user")?;
+            roles.insert(role.clone());
+            vec![user_row(user)]
+        }
+        AccessChange::Unassign { role, user } => unassign(access, role, user.as_deref())?,
+        AccessChange::Grant { role, grant } => add_grant(access, role, grant)?,
+        AccessChange::Revoke { role, grant } => revoke(access, role, grant)?,
+        AccessChange::CreateToken(token) => {
+            check_limit(access.tokens.len(), limits::ACCOUNTS_MAX, "tokens")?;
+            if access.tokens.values().any(|other| other.name == token.name) {
+                return Err(AccessDeclined::TokenExists(token.name.clone()));
+            }
+            access.tokens.insert(token.digest.clone(), token.clone());
+            vec![AccessRow::Token(token.digest.clone())]
+        }
+        AccessChange::DeleteToken(name) => {
+            let gone = access.tokens.extract_if(.., |_, token| token.name == *name).next();
+            vec![AccessRow::Token(gone.ok_or_else(|| AccessDeclined::NoSuchToken(name.clone()))?.0)]
+        }
+    })
+}
+
+fn user_mut<'a>(access: &'a mut Access, name: &str) -> Result<&'a mut User, AccessDeclined> {
+    access
+        .users
+        .get_mut(name)
+        .map(Arc::make_mut)
+        .ok_or_else(|| AccessDeclined::NoSuchUser(name.into()))
+}
+
+/// As in Nacos, a role comes into being by being given to a user.
+fn require_role(access: &Access, role: &str) -> Result<(), AccessDeclined> {
+    let exists =
+        access.roles.contains_key(role) || access.users.values().any(|it| it.roles.contains(role));
+    exists.then_some(()).ok_or_else(|| AccessDeclined::NoSuchRole(role.into()))
+}
+
+fn unassign(
+    access: &mut Access,
+    role: &str,
+    user: Option<&str>,
+) -> Result<Vec<AccessRow>, AccessDeclined> {
+    require_role(access, role)?;
+    let mut rows = vec![AccessRow::Role(role.into())];
+    match user {
+        Some(user) => _ = user_mut(access, user)?,
+        None => drop(access.roles.remove(role)),
+    }
+    for (name, holder) in &mut access.users {
+        if user.is_none_or(|user| user == name) && holder.roles.contains(role) {
+            Arc::make_mut(holder).roles.remove(role);
+            rows.push(AccessRow::User(name.clone()));
+        }
+    }
+    (role != ADMIN_ROLE || access.has_admin()).then_some(rows).ok_or(AccessDeclined::LastAdmin)
+}
+
+fn add_grant(
+    access: &mut Access,
+    role: &str,
+    grant: &Grant,
+) -> Result<Vec<AccessRow>, AccessDeclined> {
+    require_role(access, role)?;
+    let mut grants = access.roles.remove(role).unwrap_or_default().to_vec();
+    check_limit(access.roles.len(), limits::ACCOUNTS_MAX, "roles")?;
+    if !grants.contains(grant) {
+        check_limit(grants.len(), limits::GRANTS_MAX, "grants of this role")?;
+        grants.push(grant.clone());
+    }
+    access.roles.insert(role.into(), grants.into());
+    Ok(vec![AccessRow::Role(role.into())])
+}
+
+/// A revocation that matches nothing is declined, since its author would believe it done.
+fn revoke(
+    access: &mut Access,
+    role: &str,
+    grant: &Grant,
+) -> Result<Vec<AccessRow>, AccessDeclined> {
+    let grants = access.roles.remove(role).filter(|grants| grants.contains(grant));
+    let grants = grants.ok_or_else(|| AccessDeclined::NoSuchGrant(role.into()))?;
+    let left: Arc<[_]> = grants.iter().filter(|it| *it != grant).cloned().collect();
+    access.roles.extend((!left.is_empty()).then(|| (role.into(), left)));
+    Ok(vec![AccessRow::Role(role.into())])
+}
+
+impl AccessChange {
+    pub fn feature_level(&self) -> u32 {
+        match self {
+            Self::SetLogins { .. } | Self::RotateKey(_) | Self::LogOut { .. } => 4,
+            Self::Grant { grant, .. } | Self::Revoke { grant, .. } => grant.feature_level(),
+            Self::CreateToken(token) => {
+                token.grants.iter().map(Grant::feature_level).fold(BASE_LEVEL, u32::max)
+            }
+            _ => BASE_LEVEL,
+        }
+    }
+
+    /// What the audit trail says of it.
+    pub fn event(&self) -> AuditEvent {
+        match self {
+            Self::SetUp { is_reset: false, .. } => {
+                AuditEvent::new("user.create", FIRST_ADMIN, ADMIN_ROLE)
+            }
+            Self::SetUp { is_reset: true, .. } => {
+                AuditEvent::new("user.reset", FIRST_ADMIN, ADMIN_ROLE)
+            }
+            Self::CreateUser { name, .. } => AuditEvent::new("user.create", name, ""),
+            Self::SetPassword { name, .. } => AuditEvent::new("user.password", name, ""),
+            Self::DeleteUser(name) => AuditEvent::new("user.delete", name, ""),
+            Self::Assign { role, user } => AuditEvent::new("role.assign", role, user),
+            Self::Unassign { role, user: Some(user) } => {
+                AuditEvent::new("role.unassign", role, user)
+            }
+            Self::Unassign { role, user: None } => AuditEvent::new("role.delete", role, ""),
+            Self::Grant { role, grant } => AuditEvent::new("grant.add", role, grant),
+            Self::Revoke { role, grant } => AuditEvent::new("grant.revoke", role, grant),
+            Self::CreateToken(token) => {
+                let grants: Vec<_> = token.grants.iter().map(Grant::to_string).collect();
+                let scope = if token.is_admin { ADMIN_ROLE.into() } else { grants.join(", ") };
+                AuditEvent::new("token.create", &token.name, scope)
+            }
+            Self::DeleteToken(name) => AuditEvent::new("token.delete", name, ""),
+            Self::SetLogins { is_on: true, .. } => AuditEvent::new("auth.enable", "", ""),
+            Self::SetLogins { is_on: false, .. } => AuditEvent::new("auth.disable", "", ""),
+            Self::RotateKey(_) => AuditEvent::new("auth.rotate-key", "", ""),
+            Self::LogOut { user, .. } => AuditEvent::new("user.logout", user, ""),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::auth::access::Logouts;
+    use crate::model::Hidden;
+
+    #[test]
+    fn no_number_of_later_logouts_brings_a_login_back() {
+        let mut logouts = Logouts::default();
+        let last = 10 * limits::LOGOUTS_KEPT as u64;
+        (10..=last).step_by(2).for_each(|at| logouts.add(Timestamp(at)));
+        assert!((10..=last).step_by(2).all(|at| logouts.include(Timestamp(at))));
+        assert!(!logouts.include(Timestamp(last - 1)));
+    }
+
+    #[test]
+    fn a_change_of_ones_own_password_does_not_undo_a_reset() {
+        let hash = |text: &str| Hidden(text.into());
+        let set = |to, replacing| AccessChange::SetPassword {
+            name: "app".into(),
+            password: hash(to),
+            replacing,
+        };
+        let mut access = Access::default();
+        apply_change(
+            &mut access,
+            &AccessChange::CreateUser { name: "app".into(), password: hash("stolen") },
+        )
+        .unwrap();
+        apply_change(&mut access, &set("the admin's", None)).unwrap();
+        let late = apply_change(&mut access.clone(), &set("the thief's", Some(hash("stolen"))));
+        assert_eq!(late, Err(AccessDeclined::PasswordChanged("app".into())));
+        apply_change(&mut access, &set("its own", Some(hash("the admin's")))).unwrap();
+    }
+}

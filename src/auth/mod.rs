@@ -1,0 +1,37 @@
+//! Who is calling, and what they may do.
+//!
+//! A request gets a [`Caller`] only from [`Authenticator::admit_caller`], which judges its
+//! credentials after the read barrier. So a change of users or grants holds on every node for the
+//! next request, and a node without a quorum denies nobody: it cannot know. Each operation then
+//! checks the keys that it touches.
+
+mod access;
+mod accounts;
+mod authenticator;
+mod caller;
+mod change;
+mod first_admin;
+mod grant;
+mod link;
+mod logins;
+mod passwords;
+mod permit;
+mod state;
+mod throttle;
+mod tokens;
+
+pub use self::access::{ADMIN_ROLE, Access, ApiToken, FIRST_ADMIN};
+#[cfg(test)]
+pub use self::access::{AccessRecord, User};
+pub use self::accounts::{Accounts, NewToken};
+pub use self::authenticator::{Authenticator, LoginPolicy};
+pub use self::caller::{Caller, Credentials, Who};
+#[cfg(test)]
+pub use self::change::AccessChange;
+pub use self::first_admin::FirstAdmin;
+pub use self::grant::{Action, Grant, Rights};
+pub use self::link::{Link, Trust};
+pub use self::logins::{Login, Logins};
+pub use self::passwords::{hash_password, random_password};
+pub use self::permit::Permit;
+pub use self::state::{ChangeAccess, load_access};

@@ -1,0 +1,219 @@
+//! Checking passwords: slowly for a guesser, and at once for a client that sends its own with
+//! every request.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::thread::available_parallelism;
+use std::time::{Duration, Instant};
+
+use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc};
+use argon2::{Argon2, Params};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use quick_cache::sync::Cache;
+use rand::distr::{Alphanumeric, SampleString};
+use ring::hmac;
+use tokio::time::sleep;
+
+use super::access::{Access, User};
+use super::link::{Fingerprint, Link};
+use super::throttle::{CREDIT, CREDIT_FOR_RETRIES, Debts, Throttle};
+use crate::context::ConcurrencyLimit;
+use crate::metrics::{Limit, METRICS};
+use crate::model::{Denied, Error, Hidden, Invalid, PasswordHash, Unavailable, limits};
+
+const REMEMBERED_MAX: usize = 10_000;
+
+/// A password that has failed before takes this long to fail again.
+const DELAY: Duration = Duration::from_millis(250);
+
+/// How long an attempt waits for the rate limit. Successful attempts refund their credit.
+const CREDIT_WAIT_MAX: Duration = Duration::from_secs(2);
+const CREDIT_RETRY_PAUSE: Duration = Duration::from_millis(50);
+
+/// Whether the password is right. `None` if the limit on concurrent hashing refused the check.
+type Verdict = Shared<BoxFuture<'static, Option<bool>>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Login,
+    /// A password sent with an ordinary request. It never counts as a retry: it always would, and a
+    /// guesser who hit on that password would get past the rate limit.
+    Request,
+}
+
+pub struct Passwords {
+    /// Each hash takes a core, and much memory.
+    hashing: Arc<ConcurrencyLimit>,
+    /// Never leaves this process, so the fingerprints are useless outside it.
+    fingerprint_key: hmac::Key,
+    verdicts: Cache<Fingerprint, Verdict>,
+    /// The logins that the rate limit has refused, until they are retried.
+    turned_away: Cache<(std::net::IpAddr, Fingerprint), ()>,
+    throttle: Throttle,
+}
+
+impl Passwords {
+    pub fn new() -> Self {
+        let cores = available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+        Self {
+            hashing: ConcurrencyLimit::new(cores, Limit::Logins).into(),
+            fingerprint_key: hmac::Key::new(hmac::HMAC_SHA256, &rand::random::<[u8; 32]>()),
+            verdicts: Cache::new(REMEMBERED_MAX),
+            turned_away: Cache::new(REMEMBERED_MAX),
+            throttle: Throttle::new(),
+        }
+    }
+
+    pub async fn hash(&self, field: &'static str, password: String) -> Result<PasswordHash, Error> {
+        Ok(self.hashing.run(move || hash_password(field, &password)).await??)
+    }
+
+    /// An unknown name costs the same work as a wrong password, and gets the same answer.
+    pub async fn check(
+        &self,
+        access: &Access,
+        name: &str,
+        password: &str,
+        link: &Link,
+        occasion: Occasion,
+    ) -> Result<Arc<User>, Error> {
+        Invalid::unless_within("username", name, limits::PASSWORD_CHARS_MAX)?;
+        Invalid::unless_within("password", password, limits::PASSWORD_CHARS_MAX)?;
+        let user = access.users.get(name);
+        let stored = user.map(|user| &user.password);
+        let fingerprint = self.fingerprint(name, password, stored);
+        if let Some(user) = user.filter(|_| link.has_proved(fingerprint)) {
+            return Ok(user.clone());
+        }
+        let settled = self.verdicts.get(&fingerprint).and_then(|verdict| *verdict.peek()?);
+
+        // A repeat of a wrong password, as from an outdated client. It must not use up the credit.
+        if settled == Some(false) {
+            METRICS.failed_logins.inc();
+            sleep(DELAY).await;
+            return Err(Denied::WrongPassword.into());
+        }
+        let (debts, attempt) =
+            (self.throttle.debts_of(link.address, name), (link.address, fingerprint));
+        let is_retry = occasion == Occasion::Login && self.turned_away.remove(&attempt).is_some();
+        let credit = if is_retry { CREDIT_FOR_RETRIES } else { CREDIT };
+        let Some(is_charged) = self.wait_for_credit(&debts, credit, &fingerprint).await else {
+            if occasion == Occasion::Login {
+                self.turned_away.insert(attempt, ());
+            }
+            METRICS.failed_logins.inc();
+            return Err(Error::Throttled);
+        };
+        match (self.judge(fingerprint, password, stored).await, user) {
+            (Some(true), Some(user)) => {
+                if is_charged {
+                    debts.refund();
+                }
+                self.throttle.note_success(link.address, name);
+                link.note_proof(fingerprint);
+                Ok(user.clone())
+            }
+            (Some(_), _) => {
+                METRICS.failed_logins.inc();
+                Err(Denied::WrongPassword.into())
+            }
+            (None, _) => {
+                self.verdicts.remove(&fingerprint);
+                Err(Unavailable::overloaded(Limit::Logins).into())
+            }
+        }
+    }
+
+    /// Whether the attempt was charged. One that is being checked, or has failed before, is no new
+    /// guess and is free. `None` if there is no credit in time.
+    async fn wait_for_credit(
+        &self,
+        debts: &Debts,
+        credit: Duration,
+        fingerprint: &Fingerprint,
+    ) -> Option<bool> {
+        let start = Instant::now();
+        while start.elapsed() < CREDIT_WAIT_MAX {
+            if self
+                .verdicts
+                .get(fingerprint)
+                .is_some_and(|verdict| verdict.peek() != Some(&Some(true)))
+            {
+                return Some(false);
+            } else if debts.charge(Instant::now(), credit) {
+                return Some(true);
+            }
+            sleep(CREDIT_RETRY_PAUSE).await;
+        }
+        None
+    }
+
+    fn fingerprint(
+        &self,
+        name: &str,
+        password: &str,
+        stored: Option<&PasswordHash>,
+    ) -> Fingerprint {
+        let mut context = hmac::Context::with_key(&self.fingerprint_key);
+        for part in [name, password, stored.map_or("", |hash| &hash.0)] {
+            context.update(&part.len().to_be_bytes());
+            context.update(part.as_bytes());
+        }
+        context.sign().as_ref().try_into().expect("SHA-256 has 32 bytes")
+    }
+
+    /// Equal attempts share one hash, which goes on even if the first one's client hangs up.
+    fn judge(
+        &self,
+        fingerprint: Fingerprint,
+        password: &str,
+        stored: Option<&PasswordHash>,
+    ) -> Verdict {
+        let begin = || {
+            let (hashing, password, stored) =
+                (self.hashing.clone(), password.to_owned(), stored.cloned());
+            let work =
+                async move { hashing.run(move || verify(&password, stored.as_ref())).await.ok() };
+            let verdict = work.boxed().shared();
+            METRICS.password_checks.inc();
+            tokio::spawn(verdict.clone());
+            Ok::<_, Infallible>(verdict)
+        };
+        let Ok(verdict) = self.verdicts.get_or_insert_with(&fingerprint, begin);
+        verdict
+    }
+}
+
+/// Argon2id with one pass over 46 MiB, as OWASP advises. Its other choice, two passes over 19 MiB,
+/// is small enough for glibc to keep afterwards, once for each thread.
+fn hasher() -> Argon2<'static> {
+    Params::new(46 << 10, 1, 1, None).expect("they are in range").into()
+}
+
+/// Without a hash to compare with, it does the same work for nothing.
+fn verify(password: &str, stored: Option<&PasswordHash>) -> bool {
+    let (argon2, password) = (hasher(), password.as_bytes());
+    match stored.and_then(|stored| phc::PasswordHash::new(&stored.0).ok()) {
+        Some(hash) => argon2.verify_password(password, &hash).is_ok(),
+        None => std::hint::black_box(argon2.hash_password(password)).is_ok_and(|_| false),
+    }
+}
+
+pub fn is_well_formed(hash: &PasswordHash) -> bool {
+    phc::PasswordHash::new(&hash.0).is_ok_and(|parsed| parsed.hash.is_some())
+}
+
+/// Takes a core for some tens of milliseconds.
+pub fn hash_password(field: &'static str, password: &str) -> Result<PasswordHash, Invalid> {
+    if password.trim().is_empty() {
+        return Err(Invalid::missing(field));
+    }
+    Invalid::unless_within(field, password, limits::PASSWORD_CHARS_MAX)?;
+    let hash = hasher().hash_password(password.as_bytes());
+    Ok(Hidden(hash.map_err(|error| Invalid::new(field, error.to_string()))?.to_string().into()))
+}
+
+pub fn random_password() -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), 24)
+}

@@ -1,0 +1,77 @@
+//! The replicated table of accounts, and the command that changes it.
+
+use std::io;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::access::{Access, AccessRecord, AccessRow};
+use super::change::{AccessChange, apply_change};
+use crate::audit::record;
+use crate::model::{Author, Decision, Hidden, OVERHEAD, Operation, PasswordHash, Reply};
+use crate::store::{Key, Table, Transaction, View};
+
+const ACCESS: Table<AccessRow, AccessRecord> = Table::new("u");
+
+impl Key for AccessRow {
+    fn append_to(&self, row: &mut Vec<u8>) {
+        let (kind, name): (_, &[u8]) = match self {
+            Self::SigningKey => (b'k', &[]),
+            Self::Logins => (b'l', &[]),
+            Self::Logouts(name) => (b'o', name.as_bytes()),
+            Self::User(name) => (b'u', name.as_bytes()),
+            Self::Role(name) => (b'r', name.as_bytes()),
+            Self::Token(digest) => (b't', &digest.0),
+        };
+        row.push(kind);
+        row.extend(name);
+    }
+}
+
+pub fn load_access(view: &View) -> io::Result<Access> {
+    let mut access = Access::default();
+    view.all(ACCESS).try_for_each(|record| record.map(|record| access.load(record)))?;
+    Ok(access)
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangeAccess(pub AccessChange, pub Author);
+
+impl Operation for ChangeAccess {
+    fn subjects(&self) -> Vec<&str> {
+        vec!["/access"]
+    }
+
+    fn weight(&self) -> usize {
+        OVERHEAD + self.0.event().detail.len()
+    }
+
+    fn feature_level(&self) -> u32 {
+        self.0.feature_level()
+    }
+}
+
+impl ChangeAccess {
+    /// With a new signing key, in case there is none yet.
+    pub fn set_up_admin(password: PasswordHash, is_reset: bool, address: IpAddr) -> Self {
+        let change = AccessChange::SetUp { key: Hidden(rand::random()), password, is_reset };
+        Self(change, Author { user: None, address, at: SystemTime::now().into() })
+    }
+
+    pub fn apply(&self, access: &mut Arc<Access>, transaction: &mut Transaction) -> Decision {
+        let Self(change, author) = self;
+        // Nodes that start together may all ask for it.
+        if matches!(change, &AccessChange::SetLogins { is_on, .. } if access.logins == Some(is_on))
+        {
+            return Ok(Reply::Done);
+        }
+        let mut changed = Access::clone(access);
+        for row in apply_change(&mut changed, change)? {
+            transaction.set(ACCESS, &row, changed.record(&row).as_ref());
+        }
+        *access = changed.into();
+        record(transaction, change.event(), author)
+    }
+}

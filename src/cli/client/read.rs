@@ -1,0 +1,57 @@
+//! Reading a config's content, from the cluster or from a file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Context as _;
+use serde_json::json;
+
+use crate::api::shapes::{Config, Name};
+use crate::cli::exit::{Exit, advise};
+use crate::cli::remote::Remote;
+use crate::model::limits;
+
+pub async fn fetch(
+    remote: &Remote,
+    name: &Name,
+    beta: bool,
+    revision: Option<u64>,
+) -> anyhow::Result<Config> {
+    let query = json!({ "namespace": name.namespace, "group": name.group, "dataId": name.data_id, "beta": beta });
+    let request = remote
+        .request(reqwest::Method::GET, &["config"])?
+        .query(&query)
+        .query(&[("revision", revision)]);
+    let advice = if revision.is_some() {
+        "`quorate history` lists its versions"
+    } else {
+        "`quorate list` shows what is there"
+    };
+    remote.json(request).await.map_err(advise(Exit::NotFound, advice))
+}
+
+pub fn read_file(path: &Path) -> anyhow::Result<String> {
+    let name = path.display().to_string();
+    read_text(File::open(path).with_context(|| format!("cannot read {name}"))?, &name)
+}
+
+pub fn read_text(source: impl Read, name: &str) -> anyhow::Result<String> {
+    let (mut bytes, most) = (Vec::new(), limits::CONTENT_BYTES_MAX);
+    source
+        .take(most as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {name}"))?;
+    let problem = match String::from_utf8(bytes) {
+        Ok(text) if text.trim().is_empty() => "is empty, and has to hold something".into(),
+        Ok(text) if text.len() <= most => return Ok(text),
+        Err(error) if error.as_bytes().len() <= most => {
+            format!(
+                "is not UTF-8 from byte {} on; save it as UTF-8",
+                error.utf8_error().valid_up_to()
+            )
+        }
+        _ => format!("is over {most} bytes long"),
+    };
+    Err(Exit::Invalid.because(format!("{name} {problem}")).into())
+}

@@ -1,0 +1,152 @@
+//! An authenticated connection that carries whole messages.
+
+use std::io;
+use std::pin::pin;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{FutureExt, SinkExt, Stream, StreamExt, stream};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{ReadHalf, WriteHalf};
+use tokio::net::TcpStream;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_rustls::TlsStream;
+use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
+
+use super::handshake::{Hello, Welcome};
+use super::tls::Tls;
+use crate::model::{Address, limits};
+use crate::runtime::sized;
+use crate::store::codec;
+
+/// A batch is closed by the entry that fills it, so it can be one largest command too full. The
+/// rest is for entries that are larger than their weight says.
+const FRAME_BYTES_MAX: usize = 48 << 20;
+const _: () = assert!(FRAME_BYTES_MAX > 2 * (limits::BATCH_BYTES + limits::COMMAND_BYTES_MAX));
+
+/// Frames are gathered up to this size before they are written.
+const WRITE_BYTES: usize = 64 << 10;
+
+/// How long an answer that is not urgent may wait to share a write with others.
+const LINGER: Duration = Duration::from_millis(10);
+
+const HANDSHAKE_TIME_MAX: Duration = Duration::from_secs(2);
+
+/// A connection that makes no progress for this long is closed. A slow one is not, so a large
+/// entry arrives however long it takes.
+const STALL_TIME_MAX: Duration = Duration::from_secs(3);
+
+pub struct Connection {
+    pub reader: Reader,
+    pub writer: Writer,
+}
+
+pub struct Reader(FramedRead<ReadHalf<TlsStream<TcpStream>>, LengthDelimitedCodec>);
+pub struct Writer(FramedWrite<WriteHalf<TlsStream<TcpStream>>, LengthDelimitedCodec>);
+
+impl Connection {
+    /// Connects to the node whose HTTP address is `address`, resolving its name anew.
+    pub async fn open(tls: &Tls, address: &Address, hello: &Hello) -> io::Result<Self> {
+        let port = Address::peer_port(address.port).ok_or(io::ErrorKind::AddrNotAvailable)?;
+        let handshake = async {
+            let socket = TcpStream::connect((address.host.as_str(), port)).await?;
+            let mut connection = Self::new(tls.connect(tuned(socket)?).await?);
+            connection.writer.send(hello).await?;
+            connection.reader.receive::<Welcome>().await?.map_err(io::Error::other)?;
+            Ok(connection)
+        };
+        timeout(HANDSHAKE_TIME_MAX, handshake).await?
+    }
+
+    /// The caller must answer the [`Hello`] with a [`Welcome`].
+    pub async fn accept(tls: &Tls, socket: TcpStream) -> io::Result<(Self, Hello)> {
+        let handshake = async {
+            let mut connection = Self::new(tls.accept(tuned(socket)?).await?);
+            let hello = connection.reader.receive().await?;
+            Ok((connection, hello))
+        };
+        timeout(HANDSHAKE_TIME_MAX, handshake).await?
+    }
+
+    fn new(stream: TlsStream<TcpStream>) -> Self {
+        let frames =
+            || LengthDelimitedCodec::builder().max_frame_length(FRAME_BYTES_MAX).new_codec();
+        let (read, write) = tokio::io::split(stream);
+        let mut writer = FramedWrite::new(write, frames());
+        writer.set_backpressure_boundary(WRITE_BYTES);
+        Self { reader: Reader(FramedRead::new(read, frames())), writer: Writer(writer) }
+    }
+}
+
+impl Reader {
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        decode(&self.receive_frame().await?)
+    }
+
+    async fn receive_frame(&mut self) -> io::Result<Bytes> {
+        Ok(self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)??.freeze())
+    }
+
+    /// Every message, and then the error that ended the connection.
+    pub fn into_frames(self) -> impl Stream<Item = io::Result<Bytes>> {
+        stream::try_unfold(self, |mut reader| async {
+            Ok(Some((reader.receive_frame().await?, reader)))
+        })
+    }
+}
+
+impl Writer {
+    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.0.send(frame(message)).await
+    }
+
+    /// Sends messages as they come. Those that are ready together share a write.
+    pub async fn send_all(
+        &mut self,
+        frames: impl Stream<Item = io::Result<Bytes>>,
+    ) -> io::Result<()> {
+        self.0.send_all(&mut pin!(frames)).await
+    }
+
+    /// Like [`Self::send_all`], but a message that is not urgent lingers to share a later write,
+    /// which saves both sides a system call and the receiver a wake-up.
+    pub async fn send_by_urgency(
+        &mut self,
+        messages: impl Stream<Item = io::Result<(Bytes, bool)>>,
+    ) -> io::Result<()> {
+        let mut messages = pin!(messages.fuse());
+        while let Some(first) = messages.next().await {
+            let (mut next, mut is_due, deadline) = (Some(first), false, Instant::now() + LINGER);
+            while let Some((frame, is_urgent)) = next.transpose()? {
+                is_due |= is_urgent;
+                self.0.feed(frame).await?;
+                next = match is_due {
+                    true => messages.next().now_or_never().flatten(),
+                    false => timeout_at(deadline, messages.next()).await.ok().flatten(),
+                };
+            }
+            SinkExt::<Bytes>::flush(&mut self.0).await?;
+        }
+        Ok(())
+    }
+}
+
+pub fn decode<T: DeserializeOwned>(frame: &[u8]) -> io::Result<T> {
+    sized(frame.len(), || codec::decode(frame))
+}
+
+pub fn frame(message: &impl Serialize) -> Bytes {
+    codec::encode(message).into()
+}
+
+fn tuned(socket: TcpStream) -> io::Result<TcpStream> {
+    socket.set_nodelay(true)?;
+    let options = SockRef::from(&socket);
+    let probe = STALL_TIME_MAX / 3;
+    options.set_tcp_keepalive(&TcpKeepalive::new().with_time(probe).with_interval(probe))?;
+    #[cfg(target_os = "linux")]
+    options.set_tcp_user_timeout(Some(STALL_TIME_MAX))?;
+    Ok(socket)
+}

@@ -1,0 +1,63 @@
+//! This node's id and address, and the cluster that it is bound to.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use crate::model::{Address, ClusterId, NodeId};
+use crate::store::{Note, Store};
+
+pub struct Identity {
+    pub node: NodeId,
+    pub address: Address,
+    pub feature_level: u32,
+    cluster: Mutex<Option<ClusterId>>,
+    had_peers: AtomicBool,
+    store: Arc<Store>,
+}
+
+impl Identity {
+    pub fn load(store: Arc<Store>, address: Address, feature_level: u32) -> io::Result<Self> {
+        let node = match store.note(Note::NodeId)? {
+            Some(node) => node,
+            None => {
+                let node = NodeId::from(rand::random::<u64>());
+                store.set_note(Note::NodeId, &node)?;
+                store.sync()?;
+                node
+            }
+        };
+        let cluster = Mutex::new(store.note(Note::ClusterId)?);
+        let had_peers = store.note(Note::HadPeers)?.unwrap_or(false).into();
+        Ok(Self { node, address, feature_level, cluster, had_peers, store })
+    }
+
+    pub fn cluster(&self) -> Option<ClusterId> {
+        *self.cluster.lock()
+    }
+
+    /// Binds this node to `cluster` for good, unless it is bound already. Returns its cluster.
+    pub fn bind(&self, cluster: ClusterId) -> io::Result<ClusterId> {
+        let mut bound = self.cluster.lock();
+        if bound.is_none() {
+            self.store.set_note(Note::ClusterId, &cluster)?;
+            self.store.sync()?;
+        }
+        Ok(*bound.get_or_insert(cluster))
+    }
+
+    /// Whether this node has ever been a member of a cluster with more than one voter.
+    pub fn had_peers(&self) -> bool {
+        self.had_peers.load(Relaxed)
+    }
+
+    pub fn note_peers(&self) -> io::Result<()> {
+        match self.had_peers.swap(true, Relaxed) {
+            true => Ok(()),
+            false => self.store.set_note(Note::HadPeers, &true),
+        }
+    }
+}

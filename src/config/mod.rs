@@ -1,0 +1,69 @@
+//! Configs: their commands, their tables, and every operation on them.
+//!
+//! Each operation reads from top to bottom: validate, pass the read barrier, authorise, then read
+//! or propose. Nothing here knows a protocol.
+//!
+//! | To see how | Read |
+//! |---|---|
+//! | a config is read or published | `service` |
+//! | a write is decided, on every replica | `commands`, then `write`, then `batch` |
+//! | a long poll waits | `listen`; `cache/listeners` wakes it |
+//! | a release is made, or rolled back | `releases`, `rollback` |
+//! | the state is stored | `tables` |
+
+mod batch;
+mod commands;
+mod diff;
+mod draft;
+mod edit;
+mod expiry;
+mod filter;
+mod follow;
+mod history;
+mod import;
+mod journal;
+mod listen;
+mod listener_query;
+mod receipt;
+mod releases;
+mod rollback;
+mod search;
+mod service;
+mod services;
+mod syntax;
+mod syntax_check;
+mod tables;
+mod transfer;
+mod watch;
+mod write;
+
+#[cfg(test)]
+pub use self::batch::Expired;
+pub use self::batch::{ConfigBatch, SharedReceipts, load_receipts};
+pub use self::commands::{Delete, DeleteByIds, GuardedRelease, Import, Release};
+pub use self::diff::Differ;
+pub use self::draft::Draft;
+#[cfg(test)]
+pub use self::edit::{Edit, Guard, Inherit};
+pub use self::edit::{OnConflict, Publish};
+pub use self::expiry::{ExpireHistory, ExpireJournal, Retention, expire_regularly};
+pub use self::filter::Filter;
+pub use self::follow::{Following, Registrar, WatchError, Watching};
+pub use self::history::{HistoryEntry, Row};
+pub use self::import::{Drafts, Imported};
+pub use self::journal::{Detailed, ReleaseQuery, Summary};
+pub use self::listen::Poll;
+pub use self::listener_query::ListenerReport;
+#[cfg(test)]
+pub use self::receipt::{Receipt, Retry};
+pub use self::releases::{ChangeOp, Conditions, ReleaseOptions, RequestedChange};
+pub use self::rollback::Force;
+pub use self::search::Found;
+pub use self::services::ConfigServices;
+pub use self::syntax::Format;
+pub use self::tables::ConfigView;
+#[cfg(test)]
+pub use self::tables::ReleaseNote;
+pub use self::transfer::{CloneItem, ExportCursor, Selection};
+pub use self::watch::ReleaseWatch;
+pub use self::write::Write;

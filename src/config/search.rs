@@ -1,0 +1,100 @@
+//! Listings and searches, in the order of the keys.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::filter::Filter;
+use super::tables::ConfigView;
+use crate::auth::{Authenticator, Caller};
+use crate::cache::{CONFIGS, Cache};
+use crate::context::Context;
+use crate::model::{Config, ConfigKey, Error, Invalid, Page, Variants, limits};
+
+/// What an item counts towards the size of a page, besides its content.
+const ITEM_BYTES: usize = 256;
+
+pub struct Found {
+    pub key: ConfigKey,
+    pub config: Arc<Config>,
+    pub content: Option<Bytes>,
+}
+
+type Matches = Page<(ConfigKey, Arc<Config>)>;
+
+pub struct Search {
+    pub(super) context: Arc<Context>,
+    pub(super) auth: Arc<Authenticator>,
+    pub(super) cache: Arc<Cache>,
+}
+
+impl Search {
+    /// The main variants at the `wanted` positions among those that match. A listing of a
+    /// namespace or a group costs only its page; any other search reads the whole namespace,
+    /// and so does a listing for a caller who may read only a part of it.
+    pub async fn search(
+        &self,
+        caller: &Caller,
+        mut filter: Filter,
+        wanted: Range<usize>,
+        with_contents: bool,
+    ) -> Result<Page<Found>, Error> {
+        filter.reader = Some(self.auth.catch_up_for(caller).await?.rights().clone());
+        let most = 1 + limits::PAGE_BYTES_MAX / ITEM_BYTES;
+        let wanted = wanted.start..wanted.end.min(wanted.start.saturating_add(most));
+        if !filter.is_listing() {
+            let search =
+                move |view: &ConfigView| fill(view, scan(view, &filter, &wanted)?, with_contents);
+            return self.context.query(&self.context.scans, search).await;
+        }
+
+        let (cache, store) = (self.cache.clone(), self.context.store.clone());
+        let list = move || {
+            let matches = cache.catalog().list(&filter.prefix(), &wanted);
+            // Second, because the store is written first: it then has all that the catalog names.
+            fill(&ConfigView::new(&store)?, matches, with_contents)
+        };
+        self.context.lookups.run(list).await?
+    }
+}
+
+fn scan(view: &ConfigView, filter: &Filter, wanted: &Range<usize>) -> io::Result<Matches> {
+    let mut matches = Page::empty();
+    for row in view.0.scan(CONFIGS, filter.prefix().as_str(), None) {
+        let (key, variants) = row?;
+        if let Some(config) = matching(view, filter, &key, &variants)? {
+            matches.offer(wanted, (key, config));
+        }
+    }
+    Ok(matches)
+}
+
+pub fn matching(
+    view: &ConfigView,
+    filter: &Filter,
+    key: &ConfigKey,
+    variants: &Variants,
+) -> io::Result<Option<Arc<Config>>> {
+    let Some(config) = variants.main().filter(|config| filter.admits(key, config)) else {
+        return Ok(None);
+    };
+    let has_text =
+        |content: Bytes| str::from_utf8(&content).is_ok_and(|it| filter.content.matches(it));
+    Ok((filter.content.is_any() || has_text(view.content(config)?)).then(|| config.clone()))
+}
+
+fn fill(view: &ConfigView, matches: Matches, with_contents: bool) -> Result<Page<Found>, Error> {
+    let mut bytes = 0;
+    let items = matches.items.into_iter().map(|(key, config)| {
+        let content = with_contents.then(|| view.content(&config)).transpose()?;
+        bytes += ITEM_BYTES + content.as_ref().map_or(0, Bytes::len);
+        if bytes > limits::PAGE_BYTES_MAX {
+            let problem = format!("the page would be over {} bytes long", limits::PAGE_BYTES_MAX);
+            return Err(Invalid::new("pageSize", problem).into());
+        }
+        Ok(Found { key, config, content })
+    });
+    Ok(Page { items: items.collect::<Result<_, Error>>()?, total: matches.total })
+}

@@ -1,0 +1,74 @@
+//! Why a committed command changed nothing. Every replica comes to the same result.
+
+use super::conflict::Conflict;
+use super::limits;
+use super::service_key::ServiceKey;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Declined {
+    #[error("the config's MD5 is not the expected one")]
+    Md5Mismatch,
+    #[error("the config has {} gray variants already", limits::VARIANTS_MAX)]
+    TooManyVariants,
+    #[error("there are {} namespaces already", limits::NAMESPACES_MAX)]
+    TooManyNamespaces,
+    #[error("the namespace {0} exists already")]
+    NamespaceExists(String),
+    #[error("the namespace {0} does not exist")]
+    NoSuchNamespace(String),
+    #[error("{}", Conflict::explain(.0))]
+    Conflicts(Vec<Conflict>),
+    #[error("this Idempotency-Key was used for another request; give each its own")]
+    KeyReused,
+    #[error("logins have just been turned on; send it again, with a login")]
+    LoginsOn,
+    #[error(transparent)]
+    Access(#[from] AccessDeclined),
+    #[error(transparent)]
+    Naming(#[from] NamingDeclined),
+}
+
+/// In Nacos's words, where it has any.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum AccessDeclined {
+    #[error("the first admin exists already")]
+    SetUpAlready,
+    #[error("user '{0}' already exist!")]
+    UserExists(String),
+    #[error("user '{0}' not found!")]
+    NoSuchUser(String),
+    #[error("the password of {0} has been changed meanwhile")]
+    PasswordChanged(String),
+    #[error("cannot delete admin: {0}")]
+    IsAdmin(String),
+    #[error("that would leave no admin")]
+    LastAdmin,
+    #[error("role {0} not found!")]
+    NoSuchRole(String),
+    #[error("role {0} has no such grant")]
+    NoSuchGrant(String),
+    #[error("a token named {0} exists already")]
+    TokenExists(String),
+    #[error("there is no token named {0}")]
+    NoSuchToken(String),
+    #[error("there are {0} {1} already")]
+    TooMany(usize, &'static str),
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum NamingDeclined {
+    #[error("the service {0} exists already")]
+    ServiceExists(ServiceKey),
+    #[error("the service {0} does not exist")]
+    NoSuchService(ServiceKey),
+    #[error("the service {0} still has instances")]
+    NotEmpty(ServiceKey),
+    #[error("the service {0} has no instance {1}")]
+    NoSuchInstance(ServiceKey, String),
+    #[error(
+        "health check is still working, so only a persistent instance whose cluster has the checker NONE can be set by hand"
+    )]
+    HealthIsChecked,
+    #[error("the service would have over {0} {1}")]
+    TooMany(usize, &'static str),
+}

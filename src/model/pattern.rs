@@ -1,0 +1,99 @@
+//! Patterns for names and keys.
+
+use super::key::ConfigKey;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    #[default]
+    Any,
+    Exact(String),
+    /// Each `*` stands for any text. Nothing else is special.
+    Wild(String),
+}
+
+impl Pattern {
+    pub fn wild(text: String) -> Self {
+        match text.contains('*') {
+            true if text.bytes().all(|b| b == b'*') => Self::Any,
+            true => Self::Wild(text),
+            false => Self::Exact(text),
+        }
+    }
+
+    pub fn is_any(&self) -> bool {
+        matches!(self, Self::Any)
+    }
+
+    /// In one pass over `text`: the earliest place for each piece is never worse than a later one.
+    pub fn matches(&self, text: &str) -> bool {
+        let follow = |pattern: &str| {
+            let mut pieces = pattern.split('*');
+            let middle = text.strip_prefix(pieces.next()?)?.strip_suffix(pieces.next_back()?)?;
+            pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))
+        };
+        match self {
+            Self::Any => true,
+            Self::Exact(exact) => text == exact,
+            Self::Wild(pattern) => follow(pattern).is_some(),
+        }
+    }
+}
+
+/// Some of the keys of one namespace.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct KeyPattern {
+    pub namespace: String,
+    pub group: Pattern,
+    pub data_id: Pattern,
+}
+
+impl KeyPattern {
+    /// What all matching keys begin with.
+    pub fn prefix(&self) -> String {
+        match &self.group {
+            Pattern::Exact(group) => format!("{}/{group}/", self.namespace),
+            Pattern::Any | Pattern::Wild(_) => format!("{}/", self.namespace),
+        }
+    }
+
+    pub fn matches(&self, key: &ConfigKey) -> bool {
+        self.matches_parts(key.parts())
+    }
+
+    /// Of a config or of a service.
+    pub fn matches_parts(&self, [namespace, group, data_id]: [&str; 3]) -> bool {
+        namespace == self.namespace && self.group.matches(group) && self.data_id.matches(data_id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    fn by_trying_everything(pattern: &[char], text: &[char]) -> bool {
+        match pattern {
+            [] => text.is_empty(),
+            ['*', rest @ ..] => (0..=text.len()).any(|n| by_trying_everything(rest, &text[n..])),
+            [first, rest @ ..] => {
+                text.first() == Some(first) && by_trying_everything(rest, &text[1..])
+            }
+        }
+    }
+
+    #[test]
+    fn one_pass_finds_what_backtracking_does() {
+        let mut random = StdRng::seed_from_u64(1);
+        let mut word = |letters: &[char]| -> Vec<char> {
+            (0..random.random_range(0..7)).map(|_| *letters.choose(&mut random).unwrap()).collect()
+        };
+        for _ in 0..20_000 {
+            let (pattern, text) = (word(&['*', '_', '配']), word(&['_', '配']));
+            let found = Pattern::wild(pattern.iter().collect()).matches(&String::from_iter(&text));
+            assert_eq!(found, by_trying_everything(&pattern, &text), "{pattern:?} {text:?}");
+        }
+    }
+}

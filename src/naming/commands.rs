@@ -1,0 +1,139 @@
+//! The command that registers, removes and flips instances.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::instance::{Instance, InstanceId, Instances, Owner};
+use super::registry::{NamingBatch, ServiceEditor};
+use super::service::Slot;
+use crate::model::{Decision, OVERHEAD, Operation, Reply, ServiceKey, Timestamp};
+use crate::store::Transaction;
+
+/// Changes that a node has found to be due. None can be declined, so they do not depend on each other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UpdateSlots {
+    pub at: Timestamp,
+    pub changes: Vec<SlotChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SlotChange {
+    pub service: ServiceKey,
+    pub owner: Owner,
+    pub action: SlotAction,
+    /// It is passed over unless the slot has this revision, or 0 for none. So a verdict on one registration
+    /// never falls on a later one.
+    pub if_revision: Option<u64>,
+    /// For the timeline.
+    pub reason: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SlotAction {
+    /// The client has said that these are its instances now.
+    Register(Instances),
+    /// The owner is gone. Newer owners of the same addresses keep them.
+    Remove,
+    SetHealth(bool),
+}
+
+impl SlotChange {
+    /// What a node concludes about that very registration.
+    pub fn verdict(
+        service: &ServiceKey,
+        owner: &Owner,
+        revision: u64,
+        action: SlotAction,
+        reason: &str,
+    ) -> Self {
+        Self {
+            service: service.clone(),
+            owner: owner.clone(),
+            action,
+            if_revision: Some(revision),
+            reason: reason.into(),
+        }
+    }
+
+    pub fn weight(&self) -> usize {
+        let instances = if let SlotAction::Register(instances) = &self.action {
+            instances.as_slice()
+        } else {
+            &[]
+        };
+        OVERHEAD + self.service.as_str().len() + instances.iter().map(|it| it.size()).sum::<usize>()
+    }
+
+    pub fn apply(&self, editor: &mut ServiceEditor) {
+        let Self { owner, action, if_revision, reason, .. } = self;
+        let former = editor
+            .service()
+            .slots()
+            .get(owner)
+            .cloned()
+            .unwrap_or(Slot { revision: 0, instances: Vec::new() });
+        if if_revision.is_some_and(|expected| expected != former.revision) {
+            return;
+        }
+        let (revision, instances) = match action {
+            SlotAction::Register(instances) => (editor.transaction.revision, instances.clone()),
+            SlotAction::Remove => (0, Vec::new()),
+            &SlotAction::SetHealth(is_healthy) => {
+                let flip =
+                    |it: Arc<Instance>| Instance { is_healthy, ..Arc::unwrap_or_clone(it) }.into();
+                (former.revision, former.instances.iter().cloned().map(flip).collect())
+            }
+        };
+        let kept: HashSet<_> = instances.iter().map(|it| &it.id).collect();
+        for dropped in former.instances.iter().filter(|it| !kept.contains(&it.id)) {
+            remove_from_older_connections(editor, owner, &dropped.id, reason);
+        }
+        editor.set_slot(owner, Slot { revision, instances }, reason);
+    }
+}
+
+/// The provider has left those behind when it changed nodes, and they wait out the grace. If one of them
+/// is alive after all, its node puts the instance back at once.
+fn remove_from_older_connections(
+    editor: &mut ServiceEditor,
+    newer: &Owner,
+    id: &InstanceId,
+    reason: &Arc<str>,
+) {
+    let older = editor.service().holders(id).map(|(owner, _)| owner).take_while(|it| *it != newer);
+    for owner in Vec::from_iter(older.filter(|it| matches!(it, Owner::Connection { .. })).cloned())
+    {
+        let mut slot = editor.service().slots()[&owner].clone();
+        slot.instances.retain(|it| it.id != *id);
+        editor.set_slot(&owner, slot, reason);
+    }
+}
+
+impl Operation for UpdateSlots {
+    fn subjects(&self) -> Vec<&str> {
+        let is_ordered = |it: &&SlotChange| {
+            it.if_revision.is_none() || matches!(it.action, SlotAction::Register(_))
+        };
+        self.changes.iter().filter(is_ordered).map(|it| it.owner.name()).collect()
+    }
+
+    fn weight(&self) -> usize {
+        self.changes.iter().map(SlotChange::weight).sum()
+    }
+}
+
+impl UpdateSlots {
+    pub fn now(changes: Vec<SlotChange>) -> Self {
+        Self { at: SystemTime::now().into(), changes }
+    }
+
+    pub fn apply(&self, batch: &mut NamingBatch, transaction: &mut Transaction) -> Decision {
+        for change in &self.changes {
+            batch.edit(&change.service, self.at, transaction, |editor| change.apply(editor));
+        }
+        Ok(Reply::Done)
+    }
+}

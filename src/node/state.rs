@@ -1,0 +1,88 @@
+//! The one state machine. It hands each command to its domain, stores the result, then shows it.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::command::{Batch, Command};
+use crate::auth::{Access, load_access};
+use crate::cache::Cache;
+use crate::config::{ConfigBatch, ConfigView, SharedReceipts, load_receipts};
+use crate::model::Decision;
+use crate::namespace::Namespaces;
+use crate::naming::{NamingBatch, Registry, Services};
+use crate::raft::StateMachine;
+use crate::store::{Mirror, StagedSnapshot, Store, Transaction, View};
+
+pub struct State {
+    pub store: Arc<Store>,
+    pub cache: Arc<Cache>,
+    pub receipts: SharedReceipts,
+    pub namespaces: Arc<Mirror<Namespaces>>,
+    pub access: Arc<Mirror<Access>>,
+    pub registry: Arc<Registry>,
+}
+
+impl State {
+    /// Up to `content_bytes_max` of the configs' contents stay in memory.
+    pub fn load(store: Arc<Store>, content_bytes_max: u64) -> io::Result<Arc<Self>> {
+        let view = View::new(&store)?;
+        Ok(Arc::new(Self {
+            cache: Cache::load(store.clone(), content_bytes_max)?,
+            receipts: Arc::new(load_receipts(&view)?.into()),
+            namespaces: Mirror::new(Namespaces::load(&view)?),
+            access: Mirror::new(load_access(&view)?),
+            registry: Registry::new(Services::load(&view)?),
+            store,
+        }))
+    }
+}
+
+impl StateMachine<Command> for State {
+    fn apply(
+        &self,
+        commands: &[(u64, &Command)],
+        transaction: Transaction,
+    ) -> io::Result<Vec<Decision>> {
+        let (started, configs) = (Instant::now(), ConfigBatch::new(&self.cache, &self.receipts));
+        let mut batch = Batch {
+            configs,
+            namespaces: self.namespaces.get(),
+            access: self.access.get(),
+            naming: NamingBatch::new(&self.registry),
+            transaction,
+        };
+        let decide = |&(revision, command): &(u64, &Command)| {
+            batch.transaction.revision = revision;
+            command.apply(&mut batch)
+        };
+        let decisions = commands.iter().map(decide).collect();
+
+        let Batch { configs, namespaces, access, naming, mut transaction } = batch;
+        configs.write(&mut transaction)?;
+        transaction.commit()?;
+        configs.publish(started, || {
+            self.access.set(access);
+            self.namespaces.set(namespaces);
+        });
+        naming.publish(started);
+        Ok(decisions)
+    }
+
+    fn reload(&self) -> io::Result<()> {
+        let view = View::new(&self.store)?;
+        let (access, namespaces, receipts) =
+            (load_access(&view)?, Namespaces::load(&view)?, load_receipts(&view)?);
+        self.cache.reload(&view, || {
+            self.access.set(access.into());
+            self.namespaces.set(namespaces.into());
+            *self.receipts.write() = receipts;
+        })?;
+        self.registry.replace(Services::load(&view)?);
+        Ok(())
+    }
+
+    fn has_other_past(&self, snapshot: &StagedSnapshot) -> io::Result<bool> {
+        ConfigView::new(&self.store)?.last_change_is_missing_from(snapshot)
+    }
+}

@@ -1,0 +1,149 @@
+//! Keeps a write that nobody waits for any more from overwriting a later one.
+//!
+//! A proposal can be held up on its way to the leader for longer than its client waits. The client
+//! then retries elsewhere, goes on to its next value, and the old one must not land on top of that.
+//!
+//! So a proposal carries a [`Stamp`]: a reading of the leader's clock, which its node had before it
+//! last saw its client waiting. If nothing else has come for the same configs since then, there is
+//! nothing to overtake. Otherwise the leader asks that node whether the client still waits. Later
+//! proposals for those configs queue behind it meanwhile, so a yes stays good: whatever the client
+//! sends after giving up arrives later, and is appended later.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+
+/// Subjects are hashed into slots. A collision only costs an extra round trip now and then.
+const SLOTS: usize = 16_384;
+/// An older proposal is always confirmed with its node, so none lands long after its client left.
+const AGE_MAX: Duration = Duration::from_secs(1);
+
+/// Microseconds by the monotonic clock of one leader's process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stamp(u64);
+
+pub struct Sequencer {
+    started: Instant,
+    hasher: RandomState,
+    state: Mutex<State>,
+    departures: Notify,
+}
+
+struct State {
+    /// By slot.
+    last_arrivals: Vec<Stamp>,
+    /// The slot and number of each proposal that is neither appended nor refused yet.
+    queue: BTreeSet<(usize, u64)>,
+    arrivals: u64,
+}
+
+/// A proposal's place in the queue. Dropping it lets the next ones go.
+pub struct Ticket<'a> {
+    sequencer: &'a Sequencer,
+    slots: Vec<usize>,
+    number: u64,
+    /// When the latest earlier proposal for any of these slots arrived.
+    previous_arrival: Stamp,
+}
+
+impl Sequencer {
+    pub fn new() -> Self {
+        let last_arrivals = vec![Stamp::default(); SLOTS];
+        Self {
+            started: Instant::now(),
+            hasher: RandomState::new(),
+            state: Mutex::new(State { last_arrivals, queue: BTreeSet::new(), arrivals: 0 }),
+            departures: Notify::new(),
+        }
+    }
+
+    pub fn now(&self) -> Stamp {
+        Stamp(self.started.elapsed().as_micros() as u64)
+    }
+
+    pub fn enqueue(&self, subjects: Vec<&str>) -> Ticket<'_> {
+        let slot = |subject| self.hasher.hash_one(subject) as usize % SLOTS;
+        let slots: Vec<_> = subjects.into_iter().map(slot).collect();
+        let mut state = self.state.lock();
+        state.arrivals += 1;
+        let (now, number) = (self.now(), state.arrivals);
+        let previous_arrival =
+            slots.iter().map(|&slot| state.last_arrivals[slot]).max().unwrap_or_default();
+        for &slot in &slots {
+            state.last_arrivals[slot] = now;
+            state.queue.insert((slot, number));
+        }
+        Ticket { sequencer: self, slots, number, previous_arrival }
+    }
+}
+
+impl Ticket<'_> {
+    /// Whether a proposal with this stamp is sure to overtake nothing.
+    pub fn is_clear(&self, stamp: Stamp) -> bool {
+        let age = Duration::from_micros(self.sequencer.now().0.saturating_sub(stamp.0));
+        self.previous_arrival < stamp && age < AGE_MAX
+    }
+
+    pub async fn wait_for_earlier(&self) {
+        for &slot in &self.slots {
+            loop {
+                let departure = self.sequencer.departures.notified();
+                if self
+                    .sequencer
+                    .state
+                    .lock()
+                    .queue
+                    .range((slot, 0)..(slot, self.number))
+                    .next()
+                    .is_none()
+                {
+                    break;
+                }
+                departure.await;
+            }
+        }
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        let mut state = self.sequencer.state.lock();
+        for &slot in &self.slots {
+            state.queue.remove(&(slot, self.number));
+        }
+        drop(state);
+        self.sequencer.departures.notify_waiters();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_stamp_is_good_only_until_another_write_of_the_config_arrives() {
+        let sequencer = Sequencer::new();
+        let before = sequencer.now();
+        drop(sequencer.enqueue(vec!["a"]));
+        let ticket = sequencer.enqueue(vec!["a"]);
+        assert!(!ticket.is_clear(before));
+        assert!(ticket.is_clear(Stamp(u64::MAX)));
+    }
+
+    #[test]
+    fn a_write_waits_for_all_before_it_even_if_one_of_them_leaves() {
+        let sequencer = Sequencer::new();
+        let [first, second, third] = [(); 3].map(|()| sequencer.enqueue(vec!["a"]));
+        let may_go = |ticket: &Ticket| ticket.wait_for_earlier().now_or_never().is_some();
+        drop(second);
+        assert!(may_go(&first) && !may_go(&third) && may_go(&sequencer.enqueue(Vec::new())));
+        drop(first);
+        assert!(may_go(&third));
+    }
+}

@@ -1,0 +1,80 @@
+//! Writing the replicated state.
+
+use std::io;
+use std::ops::Range;
+
+use bytes::Bytes;
+use rocksdb::WriteBatch;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::table::{APPLIED, Key, Table};
+use super::{Column, Store, codec, decode_found};
+
+/// The effect of a batch of log entries, written atomically with the new applied position.
+pub struct Transaction<'s> {
+    /// The log index of the entry that is being applied.
+    pub revision: u64,
+    store: &'s Store,
+    state: Column<'s>,
+    writes: WriteBatch,
+    deleted_ranges: Vec<[Vec<u8>; 2]>,
+}
+
+impl<'s> Transaction<'s> {
+    /// Reserves `bytes`, since growing the batch would copy the contents again.
+    pub fn begin(store: &'s Store, applied: &impl Serialize, bytes: usize) -> io::Result<Self> {
+        let (state, mut writes) = (store.state_column()?, WriteBatch::with_capacity_bytes(bytes));
+        writes.put_cf(&state, APPLIED, codec::encode(applied));
+        Ok(Self { revision: 0, store, state, writes, deleted_ranges: Vec::new() })
+    }
+
+    /// Reads a row as it was before this transaction.
+    pub fn stored<K: Key + ?Sized, V: DeserializeOwned>(
+        &self,
+        table: Table<K, V>,
+        key: &K,
+    ) -> io::Result<Option<V>> {
+        decode_found(self.store.db.get_pinned_cf(&self.state, table.row(key)))
+    }
+
+    pub fn put<K: Key + ?Sized, V: Serialize>(&mut self, table: Table<K, V>, key: &K, value: &V) {
+        self.writes.put_cf(&self.state, table.row(key), codec::encode(value));
+    }
+
+    /// Stores the bytes as they are.
+    pub fn put_bytes<K: Key + ?Sized>(&mut self, table: Table<K, Bytes>, key: &K, value: &[u8]) {
+        self.writes.put_cf(&self.state, table.row(key), value);
+    }
+
+    pub fn delete<K: Key + ?Sized, V>(&mut self, table: Table<K, V>, key: &K) {
+        self.writes.delete_cf(&self.state, table.row(key));
+    }
+
+    pub fn set<K: Key + ?Sized, V: Serialize>(
+        &mut self,
+        table: Table<K, V>,
+        key: &K,
+        value: Option<&V>,
+    ) {
+        match value {
+            Some(value) => self.put(table, key, value),
+            None => self.delete(table, key),
+        }
+    }
+
+    /// It takes effect after all puts, so the result does not depend on how the log is cut into batches.
+    pub fn delete_range<K: Key, V>(&mut self, table: Table<K, V>, keys: Range<K>) {
+        self.deleted_ranges.push([table.row(&keys.start), table.row(&keys.end)]);
+    }
+
+    /// Hands the writes to the kernel, without a sync. After a process crash, the node then still
+    /// knows which entries it has acknowledged, and can tell if a leader contradicts them.
+    pub fn commit(mut self) -> io::Result<()> {
+        for [start, end] in &self.deleted_ranges {
+            self.writes.delete_range_cf(&self.state, start, end);
+        }
+        self.store.write(self.writes)?;
+        self.store.writes.run(|| self.store.db.flush_wal(false))
+    }
+}
