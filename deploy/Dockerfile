@@ -28,7 +28,8 @@ COPY --from=build /usr/local/bin/quorate /usr/local/bin/
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
-# It does not start until whoever runs it has chosen QUORATE_AUTH or QUORATE_ALLOW_ANONYMOUS.
+# It serves nobody until whoever runs it has chosen QUORATE_AUTH or QUORATE_ALLOW_ANONYMOUS.
+# Without logins, a name with a dot by which clients call it must be in QUORATE_ALLOWED_HOSTS.
 ENV QUORATE_BIND=0.0.0.0 \
     QUORATE_DATA_DIR=/var/lib/quorate
 VOLUME /var/lib/quorate

@@ -113,7 +113,7 @@ tests:
         exp_samples:
           - { labels: '{alertname="QuorateLeaderFlapping"}', value: 1 }
 
-  - name: no majority agrees
+  - name: a node doubts its data
     interval: 1m
     input_series:
       - *serving
@@ -126,7 +126,7 @@ tests:
       - expr: *firing
         eval_time: 1m
         exp_samples:
-          - { labels: '{alertname="QuorateReplicasDisagree"}', value: 1 }
+          - { labels: '{alertname="QuorateReplicasDisagree", instance="a"}', value: 1 }
 
   - name: a rebuild is reported for an hour
     interval: 1m
@@ -354,6 +354,24 @@ tests:
       - { expr: *firing, eval_time: 5m, exp_samples: [] }
       - { expr: *firing, eval_time: 15m, exp_samples: [] }
 
+  - name: a refused listen is one alert as its client moves between nodes, until it is mended
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_refused_listens{job="quorate", instance="a"}
+        values: 0x4 2x4 0x10
+      - series: quorate_refused_listens{job="quorate", instance="b"}
+        values: 0x7 1x6 0x5
+    promql_expr_test:
+      - { expr: *firing, eval_time: 4m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 5m
+        exp_samples: &listens_refused
+          - { labels: '{alertname="QuorateListensRefused"}', value: 1 }
+      - { expr: *firing, eval_time: 9m, exp_samples: *listens_refused }
+      - { expr: *firing, eval_time: 14m, exp_samples: *listens_refused }
+      - { expr: *firing, eval_time: 15m, exp_samples: [] }
+
   - name: TLS files stay unusable, and others are mended
     interval: 1m
     input_series:
@@ -368,3 +386,70 @@ tests:
         eval_time: 5m
         exp_samples:
           - { labels: '{alertname="QuorateTlsReloadFailing", instance="a"}', value: 1 }
+
+  - name: registrations stay uncommitted, and others are committed after an election
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_registrations_uncommitted{job="quorate", instance="a"}
+        values: 0 1x4 0x4
+      - series: quorate_registrations_uncommitted{job="quorate", instance="b"}
+        values: 0 40 40 0x7
+    promql_expr_test:
+      - { expr: *firing, eval_time: 2m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - { labels: '{alertname="QuorateRegistrationsUncommitted", instance="a"}', value: 1 }
+      - { expr: *firing, eval_time: 6m, exp_samples: [] }
+
+  - name: over a fifth of the instances stay unhealthy, which is one alert, until it is only a fifth
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_serving{job="quorate", instance="a"}
+        values: 1x20
+      - series: quorate_instances{job="quorate", instance="a"}
+        values: 100x20
+      - series: quorate_instances{job="quorate", instance="b"}
+        values: 100x20
+      - series: quorate_instances_unhealthy{job="quorate", instance="a"}
+        values: 21x11 20x8
+      - series: quorate_instances_unhealthy{job="quorate", instance="b"}
+        values: 21x11 20x8
+    promql_expr_test:
+      - { expr: *firing, eval_time: 9m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: &instances_unhealthy
+          - { labels: '{alertname="QuorateInstancesUnhealthy"}', value: 1 }
+      - { expr: *firing, eval_time: 12m, exp_samples: [] }
+
+  - name: an empty registry and two unhealthy instances are quiet, but three are not
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_instances{job="quorate", instance="b"}
+        values: 0x14 4x30
+      - series: quorate_instances_unhealthy{job="quorate", instance="b"}
+        values: 0x14 2x14 3x15
+    promql_expr_test:
+      - { expr: *firing, eval_time: 14m, exp_samples: [] }
+      - { expr: *firing, eval_time: 29m, exp_samples: [] }
+      - { expr: *firing, eval_time: 40m, exp_samples: *instances_unhealthy }
+
+  - name: a node that is cut off still counts instances as unhealthy that have recovered
+    interval: 1m
+    input_series:
+      - *serving
+      - series: quorate_serving{job="quorate", instance="a"}
+        values: 0x15
+      - series: quorate_instances{job="quorate", instance="a"}
+        values: 100x15
+      - series: quorate_instances_unhealthy{job="quorate", instance="a"}
+        values: 50x15
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - { labels: '{alertname="QuorateNodeNotServing", instance="a"}', value: 1 }

@@ -65,13 +65,15 @@ groups:
   - name: quorate-integrity
     rules:
       - alert: QuorateReplicasDisagree
-        expr: max by (job) (quorate_verify_alarm{job="quorate"}) == 1
+        expr: quorate_verify_alarm{job="quorate"} == 1
         labels: { severity: critical }
         annotations:
-          summary: The replicas differ, and no majority agrees.
+          summary: "{{ $labels.instance }} doubts its data, and has stopped serving."
           description: >-
-            Stop publishing, take a `quorate backup --stale` of each node, and run `quorate verify` to
-            see which nodes differ before you empty any data directory.
+            Either the replicas differ and no majority agrees, or the leader contradicts entries that
+            this node has applied. Run `quorate status` against it, and empty no data directory. If no
+            majority agrees, decide which node is right and run `quorate resolve --keep NODE`. See
+            docs/operations.md for both cases.
 
       - alert: QuorateReplicaRebuilt
         expr: increase(quorate_rebuilds_total{job="quorate"}[1h]) > 0
@@ -175,6 +177,36 @@ groups:
           summary: "Over 1% of listeners on {{ $labels.instance }} hear of a change more than 1 s late."
           description: Give it more CPU, or spread its listeners over all nodes.
 
+  - name: quorate-discovery
+    rules:
+      # An election holds registrations back for seconds at most.
+      - alert: QuorateRegistrationsUncommitted
+        expr: quorate_registrations_uncommitted{job="quorate"} > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} holds {{ $value }} registrations that no other node knows."
+          description: >-
+            It has no quorum, so only its own clients see them. Run `quorate status` against it, and
+            bring back the nodes that it cannot reach. Do not restart it: it commits them by itself.
+
+      # Each node counts all instances. Only serving nodes are asked, since the others' counts are old.
+      # One or two instances are no reason to alert, however few there are.
+      - alert: QuorateInstancesUnhealthy
+        expr: >-
+          max by (job) (
+            (quorate_instances_unhealthy{job="quorate"} >= 3) / quorate_instances
+            and quorate_serving == 1
+          ) > 0.2
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the registered instances are unhealthy."
+          description: >-
+            Find their services with `quorate service list`, and the reason with
+            `quorate service timeline`. If the providers are well, check the network between them and
+            the nodes.
+
   - name: quorate-security
     rules:
       # Six a minute. One client that tries a wrong password every 5 s makes twelve.
@@ -187,6 +219,16 @@ groups:
           description: >-
             Look for an application that has an old password, or for somebody guessing. The nodes
             do not record the address, so ask your proxy or firewall.
+
+      # No `for`: the gauge covers the last few minutes, and a client may ask only that often.
+      - alert: QuorateListensRefused
+        expr: max by (job) (quorate_refused_listens{job="quorate"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Clients listen to configs of whose changes they will never hear.
+          description: >-
+            The name of each is invalid, or its client has no grant to read it. Find them in the
+            nodes' logs, and correct the name or give the grant.
 
       - alert: QuorateTlsReloadFailing
         expr: quorate_tls_reload_failing{job="quorate"} == 1

@@ -1,6 +1,6 @@
 # Three nodes on three hosts. Needs an image and the Secret `quorate`; see docs/deployment.md.
 
-# For clients: the nodes that are serving.
+# For clients of configs: the nodes that are serving. Without a quorum there are none.
 apiVersion: v1
 kind: Service
 metadata:
@@ -14,6 +14,7 @@ spec:
     - { name: grpc, port: 9848, targetPort: grpc, appProtocol: tcp }
 ---
 # For the nodes: a name for each, ready or not, since none is ready before it has found the others.
+# Give these names to clients of service discovery too, which goes on without a quorum.
 apiVersion: v1
 kind: Service
 metadata:
@@ -48,7 +49,13 @@ spec:
   replicas: 3
   # In order, the second pod would wait for the first to be ready, and the first for a quorum.
   podManagementPolicy: Parallel
-  # An update waits until a restarted pod's old address has left the DNS caches.
+  # A rolling update of parallel pods would stop one while another is down, whatever the budget above.
+  # So a new template restarts nothing: run deploy/kubernetes-rollout after each change.
+  updateStrategy:
+    type: OnDelete
+    # Lets `kubectl apply` change a set that had rolling updates.
+    rollingUpdate: null
+  # That script waits until a restarted pod's old address has left the DNS caches.
   minReadySeconds: 35
   selector:
     matchLabels:
@@ -86,7 +93,7 @@ spec:
       containers:
         - name: quorate
           # Replace this with where you pushed the image of deploy/Dockerfile.
-          image: example.invalid/quorate:0.1.0
+          image: example.invalid/quorate:0.2.0
           ports:
             - { name: http, containerPort: 8848 }
             - { name: grpc, containerPort: 9848 }
@@ -113,6 +120,9 @@ spec:
                 secretKeyRef:
                   name: quorate
                   key: admin-password
+            # What the memory limit below has room for. Raise the two together.
+            - name: QUORATE_MAX_CONNECTIONS
+              value: "15000"
             - name: QUORATE_LOG_FORMAT
               value: json
           # Startup and liveness need no quorum, since a restart would not bring one back.
