@@ -21,7 +21,7 @@ const CONNECTIONS: usize = 10_000;
 /// Enough traffic for every buffer of a connection to have been used.
 const PUBLISHES: usize = 21;
 
-const CALLS_AT_ONCE: usize = 64;
+pub const CALLS_AT_ONCE: usize = 64;
 const KEY: &str = "listened";
 const SETTLE: Duration = Duration::from_millis(500);
 const PUSH_TIME_MAX: Duration = Duration::from_secs(30);
@@ -37,8 +37,8 @@ pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Resu
     let idle = cluster.total_mib("VmRSS")?;
 
     let (hearing, mut heard) = mpsc::unbounded_channel();
-    let connecting =
-        (0..CONNECTIONS).map(|number| connect(cluster.ports[number % cluster.ports.len()]));
+    let connecting = (0..CONNECTIONS)
+        .map(|number| connect(cluster.ports[number % cluster.ports.len()], "config"));
     let connected: Vec<_> =
         stream::iter(connecting).buffer_unordered(CALLS_AT_ONCE).try_collect().await?;
     let (wires, streams): (Vec<_>, Vec<_>) = connected.into_iter().unzip();
@@ -77,13 +77,13 @@ pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Resu
     cluster.stop().await
 }
 
-async fn connect(port: u16) -> anyhow::Result<(Wire, Pushes)> {
+pub async fn connect(port: u16, module: &str) -> anyhow::Result<(Wire, Pushes)> {
     let wire = Wire::connect(([127, 0, 0, 1], port).into(), 1 << 20).await?;
     call(&wire, "ServerCheckRequest", &json!({})).await?;
     let setup = json!({
         "clientVersion": "Nacos-Java-Client:v2.2.3",
         "tenant": "",
-        "labels": {"source": "sdk", "module": "config", "AppName": "shop", "taskId": "0"},
+        "labels": {"source": "sdk", "module": module, "AppName": "shop", "taskId": "0"},
     });
     let pushes = wire.open_stream(Payload::new("ConnectionSetupRequest", &setup)).await?;
     Ok((wire, pushes))
@@ -110,7 +110,7 @@ async fn read_and_listen(wire: &Wire, content: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn call(wire: &Wire, kind: &str, fields: &Value) -> anyhow::Result<Value> {
+pub async fn call(wire: &Wire, kind: &str, fields: &Value) -> anyhow::Result<Value> {
     let answer = wire.call(Payload::new(kind, fields)).await?.json;
     ensure!(answer["resultCode"] == 200, "{kind} was answered with {answer}");
     Ok(answer)

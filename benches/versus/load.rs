@@ -90,9 +90,7 @@ impl<C: Client> Keys<C> {
             self.workers.push(worker);
             latencies.extend(its_latencies);
         }
-        let elapsed = start.elapsed();
-        latencies.sort();
-        Ok(Run { latencies, elapsed })
+        Ok(Run::since(start, latencies))
     }
 }
 
@@ -131,6 +129,12 @@ impl<C: Client> Worker<C> {
 }
 
 impl Run {
+    pub fn since(start: Instant, mut latencies: Vec<Duration>) -> Self {
+        let elapsed = start.elapsed();
+        latencies.sort();
+        Self { latencies, elapsed }
+    }
+
     pub fn per_second(&self) -> f64 {
         self.latencies.len() as f64 / self.elapsed.as_secs_f64()
     }

@@ -4,6 +4,7 @@
 mod chart;
 mod cluster;
 mod connections;
+mod discovery;
 mod distance;
 mod etcd;
 mod failover;
@@ -11,7 +12,10 @@ mod floor;
 mod growth;
 mod listeners;
 mod load;
+mod naming;
 mod quorate;
+mod redeployment;
+mod registry;
 mod releases;
 mod report;
 mod rnacos;
@@ -43,7 +47,8 @@ struct Options {
     /// Only these parts [default: all but soak and distance]
     #[arg(long, value_delimiter = ',', hide_default_value = true)]
     #[arg(
-        default_value = "speed,listeners,failover,floor,connections,logins,releases,growth,scale"
+        default_value = "speed,listeners,failover,floor,connections,logins,releases,growth,scale,\
+                         discovery,registry,registry-growth,redeployment"
     )]
     only: Vec<Part>,
     /// Leave out etcd and r-nacos
@@ -98,6 +103,14 @@ enum Part {
     Scale,
     /// Ten times the value size, the keys of a poll and the history
     Growth,
+    /// Registrations, lists and pushes, against r-nacos
+    Discovery,
+    /// 100,000 instances on 10,000 gRPC connections, against r-nacos
+    Registry,
+    /// The same, against a tenth of both
+    RegistryGrowth,
+    /// Config reads while 1,000 providers of one service restart, against reads alone
+    Redeployment,
     /// Elections, memory and disk under a long full load with publishes of 10 MiB
     Soak,
     /// The same, with 50 ms between the nodes
@@ -195,6 +208,24 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
             growth::measure(growth::TENFOLD, report).await?;
             growth::measure(growth::ONCE, report).await
         }
+        Part::Discovery => {
+            discovery::measure(&Quorate::PLAIN, options, report).await?;
+            if options.alone { Ok(()) } else { discovery::measure(&rnacos, options, report).await }
+        }
+        Part::Registry => {
+            let size = registry::CONNECTIONS;
+            registry::measure(&Quorate::PLAIN, (Quorate::NAME, size), report).await?;
+            if options.alone {
+                return Ok(());
+            }
+            registry::measure(&rnacos, (RNacos::NAME, size), report).await
+        }
+        Part::RegistryGrowth => {
+            let size = registry::CONNECTIONS;
+            registry::measure(&Quorate::PLAIN, ("ten times", size), report).await?;
+            registry::measure(&Quorate::PLAIN, ("once", size / 10), report).await
+        }
+        Part::Redeployment => redeployment::measure(options, report).await,
         Part::Soak => {
             let cluster = Cluster::start(&Quorate::PLAIN).await?;
             soak::measure(cluster, options.minutes.unwrap_or(30), options, report).await

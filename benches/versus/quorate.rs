@@ -13,6 +13,7 @@ use md5::{Digest, Md5};
 use tokio::net::TcpStream;
 use tokio::process::Command;
 
+use crate::naming::{METADATA, address};
 use crate::{Client, System};
 
 pub struct Quorate {
@@ -147,6 +148,24 @@ impl Http {
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .header("Long-Pulling-Timeout", "30000");
         self.send(request.body(format!("Listening-Configs={entries}").into())?).await
+    }
+
+    /// An ephemeral instance, at the address with this number.
+    pub async fn register(&mut self, service: &str, number: usize) -> anyhow::Result<()> {
+        let (ip, [(key, value), (other_key, other_value)]) = (address(number), METADATA);
+        // Both servers take these braces and quotes as they are.
+        let metadata = format!(r#"{{"{key}":"{value}","{other_key}":"{other_value}"}}"#);
+        let form = format!("serviceName={service}&ip={ip}&port=8080&metadata={metadata}");
+        let answer = self.post("ns/instance", form.into()).await?;
+        ensure!(answer == "ok", "a registration was answered with {answer:?}");
+        Ok(())
+    }
+
+    /// Without parsing the list, which would take the generator longer than the server takes to send it.
+    pub async fn count_instances(&mut self, service: &str) -> anyhow::Result<usize> {
+        let path = format!("/nacos/v1/ns/instance/list?serviceName={service}");
+        let list = self.send(Request::get(path).header(HOST, "localhost").body(Full::default())?);
+        Ok(memchr::memmem::find_iter(&list.await?, r#""port":8080"#).count())
     }
 
     /// `path` is under `/nacos/v1/cs/`.

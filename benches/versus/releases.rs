@@ -28,7 +28,10 @@ pub async fn measure(report: &mut Report) -> anyhow::Result<()> {
     let (mut releases, mut publishes) = (Vec::new(), Vec::new());
     for _ in 0..REPEATS {
         let values: Vec<_> = (0..CONFIGS).map(|_| value()).collect();
-        let change = |(number, value): (usize, &bytes::Bytes)| json!({ "group": "G", "dataId": format!("key-{number}"), "content": String::from_utf8_lossy(value) });
+        let change = |(number, value): (usize, &bytes::Bytes)| {
+            let content = String::from_utf8_lossy(value);
+            json!({ "group": "G", "dataId": format!("key-{number}"), "content": content })
+        };
         let body =
             json!({ "changes": Vec::from_iter(values.iter().enumerate().map(change)) }).to_string();
         let start = Instant::now();

@@ -121,11 +121,19 @@ impl Wire {
 impl Pushes {
     /// An orderly end is an error too, with the code `Ok`.
     pub async fn next(&mut self) -> Result<Message, Status> {
-        Ok(self.down.message().await?.ok_or_else(|| Status::ok("the stream has ended"))?.into())
+        Ok(self.next_payload().await?.into())
+    }
+
+    pub async fn next_payload(&mut self) -> Result<Payload, Status> {
+        self.down.message().await?.ok_or_else(|| Status::ok("the stream has ended"))
     }
 
     pub fn ack(&self, push: &Message) {
-        let ack = json!({"resultCode": 200, "errorCode": 0, "requestId": push.json["requestId"]});
-        self.up.send(Payload::new(&push.kind.replace("Request", "Response"), &ack)).ok();
+        self.ack_by_id(&push.kind, &push.json["requestId"]);
+    }
+
+    pub fn ack_by_id(&self, kind: &str, request_id: &Value) {
+        let ack = json!({"resultCode": 200, "errorCode": 0, "requestId": request_id});
+        self.up.send(Payload::new(&kind.replace("Request", "Response"), &ack)).ok();
     }
 }
