@@ -2,6 +2,7 @@
 //! or one link be held up, or all be slowed. It needs no privileges, only Linux's word on which
 //! process owns a socket.
 
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -120,7 +121,12 @@ async fn relay(
         }
         let (mut fault, slowed_bytes, hold) = (fault.clone(), slowed_bytes.clone(), hold.clone());
         calls.spawn(async move {
-            let is_from = |pid| owns(pid, from.port(), port - 1000);
+            // Ahead of time: on a busy machine the lookup is slow, and would hold up the test at the
+            // moment of a fault.
+            let sockets = Arc::new(LazyLock::new(move || sockets(from.port(), port - 1000)));
+            let ahead = sockets.clone();
+            tokio::task::spawn_blocking(move || _ = LazyLock::force(&ahead));
+            let is_from = |pid| owns(pid, &sockets);
             let strikes = |fault: &_| match *fault {
                 Some(Fault::CutOff(victim, pid)) => victim == port || is_from(pid),
                 Some(Fault::TurnedAway(at, pid)) => at == port && is_from(pid),
@@ -191,14 +197,17 @@ async fn gather(
     held
 }
 
-/// Whether a process has the socket between these two ports.
-fn owns(pid: u32, local: u16, remote: u16) -> bool {
+/// Those between two ports, by the names that they have among a process's files.
+fn sockets(local: u16, remote: u16) -> Vec<String> {
     let table = fs::read_to_string("/proc/net/tcp").unwrap();
     let rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
     let has_port = |address: &str, port: u16| address.ends_with(&format!(":{port:04X}"));
     let sockets = rows.filter(|row| has_port(row[1], local) && has_port(row[2], remote));
-    let names: Vec<_> = sockets.map(|row| format!("socket:[{}]", row[9])).collect();
+    sockets.map(|row| format!("socket:[{}]", row[9])).collect()
+}
+
+fn owns(pid: u32, sockets: &[String]) -> bool {
     let files = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
     let mut targets = files.filter_map(|file| fs::read_link(file.path()).ok());
-    targets.any(|target| names.iter().any(|name| target.as_os_str() == name.as_str()))
+    targets.any(|target| sockets.iter().any(|name| target.as_os_str() == name.as_str()))
 }
