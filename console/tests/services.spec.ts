@@ -125,6 +125,11 @@ test("an edit overrides only what was edited, and can be undone", async ({ tab, 
   await expect(page.getByText("Overridden")).toHaveCount(1);
   await expect(cells(page, ":8001").nth(5)).toContainText("zone=east");
   await expect(page.getByText("canary")).toHaveCount(0);
+
+  await tab.button(`Reset ${FIRST}`).click();
+  await expect(tab.dialog).toContainText("again: weight");
+  await tab.finish("Reset");
+  await expect(cells(page, ":8001").nth(3)).toHaveText("3");
 });
 
 test("a service that is gone keeps its timeline", async ({ tab, page, namespace }) => {
@@ -189,10 +194,8 @@ test("a grant for configs shows no services, and the grant editor offers one tha
 
   await tab.enter("services", {}, "watcher");
   await tab.link("shop").click();
-  await tab.button(`Take offline ${FIRST}`).click();
-  await tab.confirm("Take offline");
-  await expect(tab.dialog).toContainText("You are not allowed to do this");
-  expect(await shop.hosts()).toHaveLength(1);
+  await tab.sees(":8001");
+  await expect(tab.button(`Take offline ${FIRST}`)).toHaveCount(0);
 });
 
 test("a wildcard grant covers services too", async ({ tab, namespace, cluster }) => {

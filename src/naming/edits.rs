@@ -42,6 +42,8 @@ pub enum ServiceEdit {
 /// What it leaves out stays as it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct InstanceEdit {
+    /// All overrides begin anew.
+    pub resets: bool,
     pub weight: Option<f64>,
     pub is_enabled: Option<bool>,
     /// The overrides of the metadata begin anew.
@@ -52,7 +54,8 @@ pub struct InstanceEdit {
 }
 
 impl InstanceEdit {
-    fn apply(&self, mut it: Override) -> Override {
+    fn apply(&self, former: Override) -> Override {
+        let mut it = if self.resets { Override::default() } else { former };
         it.metadata.retain(|key, _| !self.replaces_metadata && !self.unset_metadata.contains(key));
         it.metadata.extend(self.set_metadata.clone());
         Override {
@@ -69,6 +72,7 @@ impl InstanceEdit {
             || !self.set_metadata.is_empty()
             || !self.unset_metadata.is_empty();
         let all = [
+            self.resets.then(|| "reset".into()),
             state,
             self.weight.map(|it| format!("weight {it}")),
             has_metadata.then(|| "metadata".into()),

@@ -3,7 +3,7 @@
 use super::checker::Checker;
 use super::commands::{SlotAction, SlotChange, UpdateSlots};
 use super::edits::{EditService, ExpireOverrides, InstanceEdit, ServiceEdit};
-use super::instance::{Instance, InstanceId, Owner};
+use super::instance::{Instance, InstanceId, Metadata, Owner};
 use super::service::{Policy, Slot};
 use super::settings::{ClusterSettings, Override, Settings};
 use crate::model::{ServiceKey, Timestamp};
@@ -24,7 +24,7 @@ fn id() -> InstanceId {
 
 #[test]
 fn slots_keep_their_bytes() {
-    let metadata = [("k".into(), "v".into())].into();
+    let metadata = Metadata::from_iter([("k".into(), "v".into())]);
     let instance = Instance {
         id: id(),
         weight: 1.0,
@@ -50,7 +50,7 @@ fn slots_keep_their_bytes() {
 #[test]
 fn what_operators_say_keeps_its_bytes() {
     let checker = Checker::Http { path: "p".into(), headers: Vec::new(), expected_status: 9 };
-    let cluster = ClusterSettings { checker, check_port: Some(80), metadata: [].into() };
+    let cluster = ClusterSettings { checker, check_port: Some(80), metadata: Metadata::new() };
     let instances = InstanceEdit {
         weight: Some(1.0),
         unset_metadata: ["k".into()].into(),
@@ -58,18 +58,18 @@ fn what_operators_say_keeps_its_bytes() {
     };
     for (edit, hex) in [
         (
-            ServiceEdit::Create { protect_threshold: 1.0, metadata: [].into() },
+            ServiceEdit::Create { protect_threshold: 1.0, metadata: Metadata::new() },
             format!("00 {ONE} 00"),
         ),
         (
-            ServiceEdit::Update { protect_threshold: None, metadata: Some([].into()) },
+            ServiceEdit::Update { protect_threshold: None, metadata: Some(Metadata::new()) },
             "01 00 0100".into(),
         ),
         (ServiceEdit::Delete, "02".into()),
         (ServiceEdit::SetCluster("C".into(), cluster), "03 0143 0101700009 0150 00".into()),
         (
             ServiceEdit::Override(Some(vec![id()]), instances),
-            format!("04 0101 {ID} 01{ONE} 00 00 00 01016b"),
+            format!("04 0101 {ID} 00 01{ONE} 00 00 00 01016b"),
         ),
         (ServiceEdit::SetHealth(id(), true), format!("05 {ID} 01")),
     ] {

@@ -7,7 +7,7 @@ import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
 import { PagedRows, type Column } from "../ui/Rows";
 import { addressOf, labelOf, Metadata, Overridden } from "./bits";
-import { EditDialog, OfflineDialog, OnlineDialog, type InstanceDialog } from "./dialogs";
+import { EditDialog, OfflineDialog, OnlineDialog, ResetDialog, type InstanceDialog } from "./dialogs";
 import { useService, type Instance, type ServiceName } from "./queries";
 
 function withNote(text: string, note?: string | null): ReactNode {
@@ -68,6 +68,7 @@ export function Instances({ name }: { name: ServiceName }): ReactNode {
       {it.enabled
         ? button(t("Take offline"), OfflineDialog, it)
         : button(t("Bring online"), OnlineDialog, it)}
+      {it.overridden.length > 0 && button(t("Reset"), ResetDialog, it)}
     </>
   );
   const columns: Column<Instance>[] = [
@@ -77,7 +78,7 @@ export function Instances({ name }: { name: ServiceName }): ReactNode {
     { head: t("Weight"), isTight: true, cell: (it) => marked(it, "weight", it.weight) },
     { head: t("Owner"), isTight: true, cell: owner },
     { head: t("Metadata"), cell: (it) => <Metadata metadata={it.metadata} overridden={it.overridden} /> },
-    { cell: actions },
+    ...(service.data?.mayWrite ? [{ cell: actions }] : []),
   ];
   const list = (instances: Instance[]) => {
     if (instances.length === 0)

@@ -17,10 +17,10 @@ interface Props extends Closable {
 
 export type InstanceDialog = (props: Props) => ReactNode;
 
-type Change = Partial<Pick<Schemas["InstanceChange"], "enabled" | "weight" | "metadata">>;
+type Change = Partial<Pick<Schemas["InstanceChange"], "reset" | "enabled" | "weight" | "metadata">>;
 
 function change({ name, instance: { ip, port, cluster } }: Props, values: Change): Promise<unknown> {
-  const body = { ...name, ip, port, cluster, metadata: {}, ...values };
+  const body = { ...name, ip, port, cluster, reset: false, metadata: {}, ...values };
   return api.PUT("/quorate/v1/service/instance", { body });
 }
 
@@ -56,6 +56,20 @@ export function OnlineDialog(props: Props): ReactNode {
       close={close}
     >
       <Text>{t("Clients of {name} are told of this instance again.", { name: name.service })}</Text>
+    </Dialog>
+  );
+}
+
+export function ResetDialog(props: Props): ReactNode {
+  const { instance, close } = props;
+  return (
+    <Dialog
+      title={t("Reset {name}", { name: labelOf(instance) })}
+      action={t("Reset")}
+      run={() => change(props, { reset: true })}
+      close={close}
+    >
+      <Text>{t("These follow the registration again: {names}", { names: instance.overridden.join(", ") })}</Text>
     </Dialog>
   );
 }

@@ -12,11 +12,13 @@ use super::shapes::{
     InstanceChange, ServiceDetails, ServiceEvent, ServiceInstance, ServiceName, ServicePage,
     ServiceSubscriber, ServiceSubscribers, ServiceSummary, time,
 };
+use crate::auth::Action;
 use crate::model::{ConfigKey, KeyPattern, Pattern, ServiceKey, limits};
 use crate::naming::{
     InstanceDetail, InstanceEdit, InstanceEvent, InstanceId, Override, Owner, ServiceDetail,
     ServiceEdit, SubscriberInfo, Transition,
 };
+
 #[derive(Deserialize, JsonSchema)]
 pub struct ServiceSearch {
     #[serde(default)]
@@ -73,7 +75,8 @@ pub async fn show(
         protect_threshold: service.settings.protect_threshold,
         protected: service.is_protected(),
         instances: service.instances.iter().map(instance).collect(),
-        metadata: service.settings.metadata,
+        may_write: call.caller.rights().allow_service(Action::Write, &service.key),
+        metadata: service.settings.metadata.into_iter().collect(),
     }))
 }
 
@@ -89,7 +92,7 @@ fn instance(InstanceDetail { instance, owner, overridden }: &InstanceDetail) -> 
         weight: instance.weight,
         enabled: instance.is_enabled,
         healthy: instance.is_healthy,
-        metadata: instance.metadata.clone(),
+        metadata: instance.metadata.clone().into_iter().collect(),
         owner: owner.kind().into(),
         connection: matches!(owner, Owner::Connection { .. }).then(|| owner.name().into()),
         overridden: fields.chain(metadata.keys().map(|key| format!("metadata.{key}"))).collect(),
@@ -153,6 +156,7 @@ pub async fn change_instance(
     let (id, mut edit) = (
         InstanceId::new(&change.ip, change.port, &change.cluster)?,
         InstanceEdit {
+            resets: change.reset,
             weight: change.weight,
             is_enabled: change.enabled,
             ..InstanceEdit::default()

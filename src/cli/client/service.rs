@@ -13,6 +13,7 @@ use crate::api::shapes::{
 use crate::cli::exit::{Exit, advise};
 use crate::cli::output;
 use crate::cli::remote::Remote;
+
 #[derive(Args)]
 pub struct ServiceCommands {
     #[command(subcommand)]
@@ -54,6 +55,8 @@ enum ServiceCommand {
         #[arg(required = true, value_name = "KEY[=VALUE]")]
         entries: Vec<String>,
     },
+    /// End all overrides of an instance, so that it is as it registered itself
+    Reset(Target),
 }
 
 #[derive(Args)]
@@ -89,6 +92,9 @@ impl Perform for ServiceCommands {
             }
             ServiceCommand::Online(target) => {
                 (target, InstanceChange { enabled: Some(true), ..none }, "is online".into())
+            }
+            ServiceCommand::Reset(target) => {
+                (target, InstanceChange { reset: true, ..none }, "has no overrides".into())
             }
             ServiceCommand::Weigh { target, weight } => {
                 anyhow::ensure!(weight.is_finite(), "the weight must be a number");
@@ -137,9 +143,18 @@ impl Target {
                 && cluster.as_ref().is_none_or(|name| *name == it.cluster)
         };
         let mut meant = instances.into_iter().filter(is_meant);
-        match (meant.next(), meant.next()) { (Some(only), None) => Ok(only),
-(Some(one), Some(other)) => anyhow::bail!("{address} is in both {} and {}; pass --cluster", one.cluster, other.cluster),
-(None, _) => Err(Exit::NotFound.because(format!("{service} has no instance {address}; `quorate service show` lists those that it has")).into()), }
+        match (meant.next(), meant.next()) {
+            (Some(only), None) => Ok(only),
+            (Some(one), Some(other)) => {
+                let (one, other) = (one.cluster, other.cluster);
+                anyhow::bail!("{address} is in both {one} and {other}; pass --cluster")
+            }
+            (None, _) => {
+                let advice = "`quorate service show` lists those that it has";
+                let problem = format!("{service} has no instance {address}; {advice}");
+                Err(Exit::NotFound.because(problem).into())
+            }
+        }
     }
 }
 

@@ -93,6 +93,28 @@ async fn an_edit_of_one_field_leaves_the_others() {
 }
 
 #[tokio::test]
+async fn the_command_line_overrides_an_instance_and_resets_it() {
+    let node = Node::alone(&[]).await;
+    let app = App::on(&node).await;
+    app.register("shop", of_version("1")).await.ok();
+    let service = async |line: &str| {
+        node.command(&Vec::from_iter(["service"].into_iter().chain(line.split(' ')))).await
+    };
+
+    service("weigh shop 127.0.0.1:1 0.5").await.ok();
+    service("label shop 127.0.0.1:1 zone=east").await.ok();
+    service("offline shop 127.0.0.1:1").await.ok();
+    let expected = json!({"weight": 0.5, "overridden": ["weight", "enabled", "metadata.zone"]});
+    assert_has(&service("show shop --json").await.json()["instances"][0], &expected);
+    assert!(listed(&node, "shop").await.is_empty());
+
+    service("reset shop 127.0.0.1:1").await.ok();
+    let expected = json!({"weight": 3.0, "metadata": {"version": "1"}});
+    assert_has(&host(&list(&node, "shop").await, 1), &expected);
+    assert_eq!(service("show shop --json").await.json()["instances"][0]["overridden"], json!([]));
+}
+
+#[tokio::test]
 async fn metadata_is_added_to_and_removed_from_many_instances_at_once() {
     let node = Node::alone(&[]).await;
     for port in [1, 2] {

@@ -91,7 +91,8 @@ pub async fn update_cluster(mut call: Call) -> Answer {
         }
         "MYSQL" => Err(Invalid::new(
             "healthChecker",
-            "MYSQL is not supported, since it would store a database password that every reader of the service sees; use TCP, or NONE and set the health from a script",
+            "MYSQL is not supported, since it would store a database password that every reader \
+             of the service sees; use TCP, or NONE and set the health from a script",
         ))?,
         _ => Err(Invalid::new("healthChecker", "its type must be TCP, HTTP or NONE"))?,
     };
@@ -137,7 +138,7 @@ async fn override_one(mut call: Call, is_whole: bool) -> Answer {
         is_enabled: sent.enabled,
         replaces_metadata: is_whole && metadata.is_some(),
         set_metadata: metadata.unwrap_or_default(),
-        unset_metadata: BTreeSet::new(),
+        ..InstanceEdit::default()
     };
     edit(&call, key, ServiceEdit::Override(Some(vec![sent.id()?]), change)).await
 }
@@ -149,7 +150,7 @@ pub async fn add_metadata(call: Call) -> Answer {
 
 pub async fn remove_metadata(call: Call) -> Answer {
     override_many(call, |it| InstanceEdit {
-        unset_metadata: it.into_keys().collect(),
+        unset_metadata: it.keys().cloned().collect(),
         ..InstanceEdit::default()
     })
     .await

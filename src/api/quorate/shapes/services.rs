@@ -47,6 +47,8 @@ pub struct ServiceDetails {
     pub metadata: BTreeMap<String, String>,
     /// The offline ones too, and with their true health.
     pub instances: Vec<ServiceInstance>,
+    /// Whether the caller may change it.
+    pub may_write: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -110,6 +112,9 @@ pub struct InstanceChange {
     pub port: u16,
     #[serde(default)]
     pub cluster: String,
+    /// Ends all overrides of the instance first.
+    #[serde(default)]
+    pub reset: bool,
     pub enabled: Option<bool>,
     pub weight: Option<f64>,
     /// A key with `null` follows the registration again.
