@@ -174,7 +174,7 @@ impl Agent {
         state.due.entry((key.clone(), owner.clone())).or_default();
         state.overlaid.remove(key);
         drop((services, state));
-        self.registry.subscribers.notify(key, true, Instant::now());
+        self.registry.announce(key, true, Instant::now());
         self.registry.agent_work.notify_one();
         Ok(())
     }
@@ -235,7 +235,7 @@ impl Agent {
         state.uncommitted_count -= 1;
         state.overlaid.remove(key);
         drop(state);
-        self.registry.subscribers.notify(key, true, Instant::now());
+        self.registry.announce(key, true, Instant::now());
     }
 
     /// The version of an uncommitted slot.
@@ -274,7 +274,10 @@ impl Agent {
         let state = &mut *self.state.lock();
         let all = || {
             let (services, run) = (self.registry.read(), self.registry.run);
-            let stored = services.all_slots().filter(|(_, owner, _)| matches!(owner, Owner::Connection { run: its, .. } if *its == run)).map(|(key, owner, _)| (key, owner));
+            let is_own =
+                |owner: &Owner| matches!(owner, Owner::Connection { run: its, .. } if *its == run);
+            let slots = services.all_slots().map(|(key, owner, _)| (key, owner));
+            let stored = slots.filter(|(_, owner)| is_own(owner));
             let local = state
                 .connections
                 .iter()
@@ -297,6 +300,9 @@ impl Agent {
             let version =
                 state.uncommitted.get(&slot.0).and_then(|it| it.get(&slot.1)).map(|it| it.version);
             let change = state.difference(&self.registry, &slot, &due);
+            if change.is_none() {
+                state.share_instances(&self.registry, &slot);
+            }
             bytes += change.as_ref().map_or(OVERHEAD, SlotChange::weight);
             command.changes.extend(change);
             command.at.0 = command.at.0.max(version.map_or(0, |it| it + 1));
@@ -322,6 +328,15 @@ impl Agent {
 }
 
 impl Local {
+    /// Drops this node's own copy of what the registry holds too.
+    fn share_instances(&mut self, registry: &Registry, (key, owner): &SlotKey) {
+        if let Some(own) = self.connections.get_mut(owner).and_then(|it| it.services.get_mut(key))
+            && let Some(stored) = registry.read().slot(key, owner).filter(|it| it.instances == *own)
+        {
+            own.clone_from(&stored.instances);
+        }
+    }
+
     fn difference(
         &self,
         registry: &Registry,

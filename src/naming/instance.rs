@@ -1,16 +1,17 @@
 //! One instance of a service, and who keeps it alive.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Invalid, OVERHEAD, check_word, limits};
 use crate::store::{Key, codec};
 
-pub type Metadata = BTreeMap<String, String>;
+/// A sorted vector, because a tree takes over 500 bytes for its first entry.
+pub type Metadata = LiteMap<String, String>;
 
 /// A service lists each of these once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -258,6 +258,40 @@ impl BeatTimer {
 mod tests {
     use super::*;
     use crate::cluster::assert_golden_call;
+    use crate::naming::{Instance, Metadata, Override};
+
+    #[test]
+    fn an_override_ends_after_ten_minutes_in_a_row_without_its_instance() {
+        let key = ServiceKey::new("n", "g", "s").unwrap();
+        let id = InstanceId::new("a", 1, "").unwrap();
+        let instance = Arc::new(Instance {
+            id: id.clone(),
+            weight: 1.0,
+            is_enabled: true,
+            is_healthy: true,
+            is_ephemeral: true,
+            own_id: None,
+            metadata: Metadata::new(),
+        });
+        let (start, mut services) = (Instant::now(), Services::default());
+        let mut timers = Timers::new(start);
+        for (minute, is_registered, has_ended) in [
+            (0, true, false),
+            (30, false, false),
+            (39, true, false),
+            (41, false, false),
+            (50, false, false),
+            (52, false, true),
+        ] {
+            let service = services.by_key.entry(key.clone()).or_default();
+            service.policy.overrides.insert(id.clone(), Override::default());
+            let instances = Vec::from_iter(is_registered.then(|| instance.clone()));
+            service.set_slot(&Owner::of(&id, true), Slot { revision: 1, instances });
+            timers.ticked = start + Duration::from_mins(minute);
+            let expected = HashMap::from_iter(has_ended.then(|| (key.clone(), vec![id.clone()])));
+            assert_eq!(timers.orphans(&services), expected, "at minute {minute}");
+        }
+    }
 
     #[test]
     fn the_call_keeps_its_bytes() {

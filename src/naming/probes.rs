@@ -17,6 +17,7 @@ use super::registry::Registry;
 use crate::cluster::peer_call;
 use crate::context::Context;
 use crate::model::{NodeId, ServiceKey};
+
 const INTERVAL: Duration = Duration::from_secs(2);
 /// So many results in a row flip the health.
 const STREAK: u8 = 3;

@@ -102,12 +102,18 @@ impl Registry {
         self.services.read()
     }
 
+    /// Tells the subscribers of a service that has changed.
+    pub fn announce(&self, key: &ServiceKey, came_or_went: bool, committed_at: Instant) {
+        let instances = self.read().by_key.get(key).map_or(0, Service::instance_count);
+        self.subscribers.notify(key, instances, came_or_went, committed_at);
+    }
+
     /// After a snapshot has replaced the state.
     pub fn replace(&self, new: Services) {
         let old = std::mem::replace(&mut *self.services.write(), new);
         let keys: BTreeSet<_> =
             self.read().by_key.keys().cloned().chain(old.by_key.into_keys()).collect();
-        keys.iter().for_each(|key| self.subscribers.notify(key, true, Instant::now()));
+        keys.iter().for_each(|key| self.announce(key, true, Instant::now()));
         *self.own_changes.lock() = None;
         self.agent_work.notify_one();
     }
@@ -170,7 +176,7 @@ impl<'r> NamingBatch<'r> {
 
     pub fn publish(self, committed_at: Instant) {
         for (key, came_or_went) in self.changed {
-            self.registry.subscribers.notify(&key, came_or_went, committed_at);
+            self.registry.announce(&key, came_or_went, committed_at);
         }
     }
 }

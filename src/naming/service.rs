@@ -91,6 +91,11 @@ impl Service {
             .map_or_else(|| instance.clone(), |it| it.applied_to(instance).into())
     }
 
+    /// An id counts once for each of its owners.
+    pub fn instance_count(&self) -> usize {
+        self.held.len()
+    }
+
     pub fn has_instances(&self) -> bool {
         !self.slots.is_empty()
     }
