@@ -104,6 +104,22 @@ async fn a_subscriber_that_stops_reading_delays_nobody_and_ends_on_the_latest_li
 }
 
 #[tokio::test]
+async fn a_subscriber_that_moves_to_a_node_with_a_slow_clock_gets_newer_lists() {
+    let mut cluster = Cluster::new(&[]);
+    cluster[0].set_clock("+60");
+    cluster[2].set_clock("-60");
+    cluster.start_all().await;
+    let _first = App::providing(&cluster[0], "shop", 1).await;
+    let before = App::subscribed(&cluster[0], "shop").await.wait_for_ports("shop", &[1]).await;
+
+    let moved = App::subscribed(&cluster[2], "shop").await;
+    let _second = App::providing(&cluster[2], "shop", 2).await;
+    let after = moved.wait_for_ports("shop", &[1, 2]).await;
+    assert!(version(&after) > version(&before), "{before} {after}");
+    moved.assert_versions_rose("shop");
+}
+
+#[tokio::test]
 async fn last_ref_time_is_in_milliseconds_and_rises_through_an_empty_list_and_a_restart() {
     let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as u64;
     let mut cluster = Cluster::start(&[]).await;

@@ -96,6 +96,21 @@ async fn a_connection_has_10000_instances_and_a_service_20000() {
 }
 
 #[tokio::test]
+async fn a_service_holds_8_mib() {
+    let node = Node::alone(&[]).await;
+    let (first, second) = tokio::join!(App::on(&node), App::on(&node));
+    let metadata = json!({"metadata": {"k": "x".repeat(60 << 10)}});
+    let register = async |app: &App, ports: std::ops::Range<u16>| {
+        let instances: Value = ports.map(|port| with(instance(port), metadata.clone())).collect();
+        let fields = json!({"type": "batchRegisterInstance", "instances": instances});
+        app.call("BatchInstanceRequest", "shop", fields).await
+    };
+    register(&first, 0..100).await.ok();
+    register(&second, 100..140).await.assert_refused("ErrorResponse", 400, "8388608");
+    register(&second, 100..130).await.ok();
+}
+
+#[tokio::test]
 async fn a_connection_has_10000_subscriptions() {
     let node = Node::alone(&[]).await;
     let app = App::on(&node).await;

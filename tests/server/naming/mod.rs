@@ -6,6 +6,7 @@ mod client;
 mod grants;
 mod grpc;
 mod limits;
+mod migration;
 mod overrides;
 mod owners;
 mod probes;

@@ -33,6 +33,8 @@ async fn a_frozen_provider_goes_from_every_node_and_one_that_answers_stays() {
     let mut frozen = connect(&cluster[0]).await;
     let fields = json!({"type": "registerInstance", "instance": instance(2)});
     frozen.call("InstanceRequest", about("shop", fields)).await.ok();
+    // The pushes that it leaves unanswered must not earn it the grace.
+    frozen.call("SubscribeServiceRequest", about("shop", json!({"subscribe": true}))).await.ok();
     subscriber.wait_for_ports("shop", &[1, 2]).await;
 
     subscriber.wait_for_ports("shop", &[1]).await;

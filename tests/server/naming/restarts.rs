@@ -67,7 +67,7 @@ async fn what_is_registered_again_after_a_restart_of_all_nodes_outlasts_the_old_
 }
 
 /// Gives the service `db` settings, a checker, and a persistent instance with an override.
-async fn set_up_db(node: &Client, target: &Target) {
+pub async fn set_up_db(node: &Client, target: &Target) {
     let create = "POST /v1/ns/service?protectThreshold=0.5&metadata=team=data";
     for service in ["db", "empty"] {
         node.ask(create, &[("serviceName", service)]).await.ok();
@@ -81,7 +81,7 @@ async fn set_up_db(node: &Client, target: &Target) {
     patch(node, "db", target.port, "weight=7&ephemeral=false").await;
 }
 
-async fn assert_has_db(node: &Client, target: &Target) {
+pub async fn assert_has_db(node: &Client, target: &Target) {
     let expected = json!({"ephemeral": false, "weight": 7.0, "metadata": {"role": "primary"}});
     assert_has(&host(&list(node, "db").await, target.port), &expected);
     let settings = async |name| node.ask("GET /v1/ns/service", &[("serviceName", name)]).await;
