@@ -10,6 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::model::{Invalid, ServiceKey, limits};
 use crate::naming::{Discovery, HostFilter, Hosts, Instance, InstanceId, Metadata, ServiceList};
 use crate::runtime::sized;
+
 /// Nacos's clients send an unset field as `null`, or not at all.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

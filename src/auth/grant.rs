@@ -86,9 +86,10 @@ impl Resource {
                     || kind == Some(Kind::Services) && check_word("", name, usize::MAX).is_ok())
         };
         let (kind, parts) = kind.zip(parts.filter(is_valid)).ok_or_else(|| {
-let form = "namespace:group:config/dataId, namespace:group:naming/service or namespace:group:*, with * as the only wildcard";
-Invalid::new("resource", format!("{text:?} is not {form}"))
-})?;
+            let form = "namespace:group:config/dataId, namespace:group:naming/service or \
+                        namespace:group:*, with * as the only wildcard";
+            Invalid::new("resource", format!("{text:?} is not {form}"))
+        })?;
         Ok(Self {
             spelling: text.into(),
             kind,

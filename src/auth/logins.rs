@@ -142,7 +142,8 @@ impl Logins {
 
     async fn switch_logins(&self, caller: &Caller, is_on: bool) -> Result<(), Error> {
         self.accounts.change_access(caller, set_logins(is_on)).await?;
-        tracing::warn!(user = caller.name(), address = %caller.address, "turned logins {}", if is_on { "on" } else { "off" });
+        let state = if is_on { "on" } else { "off" };
+        tracing::warn!(user = caller.name(), address = %caller.address, "turned logins {state}");
         Ok(())
     }
 

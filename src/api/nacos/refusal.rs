@@ -177,7 +177,10 @@ pub fn reword(mut response: Response, dialect: Dialect, path: &str) -> Response 
         // Nacos leaves this one to Spring in every generation.
         (_, Refusal::Service(Error::Denied(_))) => {
             let timestamp = super::shapes::time(SystemTime::now().into());
-            let mut body = json!({ "timestamp": timestamp, "status": 403, "error": "Forbidden", "message": cause, "path": path });
+            let mut body = json!({
+                "timestamp": timestamp, "status": 403, "error": "Forbidden", "message": cause,
+                "path": path,
+            });
             if dialect != Dialect::V1 {
                 (body["code"], body["data"]) = (code.into(), cause.into());
             }

@@ -87,7 +87,12 @@ impl Perform for Apply {
         namespaces::require(remote, namespace).await?;
         let Plan { revision: compared_at, mut steps, .. } =
             self.compare(remote, &manifest, files).await?;
-        let result = |revision: Option<u64>, steps: &[PlannedChange]| json!({ "namespace": namespace, "revision": revision, "comparedAt": compared_at, "changes": steps });
+        let result = |revision: Option<u64>, steps: &[PlannedChange]| {
+            json!({
+                "namespace": namespace, "revision": revision, "comparedAt": compared_at,
+                "changes": steps,
+            })
+        };
         if steps.is_empty() {
             return remote
                 .report(&result(None, &steps), &format!("nothing to change in {namespace}"));

@@ -57,7 +57,10 @@ pub async fn published(mut call: Call) -> Answer {
 pub async fn publishers(mut call: Call) -> Answer {
     let key = service_key(&mut call)?;
     let service = call.api.node.catalog.service(&call.caller, &key).await?;
-    let show = |InstanceDetail { instance, owner, .. }: &InstanceDetail| json!({ "clientId": client_id(owner), "ip": instance.id.ip, "port": instance.id.port });
+    let show = |InstanceDetail { instance, owner, .. }: &InstanceDetail| {
+        let id = &instance.id;
+        json!({ "clientId": client_id(owner), "ip": id.ip, "port": id.port })
+    };
     Ok(call.dialect.bare(service.instances.iter().map(show).collect::<Value>()))
 }
 

@@ -49,7 +49,11 @@ pub async fn deregister(mut call: Call) -> Answer {
     node.discovery.admit_to(&call.caller, Action::Write, &key).await?;
     let listed = node.catalog.owner_of(&key, &id);
     if let (None, Some(Owner::Connection { .. })) = (stated, &listed) {
-        return Err(Error::Refused(format!("{id} lives by its client's gRPC connection; stop that client, or take the instance offline with enabled=false")).into());
+        let reason = format!(
+            "{id} lives by its client's gRPC connection; stop that client, or take the instance \
+             offline with enabled=false"
+        );
+        return Err(Error::Refused(reason).into());
     }
     let is_ephemeral = stated.unwrap_or(!matches!(listed, Some(Owner::Persistent(_))));
     node.discovery.register(&call.caller, &key, Owner::of(&id, is_ephemeral), None).await?;
@@ -93,7 +97,9 @@ pub async fn beat(mut call: Call) -> Answer {
             (10200, interval)
         }
     };
-    Ok(Dialect::V1.bare(json!({ "clientBeatInterval": interval.as_millis() as u64, "code": code, "lightBeatEnabled": true })))
+    let millis = interval.as_millis() as u64;
+    let answer = json!({ "clientBeatInterval": millis, "code": code, "lightBeatEnabled": true });
+    Ok(Dialect::V1.bare(answer))
 }
 
 pub async fn list(mut call: Call) -> Answer {

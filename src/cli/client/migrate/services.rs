@@ -12,6 +12,7 @@ use crate::api::shapes::{ServiceDetails, ServiceEvent, ServiceName};
 use crate::cli::client::nacos;
 use crate::cli::exit::Exit;
 use crate::cli::remote::Remote;
+
 const PAGE_SIZE: usize = 500;
 
 pub struct ServiceCopier<'a> {

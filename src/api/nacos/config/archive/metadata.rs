@@ -173,7 +173,9 @@ fn parse_items(text: &str) -> Result<BTreeMap<(String, String), Item>, String> {
         metadata: Vec<Item>,
     }
     const NODES_MAX: usize = 20 * limits::ARCHIVE_CONFIGS_MAX;
-    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_nodes: NODES_MAX, max_events: 2 * NODES_MAX } };
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_nodes: NODES_MAX, max_events: 2 * NODES_MAX }
+    };
     let file: File = serde_saphyr::from_str_with_options(text, options)
         .map_err(|error| error.without_snippet().to_string())?;
     let mut items = BTreeMap::new();
