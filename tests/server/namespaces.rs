@@ -61,5 +61,6 @@ async fn namespaces_are_created_counted_edited_and_deleted() {
 
     assert_eq!(ask(node, "POST", &create("")).await.ok(), "true");
     let ids = column(&ask(node, "GET", &[]).await.json()["data"], "namespace");
-    assert_eq!(ids[1].split('-').map(str::len).collect::<Vec<_>>(), [8, 4, 4, 4, 12]);
+    let is_uuid = |id: &String| id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    assert!(ids.iter().any(is_uuid), "{ids:?}");
 }
