@@ -31,8 +31,14 @@ async fn migrate_carries_what_is_persistent_and_undoes_nothing_that_was_done_her
     new.ask("PUT /v1/ns/service?serviceName=db&protectThreshold=0.25", &[]).await.ok();
     patch(&old, "db", target.port, "weight=8&ephemeral=false").await;
     ask(&new, "DELETE /v1/ns/instance?ephemeral=false", "db", target.port).await.ok();
-    assert_eq!(migrate(&[]).await, 0);
+    let report = new.command(&["migrate", "--from", &old.address]).await.exited(9, "2 items");
+    assert!(report.contains("the settings of public/DEFAULT_GROUP/db: it differs"), "{report}");
     assert_eq!((threshold().await, listed(&new, "db").await), (json!(0.25), vec![]));
     assert_eq!(migrate(&["--overwrite"]).await, 2);
     assert_eq!((threshold().await, listed(&new, "db").await), (json!(0.5), vec![target.port]));
+    assert_eq!(migrate(&["--overwrite"]).await, 0);
+
+    patch(&old, "db", target.port, "enabled=false&ephemeral=false").await;
+    let report = new.command(&["migrate", "--from", &old.address]).await.exited(9, "1 item");
+    assert!(report.contains(&format!("the instance 127.0.0.1:{}", target.port)), "{report}");
 }

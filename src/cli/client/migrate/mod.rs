@@ -12,7 +12,7 @@ use serde::Serialize;
 use self::copier::{Copier, Tally};
 pub use self::options::Migrate;
 use self::services::ServiceCopier;
-use self::source::Source;
+use self::source::{Source, Space};
 use super::namespaces;
 use super::options::Perform;
 use crate::cli::exit::Exit;
@@ -52,10 +52,18 @@ impl Perform for Migrate {
         let mut spaces = source.namespaces().await?;
         let wanted: Vec<_> =
             self.namespaces.iter().map(|it| ConfigKey::namespace_spelled(it.trim())).collect();
-        if let Some(id) = wanted.iter().find(|&&id| spaces.iter().all(|it| it.id() != id)) {
-            return Err(Exit::NotFound
-                .because(format!("the source has no namespace {id}; give its id, not its name"))
-                .into());
+        for &id in &wanted {
+            if spaces.iter().any(|it| it.id() == id) {
+                continue;
+            }
+            // No route lists a namespace that was never made and has only services.
+            let copier = ServiceCopier { remote, source: &source, options: &self, namespace: id };
+            if !source.has_service_catalog() || copier.services().await?.is_empty() {
+                let problem =
+                    format!("the source has no namespace {id}; give its id, not its name");
+                return Err(Exit::NotFound.because(problem).into());
+            }
+            spaces.push(Space::unlisted(id));
         }
         spaces.retain(|it| wanted.is_empty() || wanted.contains(&it.id()));
         for space in &spaces {

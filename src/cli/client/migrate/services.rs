@@ -1,19 +1,21 @@
 //! Carries persistent instances, and the settings of services and clusters. Ephemeral instances come with
 //! their clients.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::options::Migrate;
 use super::source::Source;
-use crate::api::shapes::{ServiceDetails, ServiceEvent, ServiceName};
+use crate::api::shapes::{ServiceDetails, ServiceEvent, ServiceInstance, ServiceName};
 use crate::cli::client::nacos;
 use crate::cli::exit::Exit;
 use crate::cli::remote::Remote;
 
 const PAGE_SIZE: usize = 500;
+const INSTANCE_FIELDS: [&str; 8] =
+    ["ip", "port", "clusterName", "weight", "enabled", "healthy", "ephemeral", "metadata"];
 
 pub struct ServiceCopier<'a> {
     pub remote: &'a Remote,
@@ -24,41 +26,54 @@ pub struct ServiceCopier<'a> {
 
 type Form = Vec<(&'static str, String)>;
 
+/// One request that carries something.
+struct Step {
+    what: String,
+    method: Method,
+    route: &'static str,
+    form: Form,
+    /// It would undo something that is here.
+    overwrites: bool,
+}
+
 impl ServiceCopier<'_> {
+    pub async fn services(&self) -> anyhow::Result<Vec<ServiceName>> {
+        let paths = ["v1/ns/catalog/services", "v3/admin/ns/service/list"];
+        let query = [("namespaceId", self.namespace), ("hasIpCount", "false")];
+        let name = |row: Value| ServiceName {
+            namespace: self.namespace.into(),
+            group: text(&row["groupName"]),
+            service: text(&row["name"]),
+        };
+        Ok(self.pages(paths, &query).await?.into_iter().map(name).collect())
+    }
+
     /// Returns how many instances and settings it has copied, or would copy.
     pub async fn copy(&self, not_carried: &mut Vec<String>) -> anyhow::Result<usize> {
-        let (mut copied, paths) = (0, ["v1/ns/catalog/services", "v3/admin/ns/service/list"]);
-        for row in
-            self.pages(paths, &[("namespaceId", self.namespace), ("hasIpCount", "false")]).await?
-        {
-            let name = ServiceName {
-                namespace: self.namespace.into(),
-                group: text(&row["groupName"]),
-                service: text(&row["name"]),
-            };
-            let key = [
-                ("namespaceId", &*name.namespace),
-                ("groupName", &name.group),
-                ("serviceName", &name.service),
-            ];
-            for (method, route, form) in self.plan(&name, &key).await? {
-                let form: Vec<_> = key
-                    .into_iter()
-                    .chain(form.iter().map(|(name, value)| (*name, value.as_str())))
-                    .collect();
+        let mut copied = 0;
+        for name in self.services().await? {
+            let ServiceName { namespace, group, service } = &name;
+            let key =
+                [("namespaceId", &**namespace), ("groupName", group), ("serviceName", service)];
+            for step in self.plan(&name, &key).await? {
+                let what = format!("{} of {namespace}/{group}/{service}", step.what);
+                if step.overwrites && !self.options.overwrite {
+                    not_carried.push(format!(
+                        "{what}: it differs here, or was removed; make the same change on both \
+                         sides, or pass --overwrite"
+                    ));
+                    continue;
+                }
+                let fields = step.form.iter().map(|(name, value)| (*name, value.as_str()));
+                let (route, form) =
+                    (format!("admin/ns/{}", step.route), Vec::from_iter(fields.chain(key)));
                 let done = match self.options.dry_run {
                     true => Ok(()),
-                    false => {
-                        nacos::change(self.remote, method, &format!("admin/ns/{route}"), &form)
-                            .await
-                    }
+                    false => nacos::change(self.remote, step.method, &route, &form).await,
                 };
                 match done {
                     Err(error) if Exit::of(&error) == Some(Exit::Invalid) => {
-                        not_carried.push(format!(
-                            "one {route} of {}/{}/{}: {error}",
-                            name.namespace, name.group, name.service
-                        ));
+                        not_carried.push(format!("{what}: {error}"));
                     }
                     done => copied += done.map(|()| 1)?,
                 }
@@ -67,94 +82,74 @@ impl ServiceCopier<'_> {
         Ok(copied)
     }
 
-    /// The requests that carry one service. What is here already stays, unless it is to be overwritten.
-    async fn plan(
-        &self,
-        name: &ServiceName,
-        key: &[(&str, &str)],
-    ) -> anyhow::Result<Vec<(Method, &'static str, Form)>> {
+    /// The service comes first, and a checker before the instances that it is to probe.
+    async fn plan(&self, name: &ServiceName, key: &[(&str, &str)]) -> anyhow::Result<Vec<Step>> {
         let path =
             if self.source.is_nacos_3() { "v3/admin/ns/service" } else { "v1/ns/catalog/service" };
         let Some(there) = self.source.read::<Value>(path, key).await? else {
             return Ok(Vec::new());
         };
-        let (settings, clusters) = (there.get("service").unwrap_or(&there), clusters_of(&there));
-        let request =
-            nacos::request(self.remote, Method::GET, "admin/ns/service").await?.query(key);
-        let details = match self.remote.get::<ServiceDetails>("service", name).await {
-            Err(error) if Exit::of(&error) == Some(Exit::NotFound) => None,
-            found => Some(found?),
+        let (here, instances) = match self.remote.get::<ServiceDetails>("service", name).await {
+            Err(error) if Exit::of(&error) == Some(Exit::NotFound) => (Value::Null, Vec::new()),
+            found => {
+                let instances = found?.instances;
+                let request = nacos::request(self.remote, Method::GET, "admin/ns/service").await?;
+                (nacos::data(self.remote, request.query(key)).await?, instances)
+            }
         };
-        let here: Value =
-            if details.is_some() { nacos::data(self.remote, request).await? } else { Value::Null };
-        let is_due = |wanted: &Form, found: Form, usual: Form| {
-            *wanted != found && *wanted != usual && (found == usual || self.options.overwrite)
+        let settings = |what, route, form: fn(&Value) -> Form, there: &Value, here: &Value| {
+            let [wanted, found, usual] = [there, here, &Value::Null].map(form);
+            let (method, overwrites) = (Method::PUT, found != usual);
+            (wanted != found && wanted != usual).then_some(Step {
+                what,
+                method,
+                route,
+                form: wanted,
+                overwrites,
+            })
         };
 
-        let (mut plan, wanted) = (Vec::new(), service_form(settings));
-        if is_due(&wanted, service_form(&here), service_form(&Value::Null)) {
-            plan.push((
-                if details.is_some() { Method::PUT } else { Method::POST },
-                "service",
-                wanted,
-            ));
+        let (mut plan, clusters) = (Vec::new(), clusters_of(&there));
+        for (cluster, its_settings) in &clusters {
+            let (what, found) = (format!("the cluster {cluster}"), &here["clusterMap"][cluster]);
+            if let Some(mut step) = settings(what, "cluster", cluster_form, its_settings, found) {
+                step.form.push(("clusterName", cluster.clone()));
+                plan.push(step);
+            }
         }
-        // An instance that has been removed here must not come back.
+        let (what, wanted) = ("the settings".to_owned(), there.get("service").unwrap_or(&there));
+        let service = settings(what.clone(), "service", service_form, wanted, &here);
+        if !here.is_null() {
+            plan.splice(..0, service);
+        } else if service.is_some() || !plan.is_empty() {
+            let (method, form) = (Method::POST, service_form(wanted));
+            plan.insert(0, Step { what, method, route: "service", form, overwrites: false });
+        }
+
         let timeline: Vec<ServiceEvent> = self.remote.get("service/timeline", name).await?;
-        let listed = details
-            .iter()
-            .flat_map(|it| &it.instances)
-            .filter(|it| it.owner == "persistent")
-            .map(|it| (&it.ip, it.port));
         let removed = timeline
             .iter()
             .filter(|it| it.event == "removed" && it.reason.starts_with("by its client"));
-        let known: HashSet<_> = listed
-            .chain(removed.map(|it| (&it.ip, it.port)))
-            .map(|(ip, port)| format!("{ip}:{port}"))
-            .collect();
-        for (cluster, its_settings) in clusters {
+        let mut known: HashMap<_, _> =
+            removed.map(|it| (format!("{}:{}", it.ip, it.port), None)).collect();
+        let persistent = instances.iter().filter(|it| it.owner == "persistent");
+        known.extend(persistent.map(|it| (format!("{}:{}", it.ip, it.port), Some(it))));
+        for (cluster, _) in &clusters {
             let query = [key, &[("clusterName", cluster.as_str())]].concat();
-            for instance in
-                self.pages(["v1/ns/catalog/instances", "v3/admin/ns/instance/list"], &query).await?
-            {
-                if instance["ephemeral"] == false
-                    && (self.options.overwrite
-                        || !known.contains(&format!(
-                            "{}:{}",
-                            text(&instance["ip"]),
-                            instance["port"]
-                        )))
-                {
-                    let fields = [
-                        "ip",
-                        "port",
-                        "clusterName",
-                        "weight",
-                        "enabled",
-                        "healthy",
-                        "ephemeral",
-                        "metadata",
-                    ];
-                    plan.push((
-                        Method::POST,
-                        "instance",
-                        fields.map(|field| (field, text(&instance[field]))).into(),
-                    ));
+            let paths = ["v1/ns/catalog/instances", "v3/admin/ns/instance/list"];
+            for instance in self.pages(paths, &query).await? {
+                let address = format!("{}:{}", text(&instance["ip"]), instance["port"]);
+                let found = known.get(&address);
+                let is_here = found.copied().flatten().is_some_and(|it| is_alike(it, &instance));
+                if instance["ephemeral"] == false && !is_here {
+                    plan.push(Step {
+                        what: format!("the instance {address}"),
+                        method: Method::POST,
+                        route: "instance",
+                        form: INSTANCE_FIELDS.map(|field| (field, text(&instance[field]))).into(),
+                        overwrites: found.is_some(),
+                    });
                 }
-            }
-            let mut wanted = cluster_form(its_settings);
-            if is_due(
-                &wanted,
-                cluster_form(&here["clusterMap"][&cluster]),
-                cluster_form(&Value::Null),
-            ) {
-                // A cluster needs its service, and its checker has to be there before its instances are probed.
-                if details.is_none() && plan.first().is_none_or(|it| it.1 != "service") {
-                    plan.insert(0, (Method::POST, "service", Vec::new()));
-                }
-                wanted.push(("clusterName", cluster));
-                plan.insert(usize::from(details.is_none()), (Method::PUT, "cluster", wanted));
             }
         }
         Ok(plan)
@@ -186,6 +181,14 @@ impl ServiceCopier<'_> {
         }
         Ok(all)
     }
+}
+
+/// But for its health, which each server finds out for itself.
+fn is_alike(here: &ServiceInstance, there: &Value) -> bool {
+    there["clusterName"] == here.cluster
+        && there["weight"] == here.weight
+        && there["enabled"] == here.enabled
+        && text(&there["metadata"]) == text(&json!(here.metadata))
 }
 
 fn clusters_of(service: &Value) -> Vec<(String, &Value)> {

@@ -53,6 +53,11 @@ pub struct Space {
 }
 
 impl Space {
+    /// One that the source does not list.
+    pub fn unlisted(id: &str) -> Self {
+        Self { tenant: id.into(), ..Self::default() }
+    }
+
     pub fn id(&self) -> &str {
         ConfigKey::namespace_spelled(&self.tenant)
     }
