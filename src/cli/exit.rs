@@ -27,6 +27,8 @@ pub enum Exit {
 pub struct Failure {
     pub exit: Exit,
     pub problem: Problem,
+    /// A server has said so.
+    pub is_answer: bool,
 }
 
 impl std::fmt::Debug for Failure {
@@ -37,7 +39,8 @@ impl std::fmt::Debug for Failure {
 
 impl Exit {
     pub fn because(self, reason: impl Into<String>) -> Failure {
-        Failure { exit: self, problem: Problem { error: reason.into(), ..Problem::default() } }
+        let problem = Problem { error: reason.into(), ..Problem::default() };
+        Failure { exit: self, problem, is_answer: false }
     }
 
     pub fn of(error: &anyhow::Error) -> Option<Self> {
@@ -88,7 +91,7 @@ impl Failure {
             }
             _ => "",
         };
-        Self { exit, problem }
+        Self { exit, problem, is_answer: true }
     }
 }
 

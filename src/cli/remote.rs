@@ -209,12 +209,14 @@ impl Remote {
         Ok(client)
     }
 
-    /// Goes on to the next node for as long as that cannot do anything twice. Fails with the last reason.
+    /// Goes on to the next node for as long as that cannot do anything twice. Fails with the last reason
+    /// that a node has given, or else with why the last could not be reached.
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
         let request = request.build()?;
         let may_repeat =
             request.method() == Method::GET || request.headers().contains_key(IDEMPOTENCY_KEY);
         let (mut tries_left, mut is_in_doubt) = (self.servers.0.len(), false);
+        let mut refusal = None;
         loop {
             let mut failure = match self.try_current(&request, may_repeat).await? {
                 Ok(response) => return Ok(response),
@@ -232,11 +234,17 @@ impl Remote {
             }
             tries_left -= 1;
             if tries_left == 0 {
+                if !failure.is_answer && failure.exit == Exit::Unavailable {
+                    failure = refusal.unwrap_or(failure);
+                }
                 if is_in_doubt && failure.exit != Exit::Unknown {
                     failure = Exit::Unknown
                         .because(format!("the change may or may not have been made: {failure}"));
                 }
                 return Err(failure.into());
+            }
+            if failure.is_answer {
+                refusal = Some(failure);
             }
             self.move_on();
         }

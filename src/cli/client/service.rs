@@ -20,14 +20,14 @@ pub struct ServiceCommands {
     command: ServiceCommand,
     #[command(flatten)]
     space: Space,
-    /// The group of the service
-    #[arg(short, long, default_value = DEFAULT_GROUP, global = true)]
-    group: String,
+    /// The group of the service [default: DEFAULT_GROUP, and for `list` all groups]
+    #[arg(short, long, global = true)]
+    group: Option<String>,
 }
 
 #[derive(Subcommand)]
 enum ServiceCommand {
-    /// List the services of all groups
+    /// List the services
     List {
         /// Only those that have this text in their group or name
         search: Option<String>,
@@ -74,13 +74,16 @@ impl Perform for ServiceCommands {
         namespaces::require(remote, self.space.id()).await?;
         let name = |service: &str| ServiceName {
             namespace: self.space.id().into(),
-            group: self.group.trim().into(),
+            group: self.group.as_deref().unwrap_or(DEFAULT_GROUP).trim().into(),
             service: service.trim().into(),
         };
         let none = InstanceChange::default();
         let (target, change, done) = match &self.command {
             ServiceCommand::List { search } => {
-                return list(remote, self.space.id(), search.as_deref().unwrap_or_default()).await;
+                let search = search.as_deref().unwrap_or_default();
+                let mut services = all(remote, self.space.id(), search).await?;
+                services.retain(|it| self.group.as_ref().is_none_or(|g| g.trim() == it.name.group));
+                return list(remote, &services);
             }
             ServiceCommand::Show { service } => return show(remote, &name(service)).await,
             ServiceCommand::Subscribers { service } => {
@@ -97,7 +100,9 @@ impl Perform for ServiceCommands {
                 (target, InstanceChange { reset: true, ..none }, "has no overrides".into())
             }
             ServiceCommand::Weigh { target, weight } => {
-                anyhow::ensure!(weight.is_finite(), "the weight must be a number");
+                if !weight.is_finite() {
+                    return Err(Exit::Invalid.because("the weight must be a number").into());
+                }
                 (
                     target,
                     InstanceChange { weight: Some(*weight), ..none },
@@ -118,7 +123,15 @@ impl Perform for ServiceCommands {
         };
         let ServiceDetails { name, instances, .. } =
             details(remote, &name(&target.service)).await?;
-        let ServiceInstance { ip, port, cluster, .. } = target.among(instances)?;
+        let ServiceInstance { ip, port, cluster, overridden, .. } = target.among(instances)?;
+        for (key, value) in &change.metadata {
+            if key.is_empty() {
+                return Err(Exit::Invalid.because("a label needs a key, as in zone=east").into());
+            } else if value.is_none() && !overridden.contains(&format!("metadata.{key}")) {
+                let problem = format!("{key} is not overridden; to set it, write {key}=VALUE");
+                return Err(Exit::NotFound.because(problem).into());
+            }
+        }
         let done = format!("{ip}:{port} of {} {done}", name.service);
         let change = InstanceChange {
             namespace: name.namespace,
@@ -151,7 +164,8 @@ impl Target {
             }
             (None, _) => {
                 let advice = "`quorate service show` lists those that it has";
-                let problem = format!("{service} has no instance {address}; {advice}");
+                let place = cluster.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+                let problem = format!("{service} has no instance {address}{place}; {advice}");
                 Err(Exit::NotFound.because(problem).into())
             }
         }
@@ -197,22 +211,17 @@ async fn details(remote: &Remote, name: &ServiceName) -> anyhow::Result<ServiceD
     })
 }
 
-async fn list(remote: &Remote, namespace: &str, search: &str) -> anyhow::Result<()> {
-    remote.report_all(
-        &all(remote, namespace, search).await?,
-        "GROUP\tSERVICE\tINSTANCES\tHEALTHY\tOFFLINE",
-        |it| {
-            let healthy =
-                format!("{}{}", it.healthy, if it.protected { " (protected)" } else { "" });
-            [
-                it.name.group.clone(),
-                it.name.service.clone(),
-                it.instances.to_string(),
-                healthy,
-                it.offline.to_string(),
-            ]
-        },
-    )
+fn list(remote: &Remote, services: &[ServiceSummary]) -> anyhow::Result<()> {
+    remote.report_all(services, "GROUP\tSERVICE\tINSTANCES\tHEALTHY\tOFFLINE", |it| {
+        let healthy = format!("{}{}", it.healthy, if it.protected { " (protected)" } else { "" });
+        [
+            it.name.group.clone(),
+            it.name.service.clone(),
+            it.instances.to_string(),
+            healthy,
+            it.offline.to_string(),
+        ]
+    })
 }
 
 async fn show(remote: &Remote, name: &ServiceName) -> anyhow::Result<()> {

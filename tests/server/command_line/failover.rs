@@ -29,6 +29,16 @@ async fn commands_and_a_watch_go_on_while_nodes_die() {
 }
 
 #[tokio::test]
+async fn the_reason_of_a_node_that_answers_is_not_hidden_by_those_that_are_down() {
+    let mut cluster = Cluster::start(&[]).await;
+    let servers = Vec::from_iter(cluster.iter().map(|node| node.address.clone())).join(",");
+    cluster[0].kill();
+    cluster[2].kill();
+    cluster[1].wait_until_refusing().await;
+    quorate(&["get", "a", "--server", &servers]).await.failed("no quorum");
+}
+
+#[tokio::test]
 async fn a_release_whose_answer_is_lost_is_made_once() {
     let (node, lossy) = (Node::alone(&[]).await, TcpListener::bind("127.0.0.1:0").await.unwrap());
     let (proxy, address) = (lossy.local_addr().unwrap().to_string(), node.address.clone());
