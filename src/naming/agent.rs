@@ -243,7 +243,7 @@ impl Agent {
         Some(self.state.lock().uncommitted.get(key)?.get(owner)?.version)
     }
 
-    /// The services that have uncommitted slots.
+    /// In order, the services that have uncommitted slots.
     pub fn uncommitted_services(&self) -> Vec<ServiceKey> {
         self.state.lock().uncommitted.keys().cloned().collect()
     }

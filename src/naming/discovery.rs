@@ -120,19 +120,19 @@ impl Discovery {
         let is_wanted = |key: &ServiceKey| {
             pattern.matches_parts(key.parts()) && permit.rights().allow_service(Action::Read, key)
         };
-        let mut keys: Vec<_> = self
-            .registry
-            .read()
-            .under(&pattern.prefix())
-            .filter(|(_, it)| it.exists())
-            .map(|(key, _)| key.clone())
-            .collect();
-        keys.extend(
-            self.agent.uncommitted_services().into_iter().filter(|key| self.has_instances(key)),
-        );
+        let mut keys: Vec<_> = {
+            let (services, prefix) = (self.registry.read(), pattern.prefix());
+            let existing = services.under(&prefix).filter(|(_, it)| it.exists());
+            existing.map(|(key, _)| key.clone()).collect()
+        };
+        // What is not committed yet may have made a service, or emptied one.
+        let uncommitted = self.agent.uncommitted_services();
+        keys.retain(|key| uncommitted.binary_search(key).is_err());
+        let exists =
+            |key: &_| self.agent.with_service(key, |it, _| it.is_some_and(Service::exists));
+        keys.extend(uncommitted.into_iter().filter(exists));
         keys.retain(is_wanted);
         keys.sort();
-        keys.dedup();
         Ok((keys, permit))
     }
 

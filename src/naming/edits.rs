@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::checker::Checker;
 use super::commands::{SlotAction, SlotChange};
-use super::instance::{InstanceId, Metadata, Owner, check_metadata, check_weight, metadata_size};
+use super::instance::{InstanceId, Owner, check_weight};
+use super::metadata::{Metadata, check_metadata, metadata_size};
 use super::registry::{NamingBatch, ServiceEditor};
 use super::service::Policy;
 use super::settings::{ClusterSettings, Override, Settings};

@@ -4,14 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
+use super::metadata::{Metadata, check_metadata, metadata_size};
 use crate::model::{Invalid, OVERHEAD, check_word, limits};
 use crate::store::{Key, codec};
-
-/// A sorted vector, because a tree takes over 500 bytes for its first entry.
-pub type Metadata = LiteMap<String, String>;
 
 /// A service lists each of these once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -116,18 +113,6 @@ impl Instance {
 pub fn check_weight(weight: f64) -> Result<(), Invalid> {
     let problem = || Invalid::new("weight", format!("it must be from 0 to {}", limits::WEIGHT_MAX));
     (0.0..=limits::WEIGHT_MAX).contains(&weight).then_some(()).ok_or_else(problem)
-}
-
-/// As JSON would take it, so that many empty entries count too.
-pub fn metadata_size(metadata: &Metadata) -> usize {
-    metadata.iter().map(|(key, value)| key.len() + value.len() + 6).sum()
-}
-
-pub fn check_metadata(metadata: &Metadata) -> Result<(), Invalid> {
-    let problem = || {
-        Invalid::new("metadata", format!("it is over {} bytes long", limits::METADATA_BYTES_MAX))
-    };
-    (metadata_size(metadata) <= limits::METADATA_BYTES_MAX).then_some(()).ok_or_else(problem)
 }
 
 pub type Instances = Vec<Arc<Instance>>;

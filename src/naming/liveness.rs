@@ -271,7 +271,7 @@ mod tests {
             is_healthy: true,
             is_ephemeral: true,
             own_id: None,
-            metadata: Metadata::new(),
+            metadata: Metadata::default(),
         });
         let (start, mut services) = (Instant::now(), Services::default());
         let mut timers = Timers::new(start);

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::checker::Checker;
-use super::instance::{Instance, Metadata};
+use super::instance::Instance;
+use super::metadata::Metadata;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {

@@ -3,7 +3,8 @@
 use super::checker::Checker;
 use super::commands::{SlotAction, SlotChange, UpdateSlots};
 use super::edits::{EditService, ExpireOverrides, InstanceEdit, ServiceEdit};
-use super::instance::{Instance, InstanceId, Metadata, Owner};
+use super::instance::{Instance, InstanceId, Owner};
+use super::metadata::Metadata;
 use super::service::{Policy, Slot};
 use super::settings::{ClusterSettings, Override, Settings};
 use crate::model::{ServiceKey, Timestamp};
@@ -50,7 +51,7 @@ fn slots_keep_their_bytes() {
 #[test]
 fn what_operators_say_keeps_its_bytes() {
     let checker = Checker::Http { path: "p".into(), headers: Vec::new(), expected_status: 9 };
-    let cluster = ClusterSettings { checker, check_port: Some(80), metadata: Metadata::new() };
+    let cluster = ClusterSettings { checker, check_port: Some(80), metadata: Metadata::default() };
     let instances = InstanceEdit {
         weight: Some(1.0),
         unset_metadata: ["k".into()].into(),
@@ -58,11 +59,11 @@ fn what_operators_say_keeps_its_bytes() {
     };
     for (edit, hex) in [
         (
-            ServiceEdit::Create { protect_threshold: 1.0, metadata: Metadata::new() },
+            ServiceEdit::Create { protect_threshold: 1.0, metadata: Metadata::default() },
             format!("00 {ONE} 00"),
         ),
         (
-            ServiceEdit::Update { protect_threshold: None, metadata: Some(Metadata::new()) },
+            ServiceEdit::Update { protect_threshold: None, metadata: Some(Metadata::default()) },
             "01 00 0100".into(),
         ),
         (ServiceEdit::Delete, "02".into()),

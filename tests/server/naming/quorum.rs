@@ -75,6 +75,20 @@ async fn an_application_starts_without_a_quorum_and_reaches_all_when_it_returns(
 }
 
 #[tokio::test]
+async fn the_list_of_services_follows_what_is_not_committed_yet() {
+    let mut cluster = Cluster::start(&[]).await;
+    let app = App::providing(&cluster[0], "cart", 1).await;
+    cluster[1].kill();
+    cluster[2].kill();
+    cluster[0].wait_until_refusing().await;
+
+    app.deregister("cart", 1).await.ok();
+    app.register("shop", instance(1)).await.ok();
+    let page = cluster[0].look("services").await.json();
+    assert_eq!((&page["total"], &page["services"][0]["service"]), (&json!(1), &json!("shop")));
+}
+
+#[tokio::test]
 async fn a_node_that_was_away_for_longer_than_the_grace_puts_its_providers_back() {
     let cluster = Cluster::start(&["--discovery-grace=1s"]).await;
     let [leader, away, _] = cluster.roles().await;
