@@ -59,7 +59,7 @@ impl FirstAdmin {
 
     /// Carries out what `quorate reset-admin --data-dir` leaves there.
     pub async fn apply_admin_resets(self) -> anyhow::Result<Infallible> {
-        let (data_dir, mut has_warned) = (self.auth.context.store.data_dir(), false);
+        let (data_dir, mut has_warned) = (self.auth.context.store.dir().path(), false);
         loop {
             let pending = admin_reset::pending(data_dir).and_then(|hash| match hash {
                 Some(hash) if !is_well_formed(&hash) => {

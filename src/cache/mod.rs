@@ -78,7 +78,7 @@ impl Cache {
             refused_listens: RefusedListens::default(),
             cold_reads: Semaphore::new(COLD_READS_AT_ONCE),
             memory: Memory::new(Catalog::load(&View::new(&store)?)?, content_bytes_max),
-            disk: Disk::new(store.cache_dir()),
+            disk: Disk::new(store.dir().cache()),
             store,
             listeners: Listeners::default(),
             patterns: Patterns::default(),

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufReader, Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -14,9 +15,9 @@ use tokio::time::timeout;
 use super::remote::Remote;
 use super::security::keep_files_private;
 use crate::cache::CONFIGS;
-use crate::node::Command;
-use crate::raft::Doubt;
-use crate::store::{Note, Store};
+use crate::node::{Command, State};
+use crate::raft::{Doubt, Salvaged};
+use crate::store::{Note, OpenError, Store};
 use crate::{raft, store};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -80,15 +81,46 @@ pub fn restore(path: &Path, data_dir: &Path) -> anyhow::Result<()> {
 pub fn recover(data_dir: &Path, force: bool) -> anyhow::Result<()> {
     ensure!(store::is_data_dir(data_dir), "{data_dir:?} is not a data directory; check --data-dir");
     keep_files_private();
-    let store = Store::open(data_dir)?;
+    let cannot = || format!("cannot recover from {data_dir:?}");
+    let store = match open_whole(data_dir) {
+        Err(OpenError::Damaged(_, cause)) if force => {
+            println!("the data is damaged: {cause}");
+            salvage(data_dir).with_context(cannot)?
+        }
+        opened => opened?,
+    };
     let is_unfit = store.note::<Option<String>>(Note::Unfit)?.flatten().is_some();
     ensure!(
         force || !(is_unfit || Doubt::stored(&store)? == Some(Doubt::Diverged)),
         "this replica is known to be incomplete or to differ from the majority; use another \
          survivor or a backup, or pass --force to keep its state as it is"
     );
-    let cluster = raft::recover::<Command>(&store)
-        .with_context(|| format!("cannot recover from {data_dir:?}"))?;
+    let cluster = raft::recover::<Command>(&store).with_context(cannot)?;
     println!("{} is now the only member of cluster {cluster}; {HOW_TO_START}", data_dir.display());
     Ok(())
+}
+
+/// Reads all of it, since a cluster must not be founded on damage that nobody has run into yet.
+fn open_whole(data_dir: &Path) -> Result<Arc<Store>, OpenError> {
+    let store = Store::open(data_dir)?;
+    raft::check_log(&store)?;
+    store.verify().map_err(|cause| OpenError::reading(data_dir, cause))?;
+    Ok(store)
+}
+
+fn salvage(data_dir: &Path) -> anyhow::Result<Arc<Store>> {
+    let (store, kept) = Store::salvage(data_dir)?;
+    // It deletes contents that a lost change may have been the one to replace.
+    let is_expiry = |command: &Command| matches!(command, Command::ExpireHistory(_));
+    let Salvaged { last_revision, missing } =
+        raft::salvage(&store, &*State::load(store.clone(), 0)?, is_expiry)?;
+    for gap in missing {
+        match gap.end - gap.start {
+            1 => println!("missing: revision {}", gap.start),
+            _ => println!("missing: revisions {} to {}", gap.start, gap.end - 1),
+        }
+    }
+    println!("missing: any revision after {last_revision}");
+    println!("the damaged files are kept in {}", kept.display());
+    Ok(store)
 }

@@ -11,6 +11,7 @@ mod member_list;
 mod open_files;
 mod output;
 mod placement;
+mod refill;
 mod remote;
 mod security;
 mod serve;
@@ -88,7 +89,7 @@ enum Tool {
     Recover {
         #[command(flatten)]
         data: DataDir,
-        /// Even if this replica is known to be incomplete, or to differ from the lost majority
+        /// Even if this replica is damaged, incomplete, or differs from the lost majority
         #[arg(long)]
         force: bool,
     },

@@ -11,7 +11,7 @@ use super::settings::Settings;
 use crate::cluster::Secret;
 use crate::model::Address;
 use crate::store;
-use crate::store::{Note, Store};
+use crate::store::{Note, OpenError, Store};
 
 /// This node's place in a cluster of several.
 pub struct Placement {
@@ -83,7 +83,10 @@ fn last_good_list(data_dir: &Path) -> anyhow::Result<Vec<Address>> {
     if !store::is_data_dir(data_dir) {
         return Ok(Vec::new());
     }
-    Ok(Store::open(data_dir)?.note(Note::Listed)?.unwrap_or_default())
+    match Store::open(data_dir) {
+        Err(OpenError::Damaged(..)) => Ok(Vec::new()),
+        store => Ok(store?.note(Note::Listed)?.unwrap_or_default()),
+    }
 }
 
 fn own_address(settings: &Settings) -> anyhow::Result<Address> {

@@ -19,15 +19,15 @@ use super::member_list::MemberList;
 use super::placement::{Placement, place};
 use super::security::keep_files_private;
 use super::settings::Settings;
-use super::{allocator, open_files, security};
+use super::{allocator, open_files, refill, security};
 use crate::api::{Api, ApiOptions, Limits, Tls};
 use crate::config::Retention;
 use crate::model::Address;
 use crate::naming::ProbePolicy;
 use crate::node::{ClusterOptions, Node, NodeOptions, State};
 use crate::raft::Tasks;
-use crate::store::Store;
-use crate::{api, runtime};
+use crate::store::{OpenError, Store};
+use crate::{api, raft, runtime};
 
 /// For work on blocking threads, none of which has to finish: the disk cache repairs itself.
 const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
@@ -82,8 +82,19 @@ async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
     let stop_signal = stop_signal()?;
 
     let (address, data_dir) = (options.address.clone(), &settings.data.data_dir);
-    let store = Store::open(data_dir)?;
+    let store = match Store::open(data_dir).and_then(|it| raft::check_log(&it).map(|()| it)) {
+        Err(damage @ OpenError::Damaged(..)) => {
+            // Or clients would wait here rather than try another node.
+            drop((http, grpc));
+            return tokio::select! {
+                ready = refill::prepare(data_dir, damage, options) => ready.map(|()| Ending::ToRejoin),
+                () = stop_signal => Ok(Ending::Stopped),
+            };
+        }
+        opened => opened?,
+    };
     let state = State::load(store.clone(), settings.cache_memory.as_u64())?;
+    raft::replay(&store, &*state)?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         node = %address,
@@ -142,7 +153,7 @@ async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
     tasks.shutdown().await;
     replica.stop().await?;
     if replica.resolver.rejoining.is_cancelled() {
-        let path = store.set_aside().context("cannot set the data aside")?;
+        let path = store.dir().set_aside().context("cannot set the data aside")?;
         tracing::warn!(path = %path.display(), "set the data aside, and starting again to be refilled");
         return Ok(Ending::ToRejoin);
     }

@@ -52,6 +52,22 @@ pub struct Profile {
     pub members: Vec<(NodeId, Option<Address>)>,
 }
 
+impl Profile {
+    /// Of a node that knows nothing.
+    pub fn nobody(node: NodeId) -> Self {
+        let (address, listed, members) = Default::default();
+        Self {
+            node,
+            address,
+            cluster: None,
+            listed,
+            feature_level: 1,
+            membership_index: None,
+            members,
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub enum MemberRequest {
     Add {
@@ -71,21 +87,6 @@ pub enum MemberRequest {
 mod tests {
     use super::*;
     use crate::store::codec::assert_golden;
-
-    impl Profile {
-        pub fn sample(node: NodeId) -> Self {
-            let (address, listed, members) = Default::default();
-            Self {
-                node,
-                address,
-                cluster: None,
-                listed,
-                feature_level: 1,
-                membership_index: None,
-                members,
-            }
-        }
-    }
 
     #[test]
     fn the_handshake_keeps_its_bytes() {
@@ -108,7 +109,7 @@ mod tests {
                 listed: vec![address()],
                 membership_index: Some(4),
                 members: vec![(9.into(), Some(address()))],
-                ..Profile::sample(8.into())
+                ..Profile::nobody(8.into())
             },
             "01 08 0000 0107 01016e50 01 0104 0109 01016e50",
         );

@@ -26,7 +26,6 @@ impl Identity {
             None => {
                 let node = NodeId::from(rand::random::<u64>());
                 store.set_note(Note::NodeId, &node)?;
-                store.sync()?;
                 node
             }
         };
@@ -44,7 +43,6 @@ impl Identity {
         let mut bound = self.cluster.lock();
         if bound.is_none() {
             self.store.set_note(Note::ClusterId, &cluster)?;
-            self.store.sync()?;
         }
         Ok(*bound.get_or_insert(cluster))
     }

@@ -296,3 +296,10 @@ pub async fn reset_admin_by_peer_port(
     Connection::open(&Tls::new(&[secret])?, address, &Hello::ResetAdmin(hash)).await?;
     Ok(())
 }
+
+/// Asks who is at `address`, for a process that is no node.
+pub async fn probe_once(secrets: &[Secret], address: &Address) -> anyhow::Result<Profile> {
+    let mut connection = Connection::open(&Tls::new(secrets)?, address, &Hello::Probe).await?;
+    connection.writer.send(&Profile::nobody(0.into())).await?;
+    Ok(timeout(ANSWER_TIME_MAX, connection.reader.receive()).await??)
+}

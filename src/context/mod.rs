@@ -149,6 +149,6 @@ impl Context {
 
     /// A file without a name, on the disk of the data directory.
     pub fn scratch_file(&self) -> io::Result<std::fs::File> {
-        tempfile::tempfile_in(self.store.data_dir())
+        tempfile::tempfile_in(self.store.dir().path())
     }
 }

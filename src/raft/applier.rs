@@ -15,7 +15,7 @@ use super::machine::{Command, StateMachine};
 use super::outcomes::Outcomes;
 use super::records::Applied;
 use super::types::{
-    Entry, LogId, Snapshot, SnapshotData, SnapshotMeta, StoredMembership, Types, weight,
+    Entry, LogId, ProposalId, Snapshot, SnapshotData, SnapshotMeta, StoredMembership, Types, weight,
 };
 use crate::model::limits;
 use crate::runtime::{on_disk, sized};
@@ -55,28 +55,9 @@ impl<C: Command> Applier<C> {
 
     /// Updates the state machine, then wakes waiting readers, then waiting writers.
     fn apply_batch(&mut self, entries: Vec<EntryResponder<Types<C>>>) -> io::Result<()> {
-        let (mut commands, mut ids) = (Vec::new(), Vec::new());
-        for (entry, _) in &entries {
-            self.applied.last = Some(entry.log_id.into());
-            match &entry.payload {
-                EntryPayload::Blank => {}
-                EntryPayload::Normal(proposal) => {
-                    commands.push((entry.log_id.index, &proposal.command));
-                    ids.push((proposal.id, entry.log_id.index));
-                }
-                EntryPayload::Membership(membership) => {
-                    self.applied.membership = Some((entry.log_id.into(), membership.into()));
-                }
-            }
-        }
         let Some(last) = entries.last().map(|(entry, _)| entry.log_id) else { return Ok(()) };
-
-        let bytes = commands.iter().map(|(_, command)| command.weight() + COMMAND_OVERHEAD).sum();
-        let replies = self
-            .machine
-            .apply(&commands, Transaction::begin(&self.store, &self.applied, bytes)?)?;
-        let replies =
-            ids.into_iter().zip(replies).map(|((id, index), reply)| (id, index, reply)).collect();
+        let batch = entries.iter().map(|(entry, _)| entry);
+        let replies = apply_to(&self.store, &*self.machine, &mut self.applied, batch)?;
         if entries.last().is_some_and(|(entry, _)| is_verify(entry)) {
             self.digests.begin(last.index, Export::new(&self.store)?);
         }
@@ -109,7 +90,9 @@ impl<C: Command> Applier<C> {
 
         self.switch_to(SnapshotData::Received(staged)).await?;
         self.apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
-        Ok(true)
+        // A purge may have relied on how far the former state was flushed.
+        let store = self.store.clone();
+        on_disk(move || store.flush()).await.map(|()| true)
     }
 
     async fn switch_to(&mut self, data: SnapshotData) -> io::Result<()> {
@@ -126,6 +109,32 @@ impl<C: Command> Applier<C> {
         .await?;
         Ok(())
     }
+}
+
+/// Applies `entries` in one transaction, and returns each proposal's id, log index and reply.
+pub fn apply_to<'e, C: Command>(
+    store: &Store,
+    machine: &dyn StateMachine<C>,
+    applied: &mut Applied,
+    entries: impl IntoIterator<Item = &'e Entry<C>>,
+) -> io::Result<Vec<(ProposalId, u64, C::Reply)>> {
+    let (mut commands, mut ids) = (Vec::new(), Vec::new());
+    for entry in entries {
+        applied.last = Some(entry.log_id.into());
+        match &entry.payload {
+            EntryPayload::Blank => {}
+            EntryPayload::Normal(proposal) => {
+                commands.push((entry.log_id.index, &proposal.command));
+                ids.push((proposal.id, entry.log_id.index));
+            }
+            EntryPayload::Membership(membership) => {
+                applied.membership = Some((entry.log_id.into(), membership.into()));
+            }
+        }
+    }
+    let bytes = commands.iter().map(|(_, command)| command.weight() + COMMAND_OVERHEAD).sum();
+    let replies = machine.apply(&commands, Transaction::begin(store, applied, bytes)?)?;
+    Ok(ids.into_iter().zip(replies).map(|((id, index), reply)| (id, index, reply)).collect())
 }
 
 fn is_verify<C: Command>(entry: &Entry<C>) -> bool {
@@ -183,8 +192,7 @@ impl<C: Command> RaftStateMachine<Types<C>> for Applier<C> {
     }
 }
 
-/// Takes no copy and waits for no sync. The state shares a write-ahead log with the Raft log, so
-/// a purge that follows cannot reach the disk without the state that it relies on.
+/// Takes no copy and waits for no disk. `compaction` flushes the state before it purges the log.
 pub struct SnapshotBuilder(Arc<Store>);
 
 impl<C: Command> RaftSnapshotBuilder<Types<C>> for SnapshotBuilder {

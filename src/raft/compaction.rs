@@ -1,6 +1,7 @@
 //! Purges the log as far as its ledger allows.
 
 use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
 
 use openraft::LogIdOptionExt;
@@ -9,7 +10,10 @@ use tokio::sync::watch;
 
 use super::core::{Core, RETRY_PAUSE};
 use super::machine::Command;
+use super::records::Applied;
 use super::snapshots::Transfers;
+use crate::runtime::on_disk;
+use crate::store::Store;
 
 pub async fn compact_log<C: Command>(
     core: Arc<Core<C>>,
@@ -28,6 +32,14 @@ pub async fn compact_log<C: Command>(
             core.raft.trigger().snapshot().await?;
             tokio::time::sleep(RETRY_PAUSE).await;
         }
+        let store = core.store.clone();
+        on_disk(move || flush_up_to(&store, index)).await?;
         core.raft.trigger().purge_log(index).await?;
     }
+}
+
+/// After a crash, the state is made up from the log. So an entry stays until its effect is flushed.
+fn flush_up_to(store: &Store, index: u64) -> io::Result<()> {
+    let flushed = store.flushed::<Applied>()?.and_then(|applied| applied.last);
+    if flushed.is_some_and(|last| last.index >= index) { Ok(()) } else { store.flush() }
 }

@@ -74,8 +74,7 @@ impl<C: Command> Health<C> {
             Some(doubt) => tracing::error!("{doubt}"),
             None => tracing::info!("this replica matches the majority again"),
         }
-        Doubt::store(doubt, &self.core.store)?;
-        tokio::task::block_in_place(|| self.core.store.sync())
+        tokio::task::block_in_place(|| self.core.store.log.write(Doubt::records(doubt)))
     }
 
     /// Fails for a member that is meant to vote and does not yet. Until it does, the cluster is a

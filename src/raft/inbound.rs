@@ -72,7 +72,6 @@ impl<C: Command> Inbound<C> {
             // Stored for good, since a later leader could not tell, and would trust this node.
             let advice = format!("{cause}; start this node with an empty --data-dir");
             self.core.store.set_note(Note::Unfit, &Some(advice))?;
-            self.core.store.sync()?;
             return Err(self.core.store.condemn(cause).into());
         } else if result.is_ok() {
             self.election.note_heartbeat();

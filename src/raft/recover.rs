@@ -6,42 +6,70 @@
 
 use std::io;
 use std::io::Read;
+use std::ops::Range;
 use std::sync::Arc;
 
 use openraft::{EntryPayload, Vote};
 
 use super::integrity::doubt::Doubt;
-use super::machine::Command;
+use super::log_store::{append_record, id_at_or_before, purge_records};
+use super::machine::{Command, StateMachine};
+use super::replay::{apply_until, last_applied};
 use super::types::{Entry, LeaderId, LogId, Membership};
 use super::{records, types};
 use crate::cluster::Member;
 use crate::model::{Address, ClusterId, FEATURE_LEVEL, NodeId};
-use crate::store::{Note, StagedSnapshot, Store, backup, log};
+use crate::store::{Note, StagedSnapshot, Store, backup};
+
+/// What a damaged directory still had.
+pub struct Salvaged {
+    pub last_revision: u64,
+    /// The earlier revisions that are lost.
+    pub missing: Vec<Range<u64>>,
+}
+
+/// Applies every entry that can be read, and removes the damaged log. The commands that
+/// `rely_on_the_past` are left out, since they could do harm after a gap.
+pub fn salvage<C: Command>(
+    store: &Arc<Store>,
+    machine: &dyn StateMachine<C>,
+    rely_on_the_past: impl Fn(&C) -> bool,
+) -> io::Result<Salvaged> {
+    let unfinished = "`quorate recover --force` did not finish; run it again";
+    store.set_note(Note::Unfit, &Some(unfinished))?;
+    let missing = apply_until(store, machine, u64::MAX, |entry| {
+        if matches!(&entry.payload, EntryPayload::Normal(it) if rely_on_the_past(&it.command)) {
+            entry.payload = EntryPayload::Blank;
+        }
+    })?;
+    let last = last_applied(store)?.ok_or_else(|| io::Error::other("nothing is left of it"))?;
+    store.flush()?;
+    store.log.write(purge_records(last))?;
+    Ok(Salvaged { last_revision: last.index, missing })
+}
 
 /// Fills a new store from a backup file.
 pub fn restore<C: Command>(store: &Arc<Store>, file: impl Read) -> io::Result<()> {
     let unfinished = "a restore into it did not finish; empty it, and restore again";
     store.set_note(Note::Unfit, &Some(unfinished))?;
-    store.sync()?;
     let mut staged = StagedSnapshot::new(store.clone())?;
     backup::read(file, "", |chunk| staged.add(chunk))?;
     let applied = staged.applied::<records::Applied>()?.and_then(|applied| applied.last);
     let last = applied.ok_or_else(|| io::Error::other("the backup has no log position"))?;
     staged.install()?;
-    log::purge(store, last.index, &last)?;
+    store.log.write(purge_records(last.into()))?;
     recover::<C>(store).map(drop)
 }
 
 /// Makes a store the only member of a new cluster. It keeps its whole log: an entry that it has
 /// not applied may still have been acknowledged by the nodes that were lost.
 pub fn recover<C: Command>(store: &Store) -> io::Result<ClusterId> {
-    let in_log = log::last::<records::Entry<C>>(store)?.map(|entry| entry.id);
-    let applied = store.applied::<records::Applied>()?.and_then(|applied| applied.last);
-    let last = in_log.into_iter().chain(applied).map(LogId::from).max();
+    let in_log = id_at_or_before::<C>(store, u64::MAX)?;
+    let last = in_log.max(last_applied(store)?);
     let last = last.ok_or_else(|| io::Error::other("it has never been part of a cluster"))?;
     // A crash can come between installing a snapshot and purging the log that it replaces.
     if in_log.is_none_or(|id| id.index < last.index) {
-        log::purge(store, last.index, &records::LogId::from(last))?;
+        store.log.write(purge_records(last))?;
     }
     let vote = store.note::<records::Vote>(Note::Vote)?.map(types::Vote::from);
     let term = 1 + vote.map_or(0, |vote| vote.leader_id.term).max(last.leader_id.term);
@@ -56,14 +84,16 @@ pub fn recover<C: Command>(store: &Store) -> io::Result<ClusterId> {
         payload: EntryPayload::Membership(membership.map_err(io::Error::other)?),
     };
 
-    // The new identity comes first: if a crash keeps only that, the old cluster ignores this node.
-    store.set_note(Note::ClusterId, &ClusterId(node))?;
-    store.set_note(Note::NodeId, &node)?;
-    store.set_note(Note::HadPeers, &false)?;
-    Doubt::store(None, store)?;
-    store.set_note(Note::Vote, &records::Vote::from(Vote::new(term, node)))?;
-    log::append(store, [(entry.log_id.index, records::Entry::from(&entry))])?;
-    store.set_note(Note::Unfit, &None::<String>)?;
-    store.sync()?;
+    let mut changes = Doubt::records(None);
+    changes.extend([
+        Note::ClusterId.set(&ClusterId(node)),
+        Note::NodeId.set(&node),
+        Note::HadPeers.set(&false),
+        Note::Vote.set(&records::Vote::from(Vote::new(term, node))),
+        Note::Unfit.set(&None::<String>),
+    ]);
+    changes.extend(append_record(&[entry]));
+    store.log.write(changes)?;
+    store.log.seal()?;
     Ok(ClusterId(node))
 }

@@ -234,8 +234,7 @@ impl<C: Command> Replica<C> {
     /// Stores a new member list. The list only changes where this node looks for the others.
     pub fn relist(&self, listed: Vec<Address>) -> std::io::Result<()> {
         if self.core.store.note(Note::Listed)?.as_ref() != Some(&listed) {
-            self.core.store.set_note(Note::Listed, &listed)?;
-            tokio::task::block_in_place(|| self.core.store.sync())?;
+            tokio::task::block_in_place(|| self.core.store.set_note(Note::Listed, &listed))?;
         }
         self.core.peers.set_listed(listed);
         Ok(())
@@ -259,6 +258,6 @@ impl<C: Command> Replica<C> {
         self.core.raft.shutdown().await?;
 
         let store = self.core.store.clone();
-        crate::runtime::on_disk(move || store.sync()).err_into().await
+        crate::runtime::on_disk(move || store.log.seal().and(store.flush())).err_into().await
     }
 }

@@ -1,15 +1,20 @@
 //! Claims a directory for one process, and refuses one that is not ours to write in.
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
-use std::io::{Read, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::io::Read;
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
 /// Marks the directory as ours, states its format, and carries the lock.
 const MARKER: &str = "FORMAT";
-const FORMAT: &str = "quorate data directory, format 1";
+const FORMAT: &str = "quorate data directory, format 2";
+const FORMAT_1: &str = "quorate data directory, format 1";
+
+/// The folders that hold a node's data.
+const LOG: &str = "log";
+const DATABASE: &str = "db";
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -30,12 +35,23 @@ pub enum OpenError {
     Format(PathBuf, String),
     #[error("cannot use {0:?} as the data directory: {1}; fix that, or choose another --data-dir")]
     Io(PathBuf, io::Error),
+    #[error("cannot open the data in {0:?}: {1}; if the disk is full, make room")]
+    Unreadable(PathBuf, io::Error),
     #[error(
-        "cannot open the database in {0:?}: {1}; if the disk is full, make room; if the database \
-         is damaged and a majority of the cluster is well, start this node with an empty \
-         --data-dir, and it will be refilled"
+        "the data in {0:?} is damaged: {1}; if no other node has it, restore a backup into an \
+         empty --data-dir, or run `quorate recover --force` to salvage what is left"
     )]
-    Database(PathBuf, io::Error),
+    Damaged(PathBuf, io::Error),
+}
+
+impl OpenError {
+    /// A `cause` of the kind `InvalidData` is damage.
+    pub fn reading(path: &Path, cause: io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::InvalidData => Self::Damaged(path.into(), cause),
+            _ => Self::Unreadable(path.into(), cause),
+        }
+    }
 }
 
 /// Whether `path` has been claimed by a node at some time.
@@ -45,7 +61,9 @@ pub fn is_data_dir(path: &Path) -> bool {
 
 pub struct DataDir {
     path: PathBuf,
-    _lock: File,
+    /// Locked.
+    marker: File,
+    is_current: bool,
 }
 
 impl DataDir {
@@ -59,8 +77,8 @@ impl DataDir {
         {
             return Err(OpenError::Foreign(path.into(), stranger));
         }
-        let mut file =
-            File::options().read(true).append(true).create(true).open(marker).map_err(failed)?;
+        let mut options = File::options();
+        let file = options.read(true).write(true).create(true).open(marker).map_err(failed)?;
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => OpenError::Locked(path.into()),
             TryLockError::Error(cause) => failed(cause),
@@ -69,11 +87,12 @@ impl DataDir {
         let mut format = String::new();
         (&file).take(200).read_to_string(&mut format).map_err(failed)?;
         match format.trim() {
-            FORMAT => {}
-            "" => mark(&mut file, path).map_err(failed)?,
+            FORMAT | FORMAT_1 => {}
+            "" => mark(&file, path, FORMAT).map_err(failed)?,
             other => return Err(OpenError::Format(path.into(), other.into())),
         }
-        let claimed = Self { path: path.into(), _lock: file };
+        let claimed =
+            Self { path: path.into(), marker: file, is_current: format.trim() != FORMAT_1 };
         claimed.keep_others_out().map_err(failed)?;
         Ok(claimed)
     }
@@ -83,7 +102,7 @@ impl DataDir {
     fn keep_others_out(&self) -> io::Result<()> {
         let close = |path: &Path| fs::set_permissions(path, Permissions::from_mode(0o700));
         close(&self.path).ok();
-        for folder in [self.path.join("db"), self.cache()] {
+        for folder in [self.log(), self.database(), self.cache()] {
             match close(&folder) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 // Its owner has chosen who shares it.
@@ -99,31 +118,86 @@ impl DataDir {
         Ok(())
     }
 
-    pub fn set_database_aside(&self) -> io::Result<PathBuf> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let aside = self.path.join(format!("set-aside-{}", now.as_millis()));
-        DirBuilder::new().mode(0o700).create(&aside)?;
-        mark(&mut File::create(aside.join(MARKER))?, &aside)?;
-        fs::rename(self.path.join("db"), aside.join("db"))?;
-        [&aside, &self.path].into_iter().try_for_each(|dir| File::open(dir)?.sync_all())?;
+    /// Whether it has the format that this version writes.
+    pub(super) fn is_current(&self) -> bool {
+        self.is_current
+    }
+
+    pub(super) fn mark_current(&mut self) -> io::Result<()> {
+        // First, or a power cut could keep the new marker and lose the new folder.
+        File::open(&self.path)?.sync_all()?;
+        mark(&self.marker, &self.path, FORMAT)?;
+        self.is_current = true;
+        Ok(())
+    }
+
+    /// Moves the data into a data directory of its own inside this one, so that the next start
+    /// finds none, and returns that directory. A store that is open here must then be closed.
+    pub fn set_aside(&self) -> io::Result<PathBuf> {
+        let aside = self.make_inner()?;
+        // A start that finds the database without the log takes that for damage, and ends the job.
+        for folder in [LOG, DATABASE].into_iter().filter(|it| self.path.join(it).exists()) {
+            fs::rename(self.path.join(folder), aside.join(folder))?;
+            [&aside, &self.path].into_iter().try_for_each(|dir| File::open(dir)?.sync_all())?;
+        }
         Ok(aside)
     }
 
-    /// Where the database is. If there is none, `create` makes it under another name first: RocksDB
-    /// takes several steps for that, and a crash between two leaves what looks like damage.
-    pub fn database(&self, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
-        let (path, unfinished) = (self.path.join("db"), self.path.join("db.new"));
-        if !path.try_exists()? || fs::read_dir(&path)?.next().is_none() {
+    /// Like [`Self::set_aside`], but the data stays here too.
+    pub(super) fn keep_copy(&self) -> io::Result<PathBuf> {
+        let aside = self.make_inner()?;
+        for folder in [LOG, DATABASE].into_iter().filter(|it| self.path.join(it).exists()) {
+            fs::create_dir(aside.join(folder))?;
+            for file in fs::read_dir(self.path.join(folder))? {
+                let file = file?;
+                let (from, to) = (file.path(), aside.join(folder).join(file.file_name()));
+                // These are most of the data, and never change.
+                if from.extension().is_some_and(|it| it == "sst" || it == "blob") {
+                    fs::hard_link(from, to)?;
+                } else if file.file_type()?.is_file() {
+                    fs::copy(from, &to)?;
+                    File::open(to)?.sync_all()?;
+                }
+            }
+            File::open(aside.join(folder))?.sync_all()?;
+        }
+        File::open(&aside)?.sync_all().map(|()| aside)
+    }
+
+    fn make_inner(&self) -> io::Result<PathBuf> {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let inner = self.path.join(format!("set-aside-{}", now.as_millis()));
+        DirBuilder::new().mode(0o700).create(&inner)?;
+        let format = if self.is_current { FORMAT } else { FORMAT_1 };
+        mark(&File::create(inner.join(MARKER))?, &inner, format).map(|()| inner)
+    }
+
+    /// If there is no `folder`, `create` makes it under another name first. That takes several
+    /// steps, and a crash between two would leave what looks like damage.
+    pub(super) fn make_once(
+        &self,
+        folder: &Path,
+        create: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let unfinished = folder.with_extension("new");
+        if is_missing(folder)? {
             if unfinished.try_exists()? {
                 fs::remove_dir_all(&unfinished)?;
             }
             create(&unfinished)?;
             File::open(&unfinished)?.sync_all()?;
-            fs::rename(&unfinished, &path)?;
+            fs::rename(&unfinished, folder)?;
         }
         // Every time, since an earlier process may have ended just after the renaming.
-        File::open(&self.path)?.sync_all()?;
-        Ok(path)
+        File::open(&self.path)?.sync_all()
+    }
+
+    pub(super) fn log(&self) -> PathBuf {
+        self.path.join(LOG)
+    }
+
+    pub(super) fn database(&self) -> PathBuf {
+        self.path.join(DATABASE)
     }
 
     pub fn path(&self) -> &Path {
@@ -133,6 +207,10 @@ impl DataDir {
     pub fn cache(&self) -> PathBuf {
         self.path.join("cache")
     }
+}
+
+pub(super) fn is_missing(folder: &Path) -> io::Result<bool> {
+    Ok(!folder.try_exists()? || fs::read_dir(folder)?.next().is_none())
 }
 
 /// An entry of `dir`, other than those that a fresh volume or a file manager puts there.
@@ -147,8 +225,8 @@ fn first_stranger(dir: &Path) -> io::Result<Option<PathBuf>> {
 }
 
 /// Writes the marker, and makes it and the new directory survive a power cut.
-fn mark(marker: &mut File, dir: &Path) -> io::Result<()> {
-    marker.write_all(format!("{FORMAT}\n").as_bytes())?;
+fn mark(marker: &File, dir: &Path, format: &str) -> io::Result<()> {
+    marker.write_all_at(format!("{format}\n").as_bytes(), 0)?;
     marker.sync_all()?;
     File::open(dir)?.sync_all()?;
     // A parent that we may not read is one that the operator made, some time ago.

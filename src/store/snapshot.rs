@@ -13,8 +13,9 @@ use rocksdb::WriteBatch;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::database::decode_found;
 use super::table::{APPLIED, Key, Table, successor};
-use super::{Note, STATE_PREFIX, Store, View, decode_found};
+use super::{Store, View};
 
 /// A chunk is closed by the row that takes it past this size.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -122,22 +123,20 @@ pub struct StagedSnapshot {
 
 impl StagedSnapshot {
     pub fn new(store: Arc<Store>) -> io::Result<Self> {
-        let family = format!("{STATE_PREFIX}{:016x}", rand::random::<u64>());
-        let options = store.tuning.family_options(&family);
-        store.writes.run(|| store.db.create_cf(&family, &options))?;
+        let family = store.database.stage()?;
         Ok(Self { store, family, checksum: Checksum::new(), complete: false })
     }
 
     pub fn add(&mut self, chunk: Chunk) -> io::Result<()> {
         match chunk {
             Chunk::Rows(rows) => {
-                let family = self.store.column(&self.family)?;
+                let family = self.store.database.column(&self.family)?;
                 let mut batch = WriteBatch::default();
                 for (key, value) in rows {
                     self.checksum.add(&key, &value);
                     batch.put_cf(&family, key, value);
                 }
-                self.store.write(batch)
+                self.store.database.write(batch)
             }
             Chunk::End(checksum) if checksum == self.checksum.value() => {
                 self.complete = true;
@@ -161,18 +160,17 @@ impl StagedSnapshot {
         table: Table<K, V>,
         key: &K,
     ) -> io::Result<Option<V>> {
-        decode_found(self.store.db.get_pinned_cf(&self.store.column(&self.family)?, table.row(key)))
+        let database = &self.store.database;
+        decode_found(database.db.get_pinned_cf(&database.column(&self.family)?, table.row(key)))
     }
 
     /// Makes this the store's state, and waits until that is on the disk.
     pub fn install(mut self) -> io::Result<()> {
         assert!(self.complete, "only a complete snapshot can be installed");
-        // The note may reach the disk even if an error is reported, so from here on neither
-        // family may be dropped until the switch is certain.
+        // The switch may reach the disk even if an error is reported, so from here on neither
+        // family may be dropped until it is certain.
         let staged = std::mem::take(&mut self.family);
-        self.store.set_note(Note::StateFamily, &staged)?;
-        self.store.sync()?;
-        self.family = std::mem::replace(&mut self.store.state.write(), staged);
+        self.family = self.store.database.switch_to(staged)?;
         Ok(())
     }
 }
@@ -180,7 +178,7 @@ impl StagedSnapshot {
 impl Drop for StagedSnapshot {
     fn drop(&mut self) {
         // If this fails, the next start drops the family.
-        self.store.db.drop_cf(&self.family).ok();
+        self.store.database.db.drop_cf(&self.family).ok();
     }
 }
 
@@ -189,13 +187,14 @@ mod tests {
     use super::*;
     use crate::config::ConfigView;
     use crate::node::samples::{key, publish_into};
-    use crate::store::Db;
+    use crate::store::Note;
+    use crate::store::database::Db;
 
     fn store_with(configs: &[(&str, &str)], applied: u64) -> (tempfile::TempDir, Arc<Store>) {
         let dir = tempfile::tempdir().unwrap();
         let store = Store::open(dir.path()).unwrap();
         publish_into(&store, configs, applied);
-        store.sync().unwrap();
+        store.flush().unwrap();
         (dir, store)
     }
 
@@ -219,7 +218,7 @@ mod tests {
         let export = Export::new(&sender).unwrap();
         publish_into(&sender, &[("late", "after the export")], 20);
         export.copy_to(receiver).unwrap().install().unwrap();
-        assert_eq!(families(&dir), 3);
+        assert_eq!(families(&dir), 2);
 
         let reopened = Store::open(dir.path()).unwrap();
         let contents = ["b", "c", "gone", "late"].map(|data_id| content(&reopened, data_id));
@@ -253,6 +252,6 @@ mod tests {
         assert!(stage.add(export.next_chunk().unwrap()).is_err());
         drop(stage);
         assert_eq!(content(&receiver, "a").unwrap(), "old");
-        assert_eq!(families(&dir), 3);
+        assert_eq!(families(&dir), 2);
     }
 }

@@ -8,8 +8,9 @@ use rocksdb::WriteBatch;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::database::{Column, decode_found};
 use super::table::{APPLIED, Key, Table};
-use super::{Column, Store, codec, decode_found};
+use super::{Store, codec};
 
 /// The effect of a batch of log entries, written atomically with the new applied position.
 pub struct Transaction<'s> {
@@ -24,7 +25,7 @@ pub struct Transaction<'s> {
 impl<'s> Transaction<'s> {
     /// Reserves `bytes`, since growing the batch would copy the contents again.
     pub fn begin(store: &'s Store, applied: &impl Serialize, bytes: usize) -> io::Result<Self> {
-        let (state, mut writes) = (store.state_column()?, WriteBatch::with_capacity_bytes(bytes));
+        let (state, mut writes) = (store.database.state()?, WriteBatch::with_capacity_bytes(bytes));
         writes.put_cf(&state, APPLIED, codec::encode(applied));
         Ok(Self { revision: 0, store, state, writes, deleted_ranges: Vec::new() })
     }
@@ -35,7 +36,7 @@ impl<'s> Transaction<'s> {
         table: Table<K, V>,
         key: &K,
     ) -> io::Result<Option<V>> {
-        decode_found(self.store.db.get_pinned_cf(&self.state, table.row(key)))
+        decode_found(self.store.database.db.get_pinned_cf(&self.state, table.row(key)))
     }
 
     pub fn put<K: Key + ?Sized, V: Serialize>(&mut self, table: Table<K, V>, key: &K, value: &V) {
@@ -68,13 +69,11 @@ impl<'s> Transaction<'s> {
         self.deleted_ranges.push([table.row(&keys.start), table.row(&keys.end)]);
     }
 
-    /// Hands the writes to the kernel, without a sync. After a process crash, the node then still
-    /// knows which entries it has acknowledged, and can tell if a leader contradicts them.
+    /// Waits for no disk. After a crash, the entries are applied again from the log.
     pub fn commit(mut self) -> io::Result<()> {
         for [start, end] in &self.deleted_ranges {
             self.writes.delete_range_cf(&self.state, start, end);
         }
-        self.store.write(self.writes)?;
-        self.store.writes.run(|| self.store.db.flush_wal(false))
+        self.store.database.write_from_worker(self.writes)
     }
 }

@@ -7,8 +7,9 @@ use bytes::Bytes;
 use rocksdb::{DBRawIteratorWithThreadMode, ReadOptions, SnapshotWithThreadMode};
 use serde::de::DeserializeOwned;
 
+use super::Store;
+use super::database::{Column, Db, decode_found};
 use super::table::{APPLIED, Key, Table, successor};
-use super::{Column, Db, Store, decode_found};
 
 type Parts<'db> = (Column<'db>, SnapshotWithThreadMode<'db, Db>);
 type Cursor<'db> = DBRawIteratorWithThreadMode<'db, Db>;
@@ -28,8 +29,10 @@ pub type Rows<'v, V> = Box<dyn Iterator<Item = io::Result<V>> + 'v>;
 
 impl View {
     pub fn new(store: &Arc<Store>) -> io::Result<Self> {
-        Frozen::try_new(store.clone(), |store| Ok((store.state_column()?, store.db.snapshot())))
-            .map(Self)
+        Frozen::try_new(store.clone(), |store| {
+            Ok((store.database.state()?, store.database.db.snapshot()))
+        })
+        .map(Self)
     }
 
     pub(super) fn store(&self) -> &Store {

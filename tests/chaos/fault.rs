@@ -1,5 +1,6 @@
 //! What goes wrong.
 
+use std::fs;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -8,7 +9,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use tokio::time::sleep;
 
-use crate::harness::{Answer, in_time, until};
+use crate::harness::{Answer, LogFile, PAGE, in_time, until};
 use crate::sandbox::Powers;
 use crate::workload::Workload;
 use crate::world::World;
@@ -28,6 +29,8 @@ pub enum Fault {
     PacketLoss,
     PowerLoss,
     PowerLossAll,
+    /// A node dies in a write to its log, of which only a later page has reached the disk
+    TornPage,
     /// A node restarts with a clock that is an hour off, or runs too fast or too slowly
     ClockSkew,
 
@@ -36,6 +39,8 @@ pub enum Fault {
     Strand,
     FullDisk,
     Wipe,
+    /// A node restarts with one bit of its log flipped, and has to be refilled
+    FlippedBit,
     /// The sender or the receiver dies in the middle of a snapshot
     BrokenSnapshot,
     /// A node joins, and is removed when the round ends
@@ -62,6 +67,11 @@ impl Fault {
             Self::PowerLoss | Self::PowerLossAll | Self::FullDisk => powers.disks,
             _ => true,
         }
+    }
+
+    /// If so, its victim comes back as a new node.
+    pub fn empties_a_node(self) -> bool {
+        matches!(self, Self::Wipe | Self::FlippedBit)
     }
 
     /// Whether it can strike a cluster in any state.
@@ -102,6 +112,14 @@ impl Fault {
             }
             Self::PowerLoss => world.cut_power(&[victim]),
             Self::PowerLossAll => world.cut_power(order),
+            Self::TornPage => {
+                world.kill(victim);
+                if let Some(log) = LogFile::of(&world.cluster[victim]) {
+                    let page = random.random::<[u8; PAGE]>();
+                    log.write((log.bytes.len() + PAGE).next_multiple_of(PAGE), &page);
+                }
+            }
+            Self::FlippedBit => flip_a_bit(world, victim, random).await,
             Self::ClockSkew => {
                 world.kill(victim);
                 let clock = ["+1h", "-1h", "+0 x0.7", "+0 x1.4"].choose(random).unwrap();
@@ -155,10 +173,27 @@ async fn publish_bulk(world: &World, through: usize, number: usize) {
     .await;
 }
 
+async fn flip_a_bit(world: &mut World, victim: usize, random: &mut StdRng) {
+    // Cleanly, so that all of the log counts as acknowledged.
+    let node = &mut world.cluster[victim];
+    node.stop().await;
+    let (log, logged) = (LogFile::of(node).unwrap(), node.log().len());
+    log.flip(random.random_range(0..log.bytes.len()), random.random_range(0..8));
+    node.start();
+    let is_noticed = || async { node.log()[logged..].contains("set the data aside") };
+    until("VIOLATION: the damage is noticed", is_noticed).await;
+    // The disks are small.
+    for entry in fs::read_dir(node.data_dir()).unwrap().map(Result::unwrap) {
+        if entry.file_name().to_str().unwrap().starts_with("set-aside-") {
+            fs::remove_dir_all(entry.path()).unwrap();
+        }
+    }
+}
+
 async fn fill_disk(world: &mut World, victim: usize, other: usize) {
     let logged = world.cluster[victim].log().len();
     world.disks[victim].fill();
-    // RocksDB has set some room aside, which has to be used up first.
+    // The log has set some room aside, which has to be used up first.
     for number in 0..200 {
         if world.cluster[victim].has_exited() {
             break;

@@ -64,7 +64,7 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
             let Some(victims) = victims(&world, leader, &mut random) else { break };
             println!("  round {round}: {fault:?} on {:?}, while {leader} leads", victims.0);
             fault.strike(&mut world, &victims, &workload, &mut random).await;
-            if *fault == Fault::Wipe {
+            if fault.empties_a_node() {
                 discovery.note_wipe(&world, victims.0[0]);
             }
             *tally.faults.entry(*fault).or_default() += 1;

@@ -7,6 +7,7 @@ mod client;
 mod cluster;
 mod command;
 mod load;
+mod log_file;
 mod node;
 mod releases;
 mod sdk;
@@ -24,6 +25,7 @@ pub use self::client::{Answer, CONFIGS, Client, LISTENER, READINESS, assert_has,
 pub use self::cluster::{Cluster, SECRET};
 pub use self::command::{Outcome, command, quorate};
 pub use self::load::Load;
+pub use self::log_file::{LogFile, PAGE};
 pub use self::node::Node;
 pub use self::releases::{Events, put, remove};
 pub use self::sdk::{Sdk, named};

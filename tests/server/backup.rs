@@ -134,16 +134,3 @@ async fn a_restore_that_was_cut_short_does_not_start_as_an_empty_cluster() {
     assert_eq!(new.exit().await.code(), Some(1));
     assert!(new.log().contains("empty it, and restore again"));
 }
-
-#[tokio::test]
-async fn a_replica_that_is_known_to_differ_is_recovered_only_by_force() {
-    let mut node = Node::alone(&[]).await;
-    node.stop().await;
-    node.open_database().0.put("diverged", [1, 1]).unwrap();
-    let data_dir = node.data_dir();
-    let recover = ["recover", "--data-dir", data_dir.to_str().unwrap(), "--force"];
-    quorate(&recover[..3]).await.failed("differ from the majority");
-    quorate(&recover).await.ok();
-    node.start();
-    node.wait_until_ready().await;
-}

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use reqwest::Method;
 use serde_json::Value;
@@ -34,12 +35,17 @@ impl Fixture {
     }
 
     /// Its three nodes, at other addresses than they had.
-    async fn start_cluster(&self) -> Cluster {
+    fn unpack_cluster(&self) -> Cluster {
         let mut cluster = Cluster::new(&FLAGS);
         for (node, number) in cluster.iter_mut().zip(1..) {
             self.unpack(&format!("node-{number}.zip"), &node.data_dir());
             self.configure(node);
         }
+        cluster
+    }
+
+    async fn start_cluster(&self) -> Cluster {
+        let mut cluster = self.unpack_cluster();
         cluster.start_all().await;
         cluster
     }
@@ -177,6 +183,49 @@ async fn a_node_of_format_1_demands_logins_when_it_is_restarted_without_the_sett
         Answer::to(request).await.assert_refused(403, "needs a login");
     }
     assert_eq!(fixture.log_in(node, "nacos").await.get("a").await, None);
+}
+
+/// Each try is killed a little later than the one before, until one has got through.
+#[tokio::test]
+async fn the_move_from_format_1_survives_a_kill_at_any_point() {
+    let fixture = Fixture::open("format-1");
+    let mut cluster = fixture.unpack_cluster();
+    for node in cluster.iter_mut() {
+        let marker = node.data_dir().join("FORMAT");
+        let mut delay = Duration::ZERO;
+        while fs::read_to_string(&marker).unwrap().contains("format 1") {
+            let moves = |node: &Node| node.log().matches("moving the log").count();
+            let before = moves(node);
+            node.start();
+            while moves(node) == before {
+                assert!(!node.has_exited());
+                std::thread::yield_now();
+            }
+            std::thread::sleep(delay);
+            node.kill();
+            delay += Duration::from_micros(500) + delay / 10;
+        }
+    }
+    cluster.start_all().await;
+    for node in cluster.iter() {
+        fixture.assert_is_served_by(node).await;
+    }
+}
+
+#[tokio::test]
+async fn a_replica_that_is_known_to_differ_is_recovered_only_by_force() {
+    let (fixture, mut node) = (Fixture::open("format-1"), Node::new(&FLAGS));
+    fixture.unpack("node-1.zip", &node.data_dir());
+    node.open_database().0.put("diverged", [1, 1]).unwrap();
+    let data_dir = node.data_dir();
+    let recover = ["recover", "--data-dir", data_dir.to_str().unwrap(), "--force"];
+    quorate(&recover[..3]).await.failed("differ from the majority");
+    quorate(&recover).await.ok();
+
+    fixture.configure(&mut node);
+    node.start();
+    node.wait_until_ready().await;
+    fixture.assert_is_served_by(&node).await;
 }
 
 #[tokio::test]

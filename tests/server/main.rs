@@ -9,6 +9,7 @@ mod command_line;
 mod configs;
 mod consistency;
 mod console;
+mod damaged_log;
 mod discovery;
 mod disk_cache;
 mod doubt;

@@ -51,7 +51,7 @@ async fn a_directory_that_an_older_build_has_left_open_is_closed() {
     node.start();
     node.wait_until_ready().await;
     assert_eq!(node.get("a").await.unwrap(), "secret");
-    for folder in ["", "db", "cache"].map(|name| node.data_dir().join(name)) {
+    for folder in ["", "log", "db", "cache"].map(|name| node.data_dir().join(name)) {
         assert!(folder.is_dir() && is_private(&folder), "{folder:?}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::store::{Note, Store};
+use crate::store::{Note, Record, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Doubt {
@@ -36,12 +36,9 @@ impl Doubt {
         Ok(None)
     }
 
-    /// Does not wait for the disk.
-    pub fn store(doubt: Option<Self>, store: &Store) -> io::Result<()> {
-        // Set the new doubt before clearing the old, so that a crash in between leaves one.
-        let mut notes = Self::NOTES.map(|(it, note)| (note, doubt == Some(it)));
-        notes.sort_by_key(|(_, is_set)| !is_set);
-        notes.into_iter().try_for_each(|(note, is_set)| store.set_note(note, &is_set))
+    /// The records that store it.
+    pub fn records(doubt: Option<Self>) -> Vec<Record> {
+        Self::NOTES.map(|(it, note)| note.set(&(doubt == Some(it)))).into()
     }
 
     /// Whether it may take an operator to end it.

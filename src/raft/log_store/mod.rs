@@ -1,10 +1,9 @@
 //! The Raft log and vote, in the store.
 //!
-//! An append is readable when it returns and durable when the [`Syncer`] says so. Its entries also
-//! go to an in-memory [`Tail`], which is where replication and apply nearly always find them.
+//! An append is readable when it returns, and durable when the log's writer says so. Its entries
+//! also go to an in-memory [`Tail`], which is where replication and apply nearly always find them.
 
 mod ledger;
-mod syncer;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -17,24 +16,25 @@ use std::sync::Arc;
 use derive_where::derive_where;
 use futures::{Stream, TryStreamExt, stream};
 use openraft::storage::{IOFlushed, RaftLogStorage};
-use openraft::type_config::TypeConfigExt;
 use openraft::{LogIdOptionExt, LogState, RaftLogReader};
 use parking_lot::RwLock;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, oneshot, watch};
 
 use self::ledger::Ledger;
-use self::syncer::Syncer;
 use self::tail::Tail;
 use super::machine::Command;
 use super::records;
 use super::types::{Entry, LogId, Types, Vote, weight};
 use crate::model::limits;
 use crate::runtime::{on_disk, sized};
-use crate::store::{Note, Store, log};
+use crate::store::{Note, Record, Store, codec};
+
+/// How far appends may run ahead of the disk.
+const UNWRITTEN_BYTES_MAX: usize = 64 << 20;
 
 pub struct LogStore<C: Command> {
     reader: LogReader<C>,
-    syncer: Syncer<C>,
+    unwritten: Arc<Semaphore>,
     ledger: Ledger,
 }
 
@@ -51,8 +51,14 @@ impl<C: Command> LogStore<C> {
             ledger.add(entry.log_id.index, weight(&entry));
             ControlFlow::Continue(())
         })?;
-        let syncer = Syncer::start(store.clone())?;
-        Ok(Self { reader: LogReader { store, tail: Arc::default() }, syncer, ledger })
+        let unwritten = Semaphore::new(UNWRITTEN_BYTES_MAX).into();
+        Ok(Self { reader: LogReader { store, tail: Arc::default() }, unwritten, ledger })
+    }
+
+    async fn write(&self, record: Record) -> io::Result<()> {
+        let (sender, result) = oneshot::channel();
+        self.reader.store.log.submit(vec![record], |result| _ = sender.send(result));
+        result.await.map_err(io::Error::other)?
     }
 
     /// The index up to which the log has outgrown its budget.
@@ -70,12 +76,9 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
 
     async fn get_log_state(&mut self) -> io::Result<LogState<Types<C>>> {
         let store = &self.reader.store;
-        let purged = store.note::<records::LogId>(Note::LastPurged)?;
-        let last = log::last::<records::Entry<C>>(store)?.map(|entry| entry.id).or(purged);
-        Ok(LogState {
-            last_purged_log_id: purged.map(Into::into),
-            last_log_id: last.map(Into::into),
-        })
+        let last = id_at_or_before::<C>(store, u64::MAX)?;
+        let purged = last_purged(store)?;
+        Ok(LogState { last_purged_log_id: purged, last_log_id: last.or(purged) })
     }
 
     async fn get_log_reader(&mut self) -> LogReader<C> {
@@ -83,10 +86,13 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
     }
 
     async fn save_vote(&mut self, vote: &Vote) -> io::Result<()> {
-        self.reader.store.set_note(Note::Vote, &records::Vote::from(*vote))?;
-        let (synced, done) = Types::<C>::oneshot();
-        self.syncer.sync(IOFlushed::signal(synced))?;
-        done.await.map_err(io::Error::other)?
+        self.write(Note::Vote.set(&records::Vote::from(*vote))).await
+    }
+
+    /// Read by [`replay`](super::replay), which comes before openraft starts.
+    async fn save_committed(&mut self, committed: Option<LogId>) -> io::Result<()> {
+        committed
+            .map_or(Ok(()), |id| self.reader.store.log.set_committed(&records::LogId::from(id)))
     }
 
     async fn append<I>(&mut self, entries: I, callback: IOFlushed<Types<C>>) -> io::Result<()>
@@ -94,9 +100,14 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
         I: IntoIterator<Item = Entry<C>> + Send,
     {
         let entries: Vec<_> = entries.into_iter().collect();
-        let records = entries.iter().map(|entry| (entry.log_id.index, records::Entry::from(entry)));
-        sized(entries.iter().map(weight).sum(), || log::append(&self.reader.store, records))?;
-        self.syncer.sync(callback)?;
+        let bytes: usize = entries.iter().map(weight).sum();
+        let room = self.unwritten.clone().acquire_many_owned(bytes.min(UNWRITTEN_BYTES_MAX) as u32);
+        let room = room.await.map_err(io::Error::other)?;
+        let records = Vec::from_iter(sized(bytes, || append_record(&entries)));
+        self.reader.store.log.submit(records, move |result| {
+            drop(room);
+            callback.io_completed(result);
+        });
 
         let mut tail = self.reader.tail.write();
         for entry in entries {
@@ -110,12 +121,15 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
         let first_gone = last_kept.next_index();
         self.reader.tail.write().retain(..first_gone);
         self.ledger.truncate(first_gone);
-        log::truncate(&self.reader.store, first_gone)
+        // Waited for, or the state could reach the disk with entries that the log contradicts.
+        self.write(Record::Truncate(first_gone)).await
     }
 
     async fn purge(&mut self, last_gone: LogId) -> io::Result<()> {
         self.reader.tail.write().retain(last_gone.index + 1..);
-        log::purge(&self.reader.store, last_gone.index, &records::LogId::from(last_gone))
+        // If this fails, so does the next append.
+        self.reader.store.log.submit(purge_records(last_gone), drop);
+        Ok(())
     }
 }
 
@@ -183,7 +197,32 @@ pub fn scan<C: Command>(
     range: Range<u64>,
     mut visit: impl FnMut(Entry<C>) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    log::scan(store, range, |record: records::Entry<C>| Ok(visit(record.try_into()?)))
+    store.scan_log(range, |record: records::Entry<C>| Ok(visit(record.try_into()?)))
+}
+
+/// Of the entry at `index`, or of the last one if the log ends before that.
+pub fn id_at_or_before<C: Command>(store: &Store, index: u64) -> io::Result<Option<LogId>> {
+    let Some(span) = store.log.span()? else { return Ok(None) };
+    let (index, mut id) = (index.min(span.end - 1), None);
+    scan::<C>(store, index..index + 1, |entry| {
+        id = Some(entry.log_id);
+        ControlFlow::Break(())
+    })?;
+    Ok(id)
+}
+
+pub fn last_purged(store: &Store) -> io::Result<Option<LogId>> {
+    Ok(store.note::<records::LogId>(Note::LastPurged)?.map(Into::into))
+}
+
+pub fn append_record<C: Command>(entries: &[Entry<C>]) -> Option<Record> {
+    let encode = |entry| codec::encode(&records::Entry::from(entry)).into();
+    let first = entries.first()?.log_id.index;
+    Some(Record::Entries { first, entries: entries.iter().map(encode).collect() })
+}
+
+pub fn purge_records(last_gone: LogId) -> Vec<Record> {
+    vec![Record::Purge(last_gone.index), Note::LastPurged.set(&records::LogId::from(last_gone))]
 }
 
 fn half_open(range: &impl RangeBounds<u64>) -> Range<u64> {

@@ -114,7 +114,8 @@ impl Discovery {
         let round = history.rounds.last_mut().unwrap();
         round.span.end = self.shared.now();
         round.wiped = wiped.map(|(node, _, at)| (node, at));
-        if !faults.iter().any(|it| matches!(it, Fault::Join | Fault::Remove | Fault::Wipe)) {
+        if !faults.iter().any(|it| matches!(it, Fault::Join | Fault::Remove) || it.empties_a_node())
+        {
             round.spared = (0..world.size).filter(|&it| still_runs(it, self.pids[it])).collect();
         }
     }

@@ -1,0 +1,78 @@
+//! Brings the state up to date with the log after a start, since a crash sets it back.
+
+use std::io;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use openraft::LogIdOptionExt;
+
+use super::applier::apply_to;
+use super::log_store::{id_at_or_before, last_purged};
+use super::machine::{Command, StateMachine};
+use super::records::{self, Applied};
+use super::types::{Entry, LogId, weight};
+use crate::model::limits;
+use crate::store::{OpenError, Store};
+
+/// Fails unless the log begins where it was purged, and the state has all that came before.
+pub fn check_log(store: &Store) -> Result<(), OpenError> {
+    let check = || {
+        let (purged, span) = (last_purged(store)?, store.log.span()?);
+        let problem = if span.is_some_and(|span| span.start > purged.next_index()) {
+            "log/ has lost its oldest files"
+        } else if last_applied(store)? < purged {
+            "db/ lacks changes that are no longer in the log"
+        } else {
+            return Ok(());
+        };
+        Err(io::Error::new(io::ErrorKind::InvalidData, problem))
+    };
+    check().map_err(|cause| OpenError::reading(store.dir().path(), cause))
+}
+
+/// Applies the entries that are known to be committed. The node then serves without a quorum what it
+/// did before, and can tell if a leader contradicts that.
+pub fn replay<C: Command>(store: &Arc<Store>, machine: &dyn StateMachine<C>) -> io::Result<()> {
+    let Some(committed) = store.log.committed::<records::LogId>().map(LogId::from) else {
+        return Ok(());
+    };
+    // If the log lacks that entry, then an earlier one of the same leader is committed too.
+    match id_at_or_before::<C>(store, committed.index)? {
+        Some(last) if last.leader_id == committed.leader_id => {
+            apply_until(store, machine, last.index + 1, |_| {}).map(drop)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn last_applied(store: &Store) -> io::Result<Option<LogId>> {
+    Ok(store.applied::<Applied>()?.and_then(|applied| applied.last).map(Into::into))
+}
+
+/// Applies the log's entries before `end`, as `edit` leaves them. Returns the gaps between them.
+pub fn apply_until<C: Command>(
+    store: &Arc<Store>,
+    machine: &dyn StateMachine<C>,
+    end: u64,
+    edit: impl Fn(&mut Entry<C>),
+) -> io::Result<Vec<Range<u64>>> {
+    let mut applied: Applied = store.applied()?.unwrap_or_default();
+    let mut next = last_applied(store)?.next_index();
+    let (mut batch, mut bytes, mut gaps) = (Vec::new(), 0, Vec::new());
+    store.scan_log(next..end, |record: records::Entry<C>| {
+        let mut entry = Entry::try_from(record)?;
+        edit(&mut entry);
+        gaps.extend(Some(next..entry.log_id.index).filter(|gap| !gap.is_empty()));
+        (next, bytes) = (entry.log_id.index + 1, bytes + weight(&entry));
+        batch.push(entry);
+        if bytes >= limits::BATCH_BYTES {
+            apply_to(store, machine, &mut applied, &std::mem::take(&mut batch))?;
+            bytes = 0;
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    if !batch.is_empty() {
+        apply_to(store, machine, &mut applied, &batch)?;
+    }
+    Ok(gaps)
+}

@@ -1,0 +1,153 @@
+//! The Raft log and a node's notes, in append-only files.
+//!
+//! The log is a row of [`segment`]s, each a row of [`frame`]s. One [`writer`] appends to the last,
+//! and an [`index`] in memory says where each entry is. [`recovery`] rebuilds that index.
+
+mod frame;
+mod index;
+mod progress;
+mod recovery;
+mod segment;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::{fs, io, thread};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::frame::Record;
+use self::index::Index;
+use self::progress::{Progress, Slot};
+pub use self::recovery::Recovered;
+use self::segment::Segment;
+use self::writer::{Request, Writer};
+
+pub struct Log {
+    /// Of what is on the disk.
+    index: Arc<Mutex<Index>>,
+    progress: Arc<Progress>,
+    /// Before the thread, so that it is told to end before it is waited for.
+    requests: mpsc::Sender<Request>,
+    _thread: Joined,
+}
+
+/// The directory must stay locked until the writer has ended.
+struct Joined(Option<thread::JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.take().map(thread::JoinHandle::join);
+    }
+}
+
+impl Log {
+    /// In a new directory. Its first frame is empty, so a log without frames has lost them.
+    pub fn create(dir: &Path) -> io::Result<Self> {
+        fs::create_dir(dir)?;
+        let mut writer = Writer {
+            dir: dir.into(),
+            segments: [Segment::create(dir, 0)?].into(),
+            length: 0,
+            index: Arc::default(),
+            progress: Progress::open(dir)?.into(),
+        };
+        writer.write(Vec::new())?;
+        Self::start(writer)
+    }
+
+    /// Goes on after the last whole frame. A damaged log keeps its files as they are, and remains
+    /// damaged until a purge has removed them.
+    pub fn resume(recovered: Recovered) -> io::Result<Self> {
+        let Recovered { dir, mut segments, mut index, progress, is_torn, damage } = recovered;
+        let mut length = 0;
+        if let (Some(last), None) = (segments.back(), damage) {
+            if is_torn {
+                tracing::warn!("dropping an unfinished write from the end of the log");
+            }
+            length = (index.end - last.start) as usize;
+            last.file.set_len(length as u64)?;
+            // A process that was killed may have left its last frame, or segment, unsynced.
+            last.file.sync_all()?;
+            fs::File::open(&dir)?.sync_all()?;
+            progress.set(Slot::Synced, &index.end)?;
+        } else {
+            index.end += frame::ALIGNMENT as u64;
+            segments.push_back(Segment::create(&dir, index.end)?);
+        }
+        let (index, progress) = (Arc::new(index.into()), progress.into());
+        Self::start(Writer { dir, segments, length, index, progress })
+    }
+
+    fn start(writer: Writer) -> io::Result<Self> {
+        let (index, progress) = (writer.index.clone(), writer.progress.clone());
+        let (requests, queue) = mpsc::channel();
+        let thread = thread::Builder::new().name("log".into()).spawn(move || writer.run(&queue))?;
+        Ok(Self { index, progress, requests, _thread: Joined(Some(thread)) })
+    }
+
+    /// Calls `done` once these records and all earlier ones are on the disk. A crash keeps all of
+    /// them or none.
+    pub fn submit(&self, records: Vec<Record>, done: impl FnOnce(io::Result<()>) + Send + 'static) {
+        if let Err(unsent) = self.requests.send(Request { records, done: Box::new(done) }) {
+            (unsent.0.done)(Err(io::Error::other("the writer of the log has ended")));
+        }
+    }
+
+    /// Like [`Self::submit`], but waits.
+    pub fn write(&self, records: Vec<Record>) -> io::Result<()> {
+        let (sender, result) = mpsc::channel();
+        self.submit(records, move |result| _ = sender.send(result));
+        result.recv().map_err(io::Error::other)?
+    }
+
+    /// Notes that no write is under way, so that even the last frame cannot pass for a torn one.
+    pub fn seal(&self) -> io::Result<()> {
+        self.write(Vec::new())?;
+        let end = self.index.lock().end;
+        self.progress.set(Slot::Synced, &end)
+    }
+
+    pub fn note(&self, name: &str) -> Option<Bytes> {
+        self.index.lock().notes.get(name).cloned()
+    }
+
+    /// From the first entry to the last, once all that has been submitted is written.
+    pub fn span(&self) -> io::Result<Option<Range<u64>>> {
+        self.write(Vec::new())?;
+        Ok(self.index.lock().span())
+    }
+
+    /// Calls `visit` with the written entries in `range`, in order, until it breaks.
+    pub(super) fn scan(
+        &self,
+        range: &Range<u64>,
+        mut visit: impl FnMut(&[u8]) -> io::Result<ControlFlow<()>>,
+    ) -> io::Result<()> {
+        let runs = self.index.lock().find(range);
+        for run in runs {
+            for entry in run.read()? {
+                if visit(&entry)?.is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Does not wait for the disk. See [`progress`].
+    pub fn set_committed(&self, id: &impl Serialize) -> io::Result<()> {
+        self.progress.set(Slot::Committed, id)
+    }
+
+    /// The log may lack this entry, if a majority had it without this node.
+    pub fn committed<T: DeserializeOwned>(&self) -> Option<T> {
+        self.progress.get(Slot::Committed)
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads a log when it is opened, and tells a torn write from damage.
+//!
+//! A frame is written only after the one before it is synced, so only the last can be torn. That
+//! one was never acknowledged, and is dropped. The log is damaged instead if:
+//!
+//! - a frame is wrong in a way that no interrupted write explains;
+//! - a whole frame or another segment follows one that is incomplete;
+//! - the frames end before the position that was noted as synced.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use super::frame::{self, ALIGNMENT, Flaw};
+use super::index::Index;
+use super::progress::{Progress, Slot};
+use super::segment::Segment;
+
+/// All that can be read of a log, also from beyond any damage.
+pub struct Recovered {
+    pub(super) dir: PathBuf,
+    pub(super) segments: VecDeque<Arc<Segment>>,
+    pub(super) index: Index,
+    pub(super) progress: Progress,
+    pub(super) is_torn: bool,
+    /// The first that was found.
+    pub damage: Option<String>,
+}
+
+impl Recovered {
+    pub fn read(dir: &Path) -> io::Result<Self> {
+        let mut log = Self {
+            dir: dir.into(),
+            segments: VecDeque::new(),
+            index: Index::default(),
+            progress: Progress::open(dir)?,
+            is_torn: false,
+            damage: None,
+        };
+        for segment in Segment::list(dir)? {
+            if log.index.end != segment.start {
+                log.note_damage_at_end();
+            }
+            log.read_segment(segment)?;
+        }
+        if log.index.end == 0 {
+            log.damage.get_or_insert_with(|| "log/ has lost all that it held".into());
+        } else if log.progress.get(Slot::Synced) > Some(log.index.end) {
+            log.note_damage_at_end();
+        }
+        Ok(log)
+    }
+
+    fn read_segment(&mut self, segment: Arc<Segment>) -> io::Result<()> {
+        let (bytes, mut offset) = (fs::read(&segment.path)?, 0);
+        self.index.end = segment.start;
+        self.segments.push_back(segment.clone());
+        while offset < bytes.len() {
+            let is_next = segment.start + offset as u64 == self.index.end;
+            let decoded = frame::decode(&bytes[offset..], segment.salt, offset);
+            if if is_next { decoded == Err(Flaw::Corrupt) } else { decoded.is_ok() } {
+                self.note_damage_at_end();
+            }
+            offset += decoded.map_or(ALIGNMENT, |(records, size)| {
+                self.index.add(&segment, &(offset..offset + size), &records);
+                size
+            });
+        }
+        let end = (self.index.end - segment.start) as usize;
+        self.is_torn = bytes[end..].iter().any(|&byte| byte != 0);
+        Ok(())
+    }
+
+    fn note_damage_at_end(&mut self) {
+        if let Some(last) = self.segments.back() {
+            let offset = (self.index.end - last.start) as usize;
+            self.damage.get_or_insert_with(|| last.damage_at(offset));
+        }
+    }
+
+    /// Whether it goes back to the cluster's very first entry.
+    pub fn is_unpurged(&self) -> bool {
+        self.index.span().is_some_and(|span| span.start == 0)
+    }
+}

@@ -1,0 +1,191 @@
+//! A torn write is dropped. Any other damage to the log is never served.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::harness::{Client, Cluster, LogFile, Node, Outcome, PAGE, quorate, until};
+
+const CONFIGS: usize = 40;
+
+fn content(number: usize) -> String {
+    format!("content {number}: {}", "x".repeat(500))
+}
+
+async fn publish_all(node: &Client) {
+    for number in 0..CONFIGS {
+        node.publish(&format!("c{number}"), &content(number)).await;
+    }
+}
+
+async fn missing_from(node: &Client) -> Vec<usize> {
+    let mut missing = Vec::new();
+    for number in 0..CONFIGS {
+        match node.get(&format!("c{number}")).await {
+            Some(found) => assert_eq!(found, content(number)),
+            None => missing.push(number),
+        }
+    }
+    missing
+}
+
+async fn killed_with_configs() -> Node {
+    let mut node = Node::alone(&[]).await;
+    publish_all(&node).await;
+    node.kill();
+    node
+}
+
+/// Of the frame that holds the twentieth config, which then seems to reach beyond the file's end.
+fn flip_a_length(node: &Node) {
+    let log = LogFile::of(node).unwrap();
+    log.flip(log.header_before("content 20:") + 6, 7);
+}
+
+async fn recover(node: &Node, flags: &[&str]) -> Outcome {
+    quorate(&[&["recover", "--data-dir", node.data_dir().to_str().unwrap()], flags].concat()).await
+}
+
+async fn assert_refuses_to_start(node: &mut Node, cause: &str) {
+    node.start();
+    assert_eq!(node.exit().await.code(), Some(1));
+    let log = node.log();
+    let last_words = log.lines().last().unwrap();
+    assert!(last_words.contains(cause) && last_words.contains("recover --force"), "{last_words}");
+}
+
+fn set_aside(node: &Node) -> Vec<PathBuf> {
+    let paths = fs::read_dir(node.data_dir()).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.to_str().unwrap().contains("set-aside-")).collect()
+}
+
+#[tokio::test]
+async fn a_torn_last_record_is_dropped_on_one_node_of_one_and_on_all_three() {
+    for mut cluster in [Cluster(vec![Node::new(&[])]), Cluster::new(&[])] {
+        cluster.start_all().await;
+        publish_all(&cluster[0]).await;
+        cluster[0].publish("torn", &format!("the last: {}", "x".repeat(3 * PAGE))).await;
+        for node in cluster.iter() {
+            assert!(node.get("torn").await.is_some());
+        }
+        cluster.iter_mut().for_each(Node::kill);
+        // A node that had applied it may not have written it yet.
+        for log in cluster.iter().filter_map(LogFile::of) {
+            if let Some(start) = memchr::memmem::find(&log.bytes, b"the last:") {
+                log.blank(start.next_multiple_of(PAGE)..start.next_multiple_of(PAGE) + PAGE);
+            }
+        }
+
+        cluster.start_all().await;
+        for node in cluster.iter() {
+            assert_eq!((missing_from(node).await, node.get("torn").await), (vec![], None));
+        }
+        assert!(cluster.iter().any(|node| node.log().contains("dropping an unfinished write")));
+        cluster[0].publish("torn", "again").await;
+    }
+}
+
+#[tokio::test]
+async fn a_lone_node_refuses_a_flipped_length_and_recover_salvages_the_rest() {
+    let mut node = killed_with_configs().await;
+    flip_a_length(&node);
+    let damaged = LogFile::of(&node).unwrap().bytes;
+    assert_refuses_to_start(&mut node, "cannot be read at byte").await;
+    recover(&node, &[]).await.failed("recover --force");
+    assert!(LogFile::of(&node).unwrap().bytes == damaged);
+
+    let report = recover(&node, &["--force"]).await.ok();
+    node.start();
+    node.wait_until_ready().await;
+    assert_eq!(missing_from(&node).await, [20]);
+    let before = node.look("config?group=G&dataId=c19").await.json()["revision"].as_u64().unwrap();
+    assert!(report.contains(&format!("missing: revision {}\n", before + 1)), "{report}");
+    assert!(report.contains(set_aside(&node)[0].to_str().unwrap()), "{report}");
+}
+
+#[tokio::test]
+async fn a_lone_node_refuses_each_blank_page_of_its_log() {
+    let mut node = killed_with_configs().await;
+    let log = LogFile::of(&node).unwrap();
+    for start in (0..log.header_before("content 39:")).step_by(PAGE) {
+        log.blank(start..start + PAGE);
+        assert_refuses_to_start(&mut node, "is damaged").await;
+        log.write(0, &log.bytes);
+    }
+    node.start();
+    node.wait_until_ready().await;
+    assert!(missing_from(&node).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_damaged_member_is_refilled_unaided() {
+    let mut cluster = Cluster::start(&[]).await;
+    let [leader, other, _] = cluster.roles().await;
+    publish_all(&cluster[leader]).await;
+    cluster[leader].kill();
+    flip_a_length(&cluster[leader]);
+
+    cluster.start_all().await;
+    cluster.wait_until_all_vote().await;
+    assert!(missing_from(&cluster[leader]).await.is_empty());
+    assert_eq!(set_aside(&cluster[leader]).len(), 1);
+    assert_eq!(cluster[other].command(&["verify"]).await.ok().matches("agrees").count(), 3);
+}
+
+#[tokio::test]
+async fn members_that_are_all_damaged_keep_their_data_and_found_no_empty_cluster() {
+    let mut cluster = Cluster::start(&[]).await;
+    let [leader, ..] = cluster.roles().await;
+    publish_all(&cluster[leader]).await;
+    for node in cluster.iter() {
+        assert!(missing_from(node).await.is_empty());
+    }
+    for node in cluster.iter_mut() {
+        node.stop().await;
+        flip_a_length(node);
+    }
+    cluster.iter_mut().for_each(Node::start);
+    for node in cluster.iter() {
+        node.wait_for_log("waiting for a majority of the cluster").await;
+        assert!(!node.is_ready().await);
+    }
+    for node in cluster.iter_mut() {
+        node.stop().await;
+        assert!(set_aside(node).is_empty());
+    }
+
+    // Each had flushed its state as it stopped, so nothing is lost.
+    assert!(!recover(&cluster[0], &["--force"]).await.ok().contains("missing: revision"));
+    cluster[1..].iter().for_each(Node::wipe);
+    cluster.start_all().await;
+    assert!(missing_from(&cluster[2]).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_damaged_database_is_made_again_from_a_log_that_is_whole() {
+    let mut node = Node::alone(&[]).await;
+    publish_all(&node).await;
+    node.stop().await;
+    fs::write(node.data_dir().join("db/CURRENT"), "MANIFEST-999999\n").unwrap();
+    assert_refuses_to_start(&mut node, "MANIFEST-999999").await;
+
+    assert!(!recover(&node, &["--force"]).await.ok().contains("missing: revision"));
+    node.start();
+    node.wait_until_ready().await;
+    assert!(missing_from(&node).await.is_empty());
+}
+
+#[tokio::test]
+async fn what_a_purge_removes_is_flushed_first_and_its_loss_is_noticed() {
+    let mut node = Node::alone(&["--raft-log-size=4KiB"]).await;
+    publish_all(&node).await;
+    let is_purged = || async { node.status().await["first_log_index"].as_u64() > Some(20) };
+    until("the log is purged", is_purged).await;
+    node.kill();
+    node.start();
+    node.wait_until_ready().await;
+    assert!(missing_from(&node).await.is_empty());
+
+    node.kill();
+    fs::remove_dir_all(node.data_dir().join("db")).unwrap();
+    assert_refuses_to_start(&mut node, "no longer in the log").await;
+}
