@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, Seek, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use super::remote::Remote;
 use super::security::keep_files_private;
 use crate::cache::CONFIGS;
 use crate::node::{Command, State};
-use crate::raft::{Doubt, Salvaged};
+use crate::raft::Doubt;
 use crate::store::{Note, OpenError, Store};
 use crate::{raft, store};
 
@@ -110,17 +111,16 @@ fn open_whole(data_dir: &Path) -> Result<Arc<Store>, OpenError> {
 
 fn salvage(data_dir: &Path) -> anyhow::Result<Arc<Store>> {
     let (store, kept) = Store::salvage(data_dir)?;
-    // It deletes contents that a lost change may have been the one to replace.
-    let is_expiry = |command: &Command| matches!(command, Command::ExpireHistory(_));
-    let Salvaged { last_revision, missing } =
-        raft::salvage(&store, &*State::load(store.clone(), 0)?, is_expiry)?;
-    for gap in missing {
-        match gap.end - gap.start {
-            1 => println!("missing: revision {}", gap.start),
-            _ => println!("missing: revisions {} to {}", gap.start, gap.end - 1),
+    println!("the damaged files are kept in {}", kept.display());
+    for Range { start, end } in raft::missing_revisions::<Command>(&store)? {
+        match end {
+            u64::MAX => println!("missing: any revision from {start} on"),
+            _ if end == start + 1 => println!("missing: revision {start}"),
+            _ => println!("missing: revisions {start} to {}", end - 1),
         }
     }
-    println!("missing: any revision after {last_revision}");
-    println!("the damaged files are kept in {}", kept.display());
+    // It deletes contents that a lost change may have been the one to replace.
+    let is_expiry = |command: &Command| matches!(command, Command::ExpireHistory(_));
+    raft::salvage(&store, &*State::load(store.clone(), 0)?, is_expiry)?;
     Ok(store)
 }

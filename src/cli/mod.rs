@@ -140,7 +140,10 @@ async fn run(tool: Tool) -> anyhow::Result<()> {
         Tool::Resolve { keep, remote } => cluster::resolve(&remote, &keep).await,
         Tool::Backup { file, stale, remote } => backup::backup(&remote, &file, stale).await,
         Tool::Restore { file, data } => backup::restore(&file, &data.data_dir),
-        Tool::Recover { data, force } => backup::recover(&data.data_dir, force),
+        Tool::Recover { data, force } => {
+            // Applying the log may block, which this runtime's only thread must not.
+            tokio::task::spawn_blocking(move || backup::recover(&data.data_dir, force)).await?
+        }
         Tool::ResetAdmin(options) => access::reset_admin(options).await,
         Tool::Routes => access::routes(),
         Tool::Openapi => Ok(output::json(&crate::api::openapi())?),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::future::join_all;
 
-use crate::cluster::{Profile, probe_once};
+use crate::cluster::check_serving;
 use crate::node::{ClusterOptions, NodeOptions};
 use crate::store::{DataDir, OpenError};
 
@@ -30,20 +30,13 @@ pub async fn prepare(
         return Err(damage.into());
     }
     let dir = DataDir::claim(data_dir)?;
-    tracing::error!("waiting for a majority of the cluster to refill this node, since {damage}");
-    loop {
-        let profiles = join_all(others.iter().map(|address| probe_once(&secrets, address))).await;
-        if profiles.iter().flatten().any(reaches_a_majority) {
-            break;
-        }
+    let asking = Vec::from_iter(others.iter().map(ToString::to_string)).join(",");
+    tracing::error!(%asking, "waiting for a majority of the cluster to refill this node: {damage}");
+    let ask = || join_all(others.iter().map(|address| check_serving(address, &secrets)));
+    while ask().await.iter().all(Result::is_err) {
         tokio::time::sleep(PAUSE).await;
     }
     let path = dir.set_aside().context("cannot set the damaged data aside")?;
     tracing::warn!(path = %path.display(), "set the data aside, and starting again to be refilled");
     Ok(())
-}
-
-fn reaches_a_majority(Profile { members, .. }: &Profile) -> bool {
-    let reached = members.iter().filter(|(_, address)| address.is_some()).count();
-    reached > 1 && 2 * reached > members.len()
 }

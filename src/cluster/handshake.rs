@@ -15,6 +15,8 @@ pub enum Hello {
     Apply(MemberRequest),
     /// From an operator, who has proved to hold the secret. It is answered likewise.
     ResetAdmin(PasswordHash),
+    /// From a node whose data is damaged. It is welcome only at a node that has a quorum.
+    IsServing,
 }
 
 /// The answer to a [`Hello`], or the reason for refusing it.
@@ -52,22 +54,6 @@ pub struct Profile {
     pub members: Vec<(NodeId, Option<Address>)>,
 }
 
-impl Profile {
-    /// Of a node that knows nothing.
-    pub fn nobody(node: NodeId) -> Self {
-        let (address, listed, members) = Default::default();
-        Self {
-            node,
-            address,
-            cluster: None,
-            listed,
-            feature_level: 1,
-            membership_index: None,
-            members,
-        }
-    }
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 pub enum MemberRequest {
     Add {
@@ -88,11 +74,27 @@ mod tests {
     use super::*;
     use crate::store::codec::assert_golden;
 
+    impl Profile {
+        pub fn sample(node: NodeId) -> Self {
+            let (address, listed, members) = Default::default();
+            Self {
+                node,
+                address,
+                cluster: None,
+                listed,
+                feature_level: 1,
+                membership_index: None,
+                members,
+            }
+        }
+    }
+
     #[test]
     fn the_handshake_keeps_its_bytes() {
         let (cluster, address) = (ClusterId(7.into()), || "n:80".parse().unwrap());
         let route = || Route { cluster, to: 8.into(), from: 9.into(), from_address: address() };
         assert_golden(&Hello::Probe, "01 00");
+        assert_golden(&Hello::IsServing, "01 04");
         assert_golden(&Hello::ResetAdmin(crate::model::Hidden("h".into())), "01 03 0168");
         let admit = MemberRequest::Admit { address: address(), may_vote: true };
         assert_golden(&Hello::Apply(admit), "01 02 03 016e50 01");
@@ -109,7 +111,7 @@ mod tests {
                 listed: vec![address()],
                 membership_index: Some(4),
                 members: vec![(9.into(), Some(address()))],
-                ..Profile::nobody(8.into())
+                ..Profile::sample(8.into())
             },
             "01 08 0000 0107 01016e50 01 0104 0109 01016e50",
         );

@@ -52,10 +52,10 @@ impl Identity {
         self.had_peers.load(Relaxed)
     }
 
-    pub fn note_peers(&self) -> io::Result<()> {
-        match self.had_peers.swap(true, Relaxed) {
-            true => Ok(()),
-            false => self.store.set_note(Note::HadPeers, &true),
+    /// Does not wait. The note is on the disk before any entry that is appended later.
+    pub fn note_peers(&self) {
+        if !self.had_peers.swap(true, Relaxed) {
+            self.store.log.submit(vec![Note::HadPeers.set(&true)], drop);
         }
     }
 }

@@ -297,9 +297,8 @@ pub async fn reset_admin_by_peer_port(
     Ok(())
 }
 
-/// Asks who is at `address`, for a process that is no node.
-pub async fn probe_once(secrets: &[Secret], address: &Address) -> anyhow::Result<Profile> {
-    let mut connection = Connection::open(&Tls::new(secrets)?, address, &Hello::Probe).await?;
-    connection.writer.send(&Profile::nobody(0.into())).await?;
-    Ok(timeout(ANSWER_TIME_MAX, connection.reader.receive()).await??)
+/// Fails unless the node at `address` has a quorum. It is for a process that is no node.
+pub async fn check_serving(address: &Address, secrets: &[Secret]) -> anyhow::Result<()> {
+    Connection::open(&Tls::new(secrets)?, address, &Hello::IsServing).await?;
+    Ok(())
 }

@@ -27,6 +27,7 @@ pub trait Host: Send + Sync + 'static {
         connection: Connection,
     ) -> impl Future<Output = io::Result<()>> + Send;
     fn admit(&self, request: MemberRequest) -> impl Future<Output = anyhow::Result<()>> + Send;
+    fn is_serving(&self) -> bool;
     fn reset_admin(
         &self,
         hash: PasswordHash,
@@ -66,6 +67,8 @@ impl<H: Host> PeerServer<H> {
             Hello::Apply(request) => {
                 (self.host.admit(request).await.map_err(|why| why.to_string()), None)
             }
+            Hello::IsServing if self.host.is_serving() => (Ok(()), None),
+            Hello::IsServing => (Err("it is not serving".into()), None),
             Hello::ResetAdmin(hash) => {
                 tracing::warn!(%from, "asked to reset the admin's password, with the cluster secret");
                 (self.host.reset_admin(hash, from).await.map_err(|why| why.to_string()), None)

@@ -225,6 +225,10 @@ impl Host for PeerHost {
         Ok(self.replica.members.take_application(request).await?)
     }
 
+    fn is_serving(&self) -> bool {
+        self.replica.health.is_serving()
+    }
+
     async fn reset_admin(&self, hash: PasswordHash, from: IpAddr) -> anyhow::Result<()> {
         self.first_admin.reset(hash, from).await
     }

@@ -76,7 +76,7 @@ impl<C: Command> Core<C> {
             let nodes = members.nodes().map(|(&id, member)| (id, member.clone()));
             self.peers.set_members(members.log_id().map(|id| id.index), nodes.collect());
             if members.voter_ids().count() > 1 && members.get_node(&self.identity.node).is_some() {
-                self.identity.note_peers()?;
+                self.identity.note_peers();
             }
 
             let leader = leader_in(&state).filter(|_| !self.must_grow(members.membership()));

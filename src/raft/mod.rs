@@ -43,7 +43,7 @@ pub use self::log_store::LogStore;
 pub use self::machine::{Command, StateMachine};
 pub use self::outcomes::Presence;
 pub use self::records::revision_of;
-pub use self::recover::{Salvaged, recover, restore, salvage};
+pub use self::recover::{missing_revisions, recover, restore, salvage};
 pub use self::replay::{check_log, replay};
 pub use self::replica::{Replica, ReplicaOptions, Tasks};
 pub use self::status::{MemberStatus, Role, Status};

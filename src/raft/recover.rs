@@ -6,26 +6,34 @@
 
 use std::io;
 use std::io::Read;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use openraft::{EntryPayload, Vote};
+use openraft::{EntryPayload, LogIdOptionExt, Vote};
 
 use super::integrity::doubt::Doubt;
-use super::log_store::{append_record, id_at_or_before, purge_records};
+use super::log_store::{append_record, id_at_or_before, last_purged, purge_records, scan};
 use super::machine::{Command, StateMachine};
 use super::replay::{apply_until, last_applied};
 use super::types::{Entry, LeaderId, LogId, Membership};
 use super::{records, types};
 use crate::cluster::Member;
 use crate::model::{Address, ClusterId, FEATURE_LEVEL, NodeId};
-use crate::store::{Note, StagedSnapshot, Store, backup};
+use crate::store::{Note, StagedSnapshot, Store, TOO_SHORT_A_LOG, backup};
 
-/// What a damaged directory still had.
-pub struct Salvaged {
-    pub last_revision: u64,
-    /// The earlier revisions that are lost.
-    pub missing: Vec<Range<u64>>,
+/// The revisions that are neither in the state nor in the log. The last range has no end.
+pub fn missing_revisions<C: Command>(store: &Store) -> io::Result<Vec<Range<u64>>> {
+    let (mut next, mut gaps) = (last_applied(store)?.next_index(), Vec::new());
+    if next == 0 && last_purged(store)?.is_some() {
+        return Err(io::Error::other(TOO_SHORT_A_LOG));
+    }
+    scan::<C>(store, next..u64::MAX, |entry| {
+        gaps.extend(Some(next..entry.log_id.index).filter(|gap| !gap.is_empty()));
+        next = entry.log_id.index + 1;
+        ControlFlow::Continue(())
+    })?;
+    gaps.push(next..u64::MAX);
+    Ok(gaps)
 }
 
 /// Applies every entry that can be read, and removes the damaged log. The commands that
@@ -34,18 +42,17 @@ pub fn salvage<C: Command>(
     store: &Arc<Store>,
     machine: &dyn StateMachine<C>,
     rely_on_the_past: impl Fn(&C) -> bool,
-) -> io::Result<Salvaged> {
+) -> io::Result<()> {
     let unfinished = "`quorate recover --force` did not finish; run it again";
     store.set_note(Note::Unfit, &Some(unfinished))?;
-    let missing = apply_until(store, machine, u64::MAX, |entry| {
+    apply_until(store, machine, u64::MAX, |entry| {
         if matches!(&entry.payload, EntryPayload::Normal(it) if rely_on_the_past(&it.command)) {
             entry.payload = EntryPayload::Blank;
         }
     })?;
     let last = last_applied(store)?.ok_or_else(|| io::Error::other("nothing is left of it"))?;
     store.flush()?;
-    store.log.write(purge_records(last))?;
-    Ok(Salvaged { last_revision: last.index, missing })
+    store.log.write(purge_records(last))
 }
 
 /// Fills a new store from a backup file.

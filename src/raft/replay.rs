@@ -1,7 +1,7 @@
 //! Brings the state up to date with the log after a start, since a crash sets it back.
 
 use std::io;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use openraft::LogIdOptionExt;
@@ -12,7 +12,7 @@ use super::machine::{Command, StateMachine};
 use super::records::{self, Applied};
 use super::types::{Entry, LogId, weight};
 use crate::model::limits;
-use crate::store::{OpenError, Store};
+use crate::store::{Note, OpenError, Store};
 
 /// Fails unless the log begins where it was purged, and the state has all that came before.
 pub fn check_log(store: &Store) -> Result<(), OpenError> {
@@ -33,37 +33,35 @@ pub fn check_log(store: &Store) -> Result<(), OpenError> {
 /// Applies the entries that are known to be committed. The node then serves without a quorum what it
 /// did before, and can tell if a leader contradicts that.
 pub fn replay<C: Command>(store: &Arc<Store>, machine: &dyn StateMachine<C>) -> io::Result<()> {
-    let Some(committed) = store.log.committed::<records::LogId>().map(LogId::from) else {
-        return Ok(());
-    };
-    // If the log lacks that entry, then an earlier one of the same leader is committed too.
-    match id_at_or_before::<C>(store, committed.index)? {
-        Some(last) if last.leader_id == committed.leader_id => {
-            apply_until(store, machine, last.index + 1, |_| {}).map(drop)
+    // The first is usually the later. But it is not synced, and the log may lack its entry.
+    let known: [Option<records::LogId>; 2] = [store.log.committed(), store.note(Note::Committed)?];
+    for committed in known.into_iter().flatten().map(LogId::from) {
+        // An earlier entry of the same leader is committed too.
+        let last = id_at_or_before::<C>(store, committed.index)?;
+        if let Some(last) = last.filter(|last| last.leader_id == committed.leader_id) {
+            apply_until(store, machine, last.index + 1, |_| {})?;
         }
-        _ => Ok(()),
     }
+    Ok(())
 }
 
 pub fn last_applied(store: &Store) -> io::Result<Option<LogId>> {
     Ok(store.applied::<Applied>()?.and_then(|applied| applied.last).map(Into::into))
 }
 
-/// Applies the log's entries before `end`, as `edit` leaves them. Returns the gaps between them.
+/// Applies the log's entries before `end`, as `edit` leaves them.
 pub fn apply_until<C: Command>(
     store: &Arc<Store>,
     machine: &dyn StateMachine<C>,
     end: u64,
     edit: impl Fn(&mut Entry<C>),
-) -> io::Result<Vec<Range<u64>>> {
+) -> io::Result<()> {
     let mut applied: Applied = store.applied()?.unwrap_or_default();
-    let mut next = last_applied(store)?.next_index();
-    let (mut batch, mut bytes, mut gaps) = (Vec::new(), 0, Vec::new());
-    store.scan_log(next..end, |record: records::Entry<C>| {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    store.scan_log(last_applied(store)?.next_index()..end, |record: records::Entry<C>| {
         let mut entry = Entry::try_from(record)?;
         edit(&mut entry);
-        gaps.extend(Some(next..entry.log_id.index).filter(|gap| !gap.is_empty()));
-        (next, bytes) = (entry.log_id.index + 1, bytes + weight(&entry));
+        bytes += weight(&entry);
         batch.push(entry);
         if bytes >= limits::BATCH_BYTES {
             apply_to(store, machine, &mut applied, &std::mem::take(&mut batch))?;
@@ -74,5 +72,5 @@ pub fn apply_until<C: Command>(
     if !batch.is_empty() {
         apply_to(store, machine, &mut applied, &batch)?;
     }
-    Ok(gaps)
+    Ok(())
 }

@@ -63,6 +63,8 @@ fn raft_config() -> anyhow::Result<Arc<openraft::Config>> {
         max_in_snapshot_log_to_keep: u64::MAX,
         // `log_store` caps a batch by bytes.
         max_payload_entries: 1024,
+        // Once this is full, as in a write stall, openraft answers no more heartbeats.
+        state_machine_channel_size: Some(1 << 20),
         ..Default::default()
     };
     Ok(Arc::new(config.validate()?))

@@ -45,10 +45,11 @@ pub enum OpenError {
 }
 
 impl OpenError {
-    /// A `cause` of the kind `InvalidData` is damage.
+    /// A `cause` of the kind `InvalidData` is damage, and so is a sector that the disk cannot read.
     pub fn reading(path: &Path, cause: io::Error) -> Self {
         match cause.kind() {
             io::ErrorKind::InvalidData => Self::Damaged(path.into(), cause),
+            _ if cause.raw_os_error() == Some(libc::EIO) => Self::Damaged(path.into(), cause),
             _ => Self::Unreadable(path.into(), cause),
         }
     }
@@ -87,7 +88,8 @@ impl DataDir {
         let mut format = String::new();
         (&file).take(200).read_to_string(&mut format).map_err(failed)?;
         match format.trim() {
-            FORMAT | FORMAT_1 => {}
+            // An earlier process may have ended between writing it and syncing it.
+            FORMAT | FORMAT_1 => file.sync_all().map_err(failed)?,
             "" => mark(&file, path, FORMAT).map_err(failed)?,
             other => return Err(OpenError::Format(path.into(), other.into())),
         }

@@ -70,7 +70,7 @@ impl Database {
 
     /// The handle stays readable even if a snapshot replaces the state meanwhile.
     pub fn state(&self) -> io::Result<Column<'_>> {
-        self.column(&self.state.read())
+        self.column(&self.state.read_recursive())
     }
 
     pub fn applied<T: DeserializeOwned>(&self, tier: ReadTier) -> io::Result<Option<T>> {
@@ -102,8 +102,10 @@ impl Database {
 
     /// Returns once the state as it is now is on the disk.
     pub fn flush(&self) -> io::Result<()> {
-        let state = self.state()?;
-        self.writes.run(|| self.db.flush_cf(&state))
+        // The lock keeps a switch from dropping the family meanwhile.
+        let state = self.state.read();
+        let column = self.column(&state)?;
+        self.writes.run(|| self.db.flush_cf(&column))
     }
 
     /// Makes an empty column family for another state, and returns its name.

@@ -16,17 +16,14 @@ use super::tuning::Tuning;
 
 /// A damaged write-ahead log is an error, unless the caller `accepts_loss` of all from there on.
 pub fn upgrade(dir: &mut DataDir, accepts_loss: bool) -> io::Result<()> {
-    if dir.log().try_exists()? {
-        fs::remove_dir_all(dir.log())?;
-    }
     if !is_missing(&dir.database())? {
         tracing::info!("moving the log out of the database, for format 2");
-        copy_log(&dir.database(), &Log::create(&dir.log())?, accepts_loss)?;
+        copy_log(&dir.database(), &dir.log(), accepts_loss)?;
     }
     dir.mark_current()
 }
 
-fn copy_log(database: &Path, log: &Log, accepts_loss: bool) -> io::Result<()> {
+fn copy_log(database: &Path, to: &Path, accepts_loss: bool) -> io::Result<()> {
     let tuning = Tuning::new();
     let mut options = tuning.database();
     if !accepts_loss {
@@ -45,7 +42,10 @@ fn copy_log(database: &Path, log: &Log, accepts_loss: bool) -> io::Result<()> {
         }
     }
     let family = db.cf_handle("log").ok_or_else(|| io::Error::other("the database has no log"))?;
-    let mut bytes = 0;
+    if to.try_exists()? {
+        fs::remove_dir_all(to)?;
+    }
+    let (log, mut bytes) = (Log::create(to)?, 0);
     for row in db.iterator_cf(&family, IteratorMode::Start) {
         let (index, entry) = row.map_err(from_rocksdb)?;
         let first = u64::from_be_bytes((*index).try_into().map_err(io::Error::other)?);

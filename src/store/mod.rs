@@ -47,6 +47,9 @@ pub use self::table::{Key, Table};
 pub use self::transaction::Transaction;
 pub use self::view::{Rows, View};
 
+pub const TOO_SHORT_A_LOG: &str = "its database is lost, and its log no longer goes back far enough \
+    to make another; use another node or a backup, or take the configs from the files in cache/";
+
 pub struct Store {
     pub log: Log,
     database: Database,
@@ -78,11 +81,7 @@ impl Store {
         let recovered = Self::read_log(&mut dir, true)?;
         match Database::open(&dir.database()).and_then(|database| database.verify()) {
             Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-                anyhow::ensure!(
-                    recovered.is_unpurged(),
-                    "its database is damaged ({cause}), and its log no longer goes back far enough \
-                     to make another; use another node or a backup; cache/ has most configs as files"
-                );
+                anyhow::ensure!(recovered.is_unpurged(), TOO_SHORT_A_LOG);
                 fs::remove_dir_all(dir.database()).ok();
             }
             result => result?,

@@ -11,6 +11,8 @@ pub enum Note {
     ClusterId,
     Vote,
     LastPurged,
+    /// An entry that was committed when the log was last appended to.
+    Committed,
     HadPeers,
     Diverged,
     Disputed,
@@ -33,6 +35,7 @@ impl Note {
             Self::ClusterId => "cluster-id",
             Self::Vote => "vote",
             Self::LastPurged => "last-purged",
+            Self::Committed => "committed",
             Self::HadPeers => "had-company",
             Self::Diverged => "diverged",
             Self::Disputed => "disputed",

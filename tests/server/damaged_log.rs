@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::harness::{Client, Cluster, LogFile, Node, Outcome, PAGE, quorate, until};
+use crate::harness::{Answer, Client, Cluster, LogFile, Node, Outcome, PAGE, quorate, until};
 
 const CONFIGS: usize = 40;
 
@@ -33,6 +33,21 @@ async fn killed_with_configs() -> Node {
     publish_all(&node).await;
     node.kill();
     node
+}
+
+#[tokio::test]
+async fn after_a_power_cut_a_node_without_a_quorum_still_has_what_its_log_shows_committed() {
+    let mut cluster = Cluster::start(&[]).await;
+    let [leader, ..] = cluster.roles().await;
+    publish_all(&cluster[leader]).await;
+    cluster.iter_mut().for_each(Node::kill);
+    let node = &mut cluster[leader];
+    fs::remove_file(node.data_dir().join("log/PROGRESS")).unwrap();
+
+    node.start();
+    node.wait_until_alive().await;
+    let stale = node.reading("c30").query(&[("consistency", "stale")]);
+    assert_eq!(Answer::to(stale).await.ok(), content(30));
 }
 
 /// Of the frame that holds the twentieth config, which then seems to reach beyond the file's end.
@@ -164,6 +179,7 @@ async fn members_that_are_all_damaged_keep_their_data_and_found_no_empty_cluster
 async fn a_damaged_database_is_made_again_from_a_log_that_is_whole() {
     let mut node = Node::alone(&[]).await;
     publish_all(&node).await;
+    node.publish("large", &"x".repeat(2 << 20)).await;
     node.stop().await;
     fs::write(node.data_dir().join("db/CURRENT"), "MANIFEST-999999\n").unwrap();
     assert_refuses_to_start(&mut node, "MANIFEST-999999").await;
@@ -188,4 +204,5 @@ async fn what_a_purge_removes_is_flushed_first_and_its_loss_is_noticed() {
     node.kill();
     fs::remove_dir_all(node.data_dir().join("db")).unwrap();
     assert_refuses_to_start(&mut node, "no longer in the log").await;
+    recover(&node, &["--force"]).await.failed("no longer goes back far enough");
 }

@@ -36,6 +36,8 @@ pub struct LogStore<C: Command> {
     reader: LogReader<C>,
     unwritten: Arc<Semaphore>,
     ledger: Ledger,
+    /// The last commit, until an append has taken it along.
+    committed: Option<records::LogId>,
 }
 
 #[derive_where(Clone)]
@@ -52,7 +54,12 @@ impl<C: Command> LogStore<C> {
             ControlFlow::Continue(())
         })?;
         let unwritten = Semaphore::new(UNWRITTEN_BYTES_MAX).into();
-        Ok(Self { reader: LogReader { store, tail: Arc::default() }, unwritten, ledger })
+        Ok(Self {
+            reader: LogReader { store, tail: Arc::default() },
+            unwritten,
+            ledger,
+            committed: None,
+        })
     }
 
     async fn write(&self, record: Record) -> io::Result<()> {
@@ -91,8 +98,8 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
 
     /// Read by [`replay`](super::replay), which comes before openraft starts.
     async fn save_committed(&mut self, committed: Option<LogId>) -> io::Result<()> {
-        committed
-            .map_or(Ok(()), |id| self.reader.store.log.set_committed(&records::LogId::from(id)))
+        self.committed = committed.map(Into::into);
+        self.committed.map_or(Ok(()), |id| self.reader.store.log.set_committed(&id))
     }
 
     async fn append<I>(&mut self, entries: I, callback: IOFlushed<Types<C>>) -> io::Result<()>
@@ -103,7 +110,8 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
         let bytes: usize = entries.iter().map(weight).sum();
         let room = self.unwritten.clone().acquire_many_owned(bytes.min(UNWRITTEN_BYTES_MAX) as u32);
         let room = room.await.map_err(io::Error::other)?;
-        let records = Vec::from_iter(sized(bytes, || append_record(&entries)));
+        let mut records = Vec::from_iter(sized(bytes, || append_record(&entries)));
+        records.extend(self.committed.take().map(|id| Note::Committed.set(&id)));
         self.reader.store.log.submit(records, move |result| {
             drop(room);
             callback.io_completed(result);

@@ -13,6 +13,7 @@ mod tests;
 mod writer;
 
 use std::ops::{ControlFlow, Range};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::{fs, io, thread};
@@ -65,7 +66,8 @@ impl Log {
     /// Goes on after the last whole frame. A damaged log keeps its files as they are, and remains
     /// damaged until a purge has removed them.
     pub fn resume(recovered: Recovered) -> io::Result<Self> {
-        let Recovered { dir, mut segments, mut index, progress, is_torn, damage } = recovered;
+        let Recovered { dir, mut segments, mut index, progress, last_frame, is_torn, damage } =
+            recovered;
         let mut length = 0;
         if let (Some(last), None) = (segments.back(), damage) {
             if is_torn {
@@ -73,7 +75,9 @@ impl Log {
             }
             length = (index.end - last.start) as usize;
             last.file.set_len(length as u64)?;
-            // A process that was killed may have left its last frame, or segment, unsynced.
+            // The last process may have ended before its sync, or because that failed. Linux then
+            // takes the pages for written, so they are written again.
+            last.file.write_all_at(&last_frame, (length - last_frame.len()) as u64)?;
             last.file.sync_all()?;
             fs::File::open(&dir)?.sync_all()?;
             progress.set(Slot::Synced, &index.end)?;
@@ -111,7 +115,8 @@ impl Log {
     pub fn seal(&self) -> io::Result<()> {
         self.write(Vec::new())?;
         let end = self.index.lock().end;
-        self.progress.set(Slot::Synced, &end)
+        self.progress.set(Slot::Synced, &end)?;
+        self.progress.sync()
     }
 
     pub fn note(&self, name: &str) -> Option<Bytes> {

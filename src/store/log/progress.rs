@@ -1,6 +1,6 @@
 //! How far the log is known to be synced, and how far to be committed.
 //!
-//! The file is never synced, so it costs a write no waiting. It outlasts a crash of the process.
+//! Only a clean stop syncs the file, so it costs a write no waiting. It outlasts a crash of the process.
 //! After a power cut it may say less than is true, or nothing, and both are safe.
 
 use std::fs::File;
@@ -36,6 +36,10 @@ impl Progress {
         rest[..record.len()].copy_from_slice(&record);
         crc.copy_from_slice(&crc32fast::hash(rest).to_le_bytes());
         self.0.write_all_at(&bytes, slot as u64 * SLOT_BYTES as u64)
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.0.sync_data()
     }
 
     pub fn get<T: DeserializeOwned>(&self, slot: Slot) -> Option<T> {

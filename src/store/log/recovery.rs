@@ -23,6 +23,8 @@ pub struct Recovered {
     pub(super) segments: VecDeque<Arc<Segment>>,
     pub(super) index: Index,
     pub(super) progress: Progress,
+    /// The bytes of the last frame, if that is in the last segment.
+    pub(super) last_frame: Vec<u8>,
     pub(super) is_torn: bool,
     /// The first that was found.
     pub damage: Option<String>,
@@ -35,6 +37,7 @@ impl Recovered {
             segments: VecDeque::new(),
             index: Index::default(),
             progress: Progress::open(dir)?,
+            last_frame: Vec::new(),
             is_torn: false,
             damage: None,
         };
@@ -53,22 +56,23 @@ impl Recovered {
     }
 
     fn read_segment(&mut self, segment: Arc<Segment>) -> io::Result<()> {
-        let (bytes, mut offset) = (fs::read(&segment.path)?, 0);
+        let (bytes, mut offset, mut last) = (fs::read(&segment.path)?, 0, 0..0);
         self.index.end = segment.start;
         self.segments.push_back(segment.clone());
         while offset < bytes.len() {
             let is_next = segment.start + offset as u64 == self.index.end;
             let decoded = frame::decode(&bytes[offset..], segment.salt, offset);
-            if if is_next { decoded == Err(Flaw::Corrupt) } else { decoded.is_ok() } {
+            if matches!((is_next, &decoded), (true, Err(Flaw::Corrupt)) | (false, Ok(_))) {
                 self.note_damage_at_end();
             }
             offset += decoded.map_or(ALIGNMENT, |(records, size)| {
-                self.index.add(&segment, &(offset..offset + size), &records);
+                last = offset..offset + size;
+                self.index.add(&segment, &last, &records);
                 size
             });
         }
-        let end = (self.index.end - segment.start) as usize;
-        self.is_torn = bytes[end..].iter().any(|&byte| byte != 0);
+        self.is_torn = bytes[last.end..].iter().any(|&byte| byte != 0);
+        self.last_frame = bytes[last].into();
         Ok(())
     }
 

@@ -23,7 +23,7 @@ fn directory(answering: &[u64], bound: &[u64]) -> Directory {
     directory.addresses.extend((0..3).map(|at| ((at as u64 + 1).into(), address(at))));
     for (at, &id) in listed.iter().zip(answering) {
         let cluster = bound.contains(&id).then_some(ours());
-        let profile = Profile { cluster, listed: listed.clone(), ..Profile::nobody(id.into()) };
+        let profile = Profile { cluster, listed: listed.clone(), ..Profile::sample(id.into()) };
         let seen = if id == SILENT { Err("refused".to_owned()) } else { Ok(profile) };
         directory.seen.insert(at.clone(), seen);
         directory.addresses.insert(id.into(), at.clone());
