@@ -30,7 +30,7 @@ impl LogFile {
 
     /// Where the header of the frame that holds `text` is. Its length is in bytes 4 to 7.
     pub fn header_before(&self, text: &str) -> usize {
-        memchr::memmem::rfind(&self.bytes[..self.find(text)], "QLOG").unwrap()
+        memchr::memmem::rfind(&self.bytes[..self.find(text)], b"QLOG").unwrap()
     }
 
     pub fn flip(&self, at: usize, bit: u8) {

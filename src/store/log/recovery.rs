@@ -45,7 +45,7 @@ impl Recovered {
             if log.index.end != segment.start {
                 log.note_damage_at_end();
             }
-            log.read_segment(segment)?;
+            log.read_segment(&segment)?;
         }
         if log.index.end == 0 {
             log.damage.get_or_insert_with(|| "log/ has lost all that it held".into());
@@ -55,7 +55,7 @@ impl Recovered {
         Ok(log)
     }
 
-    fn read_segment(&mut self, segment: Arc<Segment>) -> io::Result<()> {
+    fn read_segment(&mut self, segment: &Arc<Segment>) -> io::Result<()> {
         let (bytes, mut offset, mut last) = (fs::read(&segment.path)?, 0, 0..0);
         self.index.end = segment.start;
         self.segments.push_back(segment.clone());
@@ -67,7 +67,7 @@ impl Recovered {
             }
             offset += decoded.map_or(ALIGNMENT, |(records, size)| {
                 last = offset..offset + size;
-                self.index.add(&segment, &last, &records);
+                self.index.add(segment, &last, &records);
                 size
             });
         }
