@@ -15,12 +15,11 @@ use tonic_prost::ProstCodec;
 
 use crate::{Client, System};
 
-/// Of version 3.`MINOR`.
-pub struct Etcd<const MINOR: u8>(pub PathBuf);
+pub struct Etcd(pub PathBuf);
 
-impl<const MINOR: u8> System for Etcd<MINOR> {
+impl System for Etcd {
     type Client = Kv;
-    const NAME: &str = if MINOR == 4 { "etcd 3.4" } else { "etcd 3.5" };
+    const NAME: &str = "etcd 3.5";
 
     fn node(&self, number: usize, ports: &[u16], data_dir: &Path) -> Command {
         let url = |port: u16| format!("http://127.0.0.1:{port}");

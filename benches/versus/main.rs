@@ -10,6 +10,7 @@ mod etcd;
 mod failover;
 mod floor;
 mod growth;
+mod large;
 mod listeners;
 mod load;
 mod naming;
@@ -48,7 +49,7 @@ struct Options {
     #[arg(long, value_delimiter = ',', hide_default_value = true)]
     #[arg(
         default_value = "speed,listeners,failover,floor,connections,logins,releases,growth,scale,\
-                         discovery,registry,registry-growth,redeployment"
+                         large,discovery,registry,registry-growth,redeployment"
     )]
     only: Vec<Part>,
     /// Leave out etcd and r-nacos
@@ -72,7 +73,7 @@ struct Options {
     /// The length of soak [default: 30] and of distance [default: 3], which run once
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..=600))]
     minutes: Option<u64>,
-    /// Holds the programs etcd-3.4, etcd-3.5 and rnacos.
+    /// Holds the programs etcd-3.5 and rnacos.
     #[arg(long, hide = true, default_value = ".")]
     peers: PathBuf,
     /// Makes this process the server of the floor.
@@ -103,6 +104,8 @@ enum Part {
     Scale,
     /// Ten times the value size, the keys of a poll and the history
     Growth,
+    /// Small reads and publishes beside twelve clients that publish 10 MiB each
+    Large,
     /// Registrations, lists and pushes, against r-nacos
     Discovery,
     /// 100,000 instances on 10,000 gRPC connections, against r-nacos
@@ -183,9 +186,8 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
         Part::Speed | Part::Listeners | Part::Failover => {
             compete(&Quorate::PLAIN, part, options, report).await?;
             if !options.alone {
-                let [older, newer] = ["etcd-3.4", "etcd-3.5"].map(|name| options.peers.join(name));
-                compete_patiently(&Etcd::<4>(older), part, options, report).await?;
-                compete_patiently(&Etcd::<5>(newer), part, options, report).await?;
+                let etcd = Etcd(options.peers.join("etcd-3.5"));
+                compete_patiently(&etcd, part, options, report).await?;
                 compete_patiently(&rnacos, part, options, report).await?;
             }
             Ok(())
@@ -208,6 +210,7 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
             growth::measure(growth::TENFOLD, report).await?;
             growth::measure(growth::ONCE, report).await
         }
+        Part::Large => large::measure(options, report).await,
         Part::Discovery => {
             discovery::measure(&Quorate::PLAIN, options, report).await?;
             if options.alone { Ok(()) } else { discovery::measure(&rnacos, options, report).await }

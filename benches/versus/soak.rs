@@ -104,7 +104,7 @@ impl Usage {
 }
 
 /// The highest that any node has reached.
-async fn term(cluster: &Cluster) -> anyhow::Result<u64> {
+pub async fn term(cluster: &Cluster) -> anyhow::Result<u64> {
     let statuses = cluster.ports.iter().map(|&port| Http::json(port, "/quorate/v1/status"));
     let terms = try_join_all(statuses).await?.into_iter().filter_map(|it| it["term"].as_u64());
     terms.max().ok_or_else(|| anyhow::anyhow!("no node has a term"))
