@@ -18,6 +18,9 @@ use crate::model::{Error, Invalid, Unavailable, WriteError, limits};
 /// For the bodies of all requests together. Decoding one briefly takes twice as much again.
 const BYTES_AT_ONCE: usize = 128 << 20;
 
+/// The part of that which large bodies leave to the others.
+const BYTES_LEFT_TO_SMALL_ONES: usize = 8 << 20;
+
 /// The part of that for unauthenticated callers. One body of the largest size fits.
 const UNAUTHENTICATED_BYTES_AT_ONCE: usize = limits::BODY_BYTES_MAX;
 
@@ -76,7 +79,11 @@ impl BodyBudget {
             self.crowded.notify_waiters();
             sleep(RESERVE_TRIES.1).await;
         }
-        take(&self.all, &mut reserved.of_all, bytes).then_some(()).ok_or_else(full)
+        let is_crowding = || {
+            bytes > limits::BATCH_BYTES && self.all.available_permits() < BYTES_LEFT_TO_SMALL_ONES
+        };
+        let has_room = take(&self.all, &mut reserved.of_all, bytes) && !is_crowding();
+        has_room.then_some(()).ok_or_else(full)
     }
 
     /// Returns once another request needs memory while this upload has stalled.

@@ -18,6 +18,7 @@ mod fast_election;
 mod health;
 mod inbound;
 mod integrity;
+mod large_writes;
 mod log_store;
 mod machine;
 mod membership;

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use super::core::Core;
 use super::health::Health;
+use super::large_writes::{LargeWrites, is_large};
 use super::machine::Command;
 use super::messages::{IsAwaited, Propose, ProposeStamped};
 use super::outcomes::{Outcome, Outcomes, Presence};
@@ -21,9 +22,11 @@ use crate::cluster::{CallError, PATIENCE};
 use crate::metrics::Limit;
 use crate::model::{NodeId, Unavailable, WriteError, limits};
 
-/// The total size of this node's proposals that are not applied yet. Further writers are refused.
-const BYTES_IN_FLIGHT_MAX: usize = 64 << 20;
-const _: () = assert!(BYTES_IN_FLIGHT_MAX >= limits::COMMAND_BYTES_MAX);
+/// The total size of this node's proposals that are neither large nor applied yet. More are refused.
+const BYTES_IN_FLIGHT_MAX: usize = 32 << 20;
+
+/// How long a large proposal waits for this node's earlier ones.
+const QUEUE_TIME_MAX: Duration = Duration::from_secs(10);
 
 /// How long the leader waits to hear that a client still waits. Writes of the same configs queue.
 const CONFIRMATION_TIME_MAX: Duration = Duration::from_millis(500);
@@ -58,6 +61,7 @@ pub struct Proposer<C: Command> {
     health: Arc<Health<C>>,
     outcomes: Arc<Outcomes<C::Reply>>,
     bytes_in_flight: Semaphore,
+    large: LargeWrites,
     sequencer: Sequencer,
     /// The latest reading of a leader's clock that this node has had.
     stamp: Mutex<Option<(LeaderId, Stamp)>>,
@@ -75,6 +79,7 @@ impl<C: Command> Proposer<C> {
             health,
             outcomes,
             bytes_in_flight,
+            large: LargeWrites::new(),
             sequencer,
             stamp: Mutex::default(),
         });
@@ -111,9 +116,14 @@ impl<C: Command> Proposer<C> {
                 self.health.diagnose()
             }));
         }
-        let Ok(_permit) = self.bytes_in_flight.try_acquire_many(weight as u32) else {
-            return Err(WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals)));
-        };
+        let (_turn, _room);
+        if is_large(weight) {
+            let admitted = self.health.within(QUEUE_TIME_MAX, self.large.admit(weight)).await;
+            _turn = admitted.flatten().map_err(WriteError::NotApplied)?;
+        } else {
+            let overloaded = |_| WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals));
+            _room = self.bytes_in_flight.try_acquire_many(weight as u32).map_err(overloaded)?;
+        }
         let offer = watch::Sender::default();
         let mut proposing = pin!(self.propose(command, client, &offer));
         let mut result = self.health.within(PATIENCE + transfer_time(weight), &mut proposing).await;
@@ -251,6 +261,18 @@ impl<C: Command> Proposer<C> {
         ticket: Ticket<'_>,
     ) -> Handover {
         ticket.wait_for_earlier().await;
+        match is_large(proposal.command.weight()) {
+            true => Box::pin(self.large.in_turn(self.append(leader, proposal, ticket))).await,
+            false => self.append(leader, proposal, ticket).await,
+        }
+    }
+
+    async fn append(
+        &self,
+        leader: LeaderId,
+        proposal: Arc<Proposal<C>>,
+        ticket: Ticket<'_>,
+    ) -> Handover {
         let (responder, result) = ProgressResponder::complete_only();
         if self.core.raft.write(proposal).with_leader(leader).responder(responder).await.is_err() {
             return Handover::NotAppended;

@@ -99,7 +99,7 @@ async fn small_publishes_wait_for_a_large_one_that_is_ahead_of_them() {
 #[tokio::test]
 async fn unfinished_bodies_share_a_bounded_memory() {
     let node = Node::alone(&[]).await;
-    let unfinished = head_of_a_publish(31 << 20) + &"x".repeat(30 << 20);
+    let unfinished = head_of_a_publish(31 << 20) + &"x".repeat(29 << 20);
     let hogs = join_all((0..4).map(|_| having_sent(&node, &unfinished))).await;
 
     let large = "x".repeat(9 << 20);
@@ -107,7 +107,7 @@ async fn unfinished_bodies_share_a_bounded_memory() {
         Some(Answer::to(node.publishing("a", &large)).await).filter(|it| it.status != 200)
     });
     assert_overloaded(&refusal.await, "too many large requests");
-    node.publish("b", "a small one still fits").await;
+    node.publish("b", &"a small one still fits".repeat(10_000)).await;
 
     drop(hogs);
     until("there is room", || async {
