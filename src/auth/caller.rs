@@ -7,6 +7,7 @@ use super::grant::Rights;
 use super::link::Link;
 use super::permit::Permit;
 use crate::model::{Author, Hidden, Invalid};
+use crate::raft::Presence;
 
 /// Who may call a route or a type of gRPC request. Each has to say.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,6 +56,11 @@ impl Caller {
     /// It was let in because logins were off.
     pub fn is_anonymous(&self) -> bool {
         matches!(self.permit, Permit::Unchecked)
+    }
+
+    /// Whether it still waits for the answer.
+    pub fn presence(&self) -> Presence {
+        self.link.presence.clone()
     }
 
     pub fn claiming(&self, user: Option<String>) -> Self {

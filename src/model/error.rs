@@ -109,7 +109,7 @@ impl Unavailable {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum WriteError {
     #[error("the change was not made: {0}")]
     NotApplied(Unavailable),

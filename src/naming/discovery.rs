@@ -8,11 +8,12 @@ use tokio::time::{sleep, timeout};
 
 use super::agent::Agent;
 use super::checker::ProbePolicy;
-use super::commands::{SlotAction, SlotChange, UpdateSlots};
+use super::commands::{SlotAction, SlotChange};
 use super::instance::{Instance, InstanceId, Instances, Owner};
 use super::listing::Listing;
 use super::liveness::Liveness;
 use super::probes::Probes;
+use super::registrations::Registrations;
 use super::registry::Registry;
 use super::service::Service;
 use crate::auth::{Action, Authenticator, Caller, Permit};
@@ -28,6 +29,7 @@ pub struct Discovery {
     pub(super) auth: Arc<Authenticator>,
     pub registry: Arc<Registry>,
     pub agent: Arc<Agent>,
+    registrations: Registrations,
     liveness: Arc<Liveness>,
     grace: Duration,
 }
@@ -56,7 +58,8 @@ impl Discovery {
         tasks.spawn(liveness.clone().report_regularly());
         tasks.spawn(liveness.clone().expire_regularly());
         tasks.spawn(Probes::new(context.clone(), registry.clone(), probing)?.probe_regularly());
-        Ok(Arc::new(Self { context, auth, registry, agent, liveness, grace }))
+        let registrations = Registrations::start(context.clone(), tasks);
+        Ok(Arc::new(Self { context, auth, registry, agent, registrations, liveness, grace }))
     }
 
     /// Whether clients of discovery are better off here than nowhere while there is no quorum.
@@ -171,9 +174,9 @@ impl Discovery {
             if uncommitted.is_some() {
                 self.agent.show_uncommitted(key, &owner, instances.clone())?;
             }
-            match self.auth.commit_for(caller, UpdateSlots::now(vec![change])).await {
-                Err(Error::Write(_)) if is_ephemeral && self.is_on_its_own() => {}
-                result => return result.map(drop),
+            match self.registrations.commit(caller.presence(), change).await {
+                Err(_) if is_ephemeral && self.is_on_its_own() => {}
+                result => return Ok(result?),
             }
         }
         Ok(self.agent.show_uncommitted(key, &owner, instances)?)

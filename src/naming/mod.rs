@@ -23,6 +23,7 @@ mod listing;
 mod liveness;
 mod metadata;
 mod probes;
+mod registrations;
 mod registry;
 mod service;
 mod settings;

@@ -125,14 +125,15 @@ pub struct NamingBatch<'r> {
     pub registry: &'r Registry,
     /// Each with whether it has gained its first instance or lost its last.
     changed: HashMap<ServiceKey, bool>,
+    has_edits: bool,
 }
 
 impl<'r> NamingBatch<'r> {
     pub fn new(registry: &'r Registry) -> Self {
-        Self { registry, changed: HashMap::new() }
+        Self { registry, changed: HashMap::new(), has_edits: false }
     }
 
-    /// Lets `change` edit one service, and stores what it has changed.
+    /// Lets `change` edit one service, and stores its slots and its policy.
     pub fn edit<T>(
         &mut self,
         key: &ServiceKey,
@@ -161,7 +162,6 @@ impl<'r> NamingBatch<'r> {
         }
         let (version, is_kept) =
             (service.version, service.exists() || !service.policy.overrides.is_empty());
-        transaction.set(VERSIONS, key, is_kept.then(|| (key.clone(), version)).as_ref());
         // A service that comes back has to go on from its last version.
         if !is_kept {
             by_key.remove(key);
@@ -169,9 +169,22 @@ impl<'r> NamingBatch<'r> {
         }
         if has_changed || *clock > 0 {
             *clock = at.0.max(*clock);
-            transaction.put(CLOCK, &(), clock);
+            self.has_edits = true;
         }
         result
+    }
+
+    /// Stores what every edit would otherwise store again.
+    pub fn write(&self, transaction: &mut Transaction) {
+        if !self.has_edits {
+            return;
+        }
+        let services = self.registry.read();
+        for key in self.changed.keys() {
+            let row = services.by_key.get(key).map(|service| (key.clone(), service.version));
+            transaction.set(VERSIONS, key, row.as_ref());
+        }
+        transaction.put(CLOCK, &(), &services.clock);
     }
 
     pub fn publish(self, committed_at: Instant) {

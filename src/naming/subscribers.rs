@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{KeyPattern, ServiceKey, limits};
 
 /// However costly its pushes are, a service that keeps changing is pushed this often.
-const PAUSE_MAX: Duration = Duration::from_millis(500);
+const PAUSE_MAX: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SubscriberInfo {
@@ -59,7 +59,7 @@ impl Audience {
         self.subscribers.values().for_each(|it| it.clone().notify(since));
         // Encoding the list costs as much as five pushes, and an empty push as much as ten instances.
         let cost = (self.subscribers.len() as u64 + 5) * (self.instances as u64 + 10);
-        self.paused_until = Some(Instant::now() + Duration::from_micros(10 * cost).min(PAUSE_MAX));
+        self.paused_until = Some(Instant::now() + Duration::from_micros(40 * cost).min(PAUSE_MAX));
     }
 }
 

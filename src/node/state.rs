@@ -60,6 +60,7 @@ impl StateMachine<Command> for State {
 
         let Batch { configs, namespaces, access, naming, mut transaction } = batch;
         configs.write(&mut transaction)?;
+        naming.write(&mut transaction);
         transaction.commit()?;
         configs.publish(started, || {
             self.access.set(access);

@@ -201,7 +201,12 @@ impl Push {
         fields["requestId"] = request_id.to_string().into();
         // The Rust client drops a push without it.
         fields["headers"] = Value::Object(Default::default());
-        seal(kind, HashMap::new(), to_json(Whole { fields, service_info }))
+        // With room for the list, or growing would copy it again.
+        let list_bytes = service_info.as_ref().map_or(0, |it| it.hosts.json.get().len() + 1024);
+        let mut json = Vec::with_capacity(128 + list_bytes);
+        serde_json::to_writer(&mut json, &Whole { fields, service_info })
+            .expect("its keys are text");
+        seal(kind, HashMap::new(), json)
     }
 }
 
