@@ -73,8 +73,9 @@ async fn pushes(cluster: Cluster, add: &mut impl FnMut(&str, f64)) -> anyhow::Re
     for (number, [provider, subscriber]) in apps.as_chunks().0.iter().enumerate() {
         let service = format!("s{number}");
         subscriber.subscribe(&service).await?;
-        // At random, or each registration would meet a node's timers in the same phase.
-        sleep(Duration::from_millis(rand::random_range(100..600))).await;
+        // Until the push that follows a subscription is out of the way. At random, or each
+        // registration would meet a node's timers in the same phase.
+        sleep(Duration::from_millis(rand::random_range(1100..1600))).await;
         let start = Instant::now();
         provider.register(&service, number).await?;
         times.push((subscriber.wait_for_push(1).await? - start).as_secs_f64() * 1e3);

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use tokio::time::sleep;
 
 use crate::cluster::Cluster;
-use crate::load::{self, Keys, Work};
+use crate::load::{self, Run};
 use crate::quorate::{Http, Quorate};
 use crate::report::Report;
 use crate::soak::term;
@@ -15,6 +15,9 @@ use crate::{Client, Options};
 
 const PUBLISHERS: usize = 12;
 const BYTES: usize = 10 << 20;
+
+/// Between the small publishes through one node.
+const INTERVAL: Duration = Duration::from_millis(20);
 
 /// What a refusal asks for.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -24,15 +27,15 @@ pub async fn measure(options: &Options, report: &mut Report) -> anyhow::Result<(
     let cluster = Cluster::start(&Quorate::PLAIN).await?;
     let (ports, length) = (&cluster.ports, Duration::from_secs(options.seconds));
     let term_before = term(&cluster).await?;
-    let mut keys = Keys::<Http>::connect(ports, ports.len(), 30).await?;
-    keys.publish_all().await?;
-    let mut small = async || {
-        let publishes = keys.run(Work::Publish, length).await?;
-        anyhow::Ok([("publishes", publishes), ("reads", keys.run(Work::Read, length).await?)])
+    let small = async || {
+        let runs = try_join_all(ports.iter().map(|&port| small_requests(port, length))).await?;
+        let (publishes, reads): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let run = |times: Vec<Vec<_>>| Run::since(Instant::now(), times.concat());
+        anyhow::Ok([("publishes", run(publishes)), ("reads", run(reads))])
     };
     let alone = small().await?;
 
-    let (text, end) = (load::text(), Instant::now() + 2 * length);
+    let (text, end) = (load::text(), Instant::now() + length);
     let publish = async |number: usize| {
         let (key, mut made) = (format!("large-{number}"), 0);
         while Instant::now() < end {
@@ -47,7 +50,9 @@ pub async fn measure(options: &Options, report: &mut Report) -> anyhow::Result<(
     };
     let (beside, made) = tokio::try_join!(small(), try_join_all((0..PUBLISHERS).map(publish)))?;
     ensure!(term(&cluster).await? == term_before, "there was an election");
-    eprintln!("  {} large publishes were made", made.iter().sum::<usize>());
+    let made: usize = made.iter().sum();
+    ensure!(made >= PUBLISHERS, "only {made} large publishes were made");
+    eprintln!("  {made} large publishes were made");
 
     for (column, runs) in [("beside large ones", beside), ("alone", alone)] {
         for (name, run) in runs {
@@ -57,4 +62,22 @@ pub async fn measure(options: &Options, report: &mut Report) -> anyhow::Result<(
         }
     }
     cluster.stop().await
+}
+
+/// Publishes a config and reads it back, on a fixed schedule, so that a stall counts for its length.
+async fn small_requests(
+    port: u16,
+    length: Duration,
+) -> anyhow::Result<(Vec<Duration>, Vec<Duration>)> {
+    let round = async |number: u32| {
+        sleep(INTERVAL * number).await;
+        let (mut client, key) = (Http::connect(port).await?, format!("small-{port}-{number}"));
+        let start = Instant::now();
+        client.put(&key, "small".into()).await?;
+        let published = start.elapsed();
+        ensure!(client.get(&key).await? == "small", "{key} does not have its value");
+        Ok((published, start.elapsed() - published))
+    };
+    let rounds = (0..length.div_duration_f64(INTERVAL) as u32).map(round);
+    Ok(try_join_all(rounds).await?.into_iter().unzip())
 }

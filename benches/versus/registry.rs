@@ -36,16 +36,19 @@ pub async fn measure(
         for service in &services[number - number % INSTANCES_EACH..][..INSTANCES_EACH] {
             app.register(service, number).await?;
         }
-        app.subscribe(SUBSCRIBED).await
+        anyhow::Ok(())
     };
     let registering = stream::iter(apps.iter().enumerate()).map(register);
     registering.buffer_unordered(CALLS_AT_ONCE).try_collect::<()>().await?;
-    add("Registering and subscribing all (s)", start.elapsed().as_secs_f64());
+    add("Registering all (s)", start.elapsed().as_secs_f64());
+    let subscribing = stream::iter(&apps).map(|app| app.subscribe(SUBSCRIBED));
+    subscribing.buffer_unordered(CALLS_AT_ONCE).try_collect::<()>().await?;
     wait_until_listed(&cluster.ports, &services, INSTANCES_EACH).await?;
 
     let mut times = Vec::new();
     for (number, newcomer) in newcomers.iter().enumerate() {
-        sleep(SETTLE).await;
+        // At random, or each registration would meet a node's timers in the same phase.
+        sleep(SETTLE + Duration::from_millis(rand::random_range(0..500))).await;
         let (start, mut slowest) = (Instant::now(), Duration::ZERO);
         newcomer.register(SUBSCRIBED, connections + number).await?;
         for app in &apps {

@@ -3,6 +3,7 @@
 //! Until then it touches nothing. Its data may be the best that is left, and nodes that were all
 //! emptied would found a new cluster, which has no configs.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -30,10 +31,18 @@ pub async fn prepare(
         return Err(damage.into());
     }
     let dir = DataDir::claim(data_dir)?;
-    let asking = Vec::from_iter(others.iter().map(ToString::to_string)).join(",");
-    tracing::error!(%asking, "waiting for a majority of the cluster to refill this node: {damage}");
-    let ask = || join_all(others.iter().map(|address| check_serving(address, &secrets)));
-    while ask().await.iter().all(Result::is_err) {
+    tracing::error!("waiting for a majority of the cluster to refill this node: {damage}");
+    let mut reasons = BTreeSet::new();
+    loop {
+        let answers = join_all(others.iter().map(|address| check_serving(address, &secrets))).await;
+        if answers.iter().any(Result::is_ok) {
+            break;
+        }
+        for (peer, cause) in others.iter().zip(answers.into_iter().filter_map(Result::err)) {
+            if reasons.insert((peer, cause.to_string())) {
+                tracing::warn!(%peer, %cause, "a peer cannot refill this node yet");
+            }
+        }
         tokio::time::sleep(PAUSE).await;
     }
     let path = dir.set_aside().context("cannot set the damaged data aside")?;

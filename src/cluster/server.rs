@@ -27,7 +27,7 @@ pub trait Host: Send + Sync + 'static {
         connection: Connection,
     ) -> impl Future<Output = io::Result<()>> + Send;
     fn admit(&self, request: MemberRequest) -> impl Future<Output = anyhow::Result<()>> + Send;
-    fn is_serving(&self) -> bool;
+    fn check_serving(&self) -> impl Future<Output = anyhow::Result<()>> + Send;
     fn reset_admin(
         &self,
         hash: PasswordHash,
@@ -67,8 +67,9 @@ impl<H: Host> PeerServer<H> {
             Hello::Apply(request) => {
                 (self.host.admit(request).await.map_err(|why| why.to_string()), None)
             }
-            Hello::IsServing if self.host.is_serving() => (Ok(()), None),
-            Hello::IsServing => (Err("it is not serving".into()), None),
+            Hello::IsServing => {
+                (self.host.check_serving().await.map_err(|why| why.to_string()), None)
+            }
             Hello::ResetAdmin(hash) => {
                 tracing::warn!(%from, "asked to reset the admin's password, with the cluster secret");
                 (self.host.reset_admin(hash, from).await.map_err(|why| why.to_string()), None)

@@ -294,7 +294,7 @@ impl Agent {
     fn take_round(&self) -> (UpdateSlots, Vec<(SlotKey, Due, Option<u64>)>) {
         let (state, mut command, mut round, mut bytes) =
             (&mut *self.state.lock(), UpdateSlots::now(Vec::new()), Vec::new(), 0);
-        while bytes < limits::BATCH_BYTES
+        while bytes < limits::BATCH_BYTES / 2
             && let Some((slot, due)) = state.due.pop_first()
         {
             let version =

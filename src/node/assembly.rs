@@ -225,8 +225,8 @@ impl Host for PeerHost {
         Ok(self.replica.members.take_application(request).await?)
     }
 
-    fn is_serving(&self) -> bool {
-        self.replica.health.is_serving()
+    async fn check_serving(&self) -> anyhow::Result<()> {
+        Ok(self.replica.barrier.catch_up().await?)
     }
 
     async fn reset_admin(&self, hash: PasswordHash, from: IpAddr) -> anyhow::Result<()> {

@@ -17,7 +17,7 @@ use super::machine::Command;
 use super::messages::{IsAwaited, Propose, ProposeStamped};
 use super::outcomes::{Outcome, Outcomes, Presence};
 use super::sequencer::{Sequencer, Stamp, Ticket};
-use super::types::{LeaderId, Proposal};
+use super::types::{LeaderId, Proposal, ProposalId};
 use crate::cluster::{CallError, PATIENCE};
 use crate::metrics::Limit;
 use crate::model::{NodeId, Unavailable, WriteError, limits};
@@ -119,7 +119,10 @@ impl<C: Command> Proposer<C> {
         let (_turn, _room);
         if is_large(weight) {
             let admitted = self.health.within(QUEUE_TIME_MAX, self.large.admit(weight)).await;
-            _turn = admitted.flatten().map_err(WriteError::NotApplied)?;
+            let why = |_| {
+                self.health.outage().unwrap_or_else(|| Unavailable::overloaded(Limit::Proposals))
+            };
+            _turn = admitted.map_err(why).flatten().map_err(WriteError::NotApplied)?;
         } else {
             let overloaded = |_| WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals));
             _room = self.bytes_in_flight.try_acquire_many(weight as u32).map_err(overloaded)?;
@@ -204,7 +207,7 @@ impl<C: Command> Proposer<C> {
         if leader.node_id == from {
             let ticket = self.sequencer.enqueue(proposal.command.subjects());
             return match self.outcomes.is_awaited(proposal.id) {
-                true => self.append_in_order(leader, proposal, ticket).await,
+                true => self.append_in_order(leader, proposal, ticket, Some(from)).await,
                 false => Handover::NotAppended,
             };
         }
@@ -239,17 +242,24 @@ impl<C: Command> Proposer<C> {
     ) -> (bool, Option<Stamp>) {
         let sequencer = &self.sequencer;
         let ticket = sequencer.enqueue(proposal.command.subjects());
-        if let Some((from, _)) = origin.filter(|&(_, stamp)| !ticket.is_clear(stamp)) {
-            let answer =
-                timeout(CONFIRMATION_TIME_MAX, self.core.peers.call(from, &IsAwaited(proposal.id)))
-                    .await;
-            if !matches!(answer, Ok(Ok(true))) {
-                return (true, None);
-            }
+        if let Some((from, _)) = origin.filter(|&(_, stamp)| !ticket.is_clear(stamp))
+            && !self.is_awaited_at(from, proposal.id).await
+        {
+            return (true, None);
         }
-        let is_refused =
-            self.append_in_order(leader.into(), proposal, ticket).await == Handover::NotAppended;
+        let from = origin.map(|(from, _)| from);
+        let handover = self.append_in_order(leader.into(), proposal, ticket, from).await;
+        let is_refused = handover == Handover::NotAppended;
         (is_refused, (!is_refused).then(|| sequencer.now()))
+    }
+
+    async fn is_awaited_at(&self, node: NodeId, id: ProposalId) -> bool {
+        if node == self.core.identity.node {
+            return self.outcomes.is_awaited(id);
+        }
+        let answer =
+            timeout(CONFIRMATION_TIME_MAX, self.core.peers.call(node, &IsAwaited(id))).await;
+        matches!(answer, Ok(Ok(true)))
     }
 
     /// Appends `proposal` if this node still is that very leader. openraft gathers the proposals
@@ -259,12 +269,20 @@ impl<C: Command> Proposer<C> {
         leader: LeaderId,
         proposal: Arc<Proposal<C>>,
         ticket: Ticket<'_>,
+        from: Option<NodeId>,
     ) -> Handover {
         ticket.wait_for_earlier().await;
-        match is_large(proposal.command.weight()) {
-            true => Box::pin(self.large.in_turn(self.append(leader, proposal, ticket))).await,
-            false => self.append(leader, proposal, ticket).await,
+        if !is_large(proposal.command.weight()) {
+            return self.append(leader, proposal, ticket).await;
         }
+        // Or the retries of clients that have given up would make the queue ever longer.
+        let unless_abandoned = async {
+            match from {
+                Some(from) if !self.is_awaited_at(from, proposal.id).await => Handover::NotAppended,
+                _ => self.append(leader, proposal, ticket).await,
+            }
+        };
+        Box::pin(self.large.in_turn(unless_abandoned)).await
     }
 
     async fn append(

@@ -36,7 +36,7 @@ pub struct Sequencer {
 struct State {
     /// By slot.
     last_arrivals: Vec<Stamp>,
-    /// The slot and number of each proposal that is neither appended nor refused yet.
+    /// The hashed subjects and the number of each proposal that is neither appended nor refused yet.
     queue: BTreeSet<(usize, u64)>,
     arrivals: u64,
 }
@@ -44,9 +44,9 @@ struct State {
 /// A proposal's place in the queue. Dropping it lets the next ones go.
 pub struct Ticket<'a> {
     sequencer: &'a Sequencer,
-    slots: Vec<usize>,
+    subjects: Vec<usize>,
     number: u64,
-    /// When the latest earlier proposal for any of these slots arrived.
+    /// When the latest earlier proposal in any of their slots arrived.
     previous_arrival: Stamp,
 }
 
@@ -66,18 +66,18 @@ impl Sequencer {
     }
 
     pub fn enqueue(&self, subjects: Vec<&str>) -> Ticket<'_> {
-        let slot = |subject| self.hasher.hash_one(subject) as usize % SLOTS;
-        let slots: Vec<_> = subjects.into_iter().map(slot).collect();
+        let hash = |subject| self.hasher.hash_one(subject) as usize;
+        let subjects: Vec<_> = subjects.into_iter().map(hash).collect();
         let mut state = self.state.lock();
         state.arrivals += 1;
         let (now, number) = (self.now(), state.arrivals);
         let previous_arrival =
-            slots.iter().map(|&slot| state.last_arrivals[slot]).max().unwrap_or_default();
-        for &slot in &slots {
-            state.last_arrivals[slot] = now;
-            state.queue.insert((slot, number));
+            subjects.iter().map(|it| state.last_arrivals[it % SLOTS]).max().unwrap_or_default();
+        for &subject in &subjects {
+            state.last_arrivals[subject % SLOTS] = now;
+            state.queue.insert((subject, number));
         }
-        Ticket { sequencer: self, slots, number, previous_arrival }
+        Ticket { sequencer: self, subjects, number, previous_arrival }
     }
 }
 
@@ -89,7 +89,7 @@ impl Ticket<'_> {
     }
 
     pub async fn wait_for_earlier(&self) {
-        for &slot in &self.slots {
+        for &subject in &self.subjects {
             loop {
                 let departure = self.sequencer.departures.notified();
                 if self
@@ -97,7 +97,7 @@ impl Ticket<'_> {
                     .state
                     .lock()
                     .queue
-                    .range((slot, 0)..(slot, self.number))
+                    .range((subject, 0)..(subject, self.number))
                     .next()
                     .is_none()
                 {
@@ -112,8 +112,8 @@ impl Ticket<'_> {
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
         let mut state = self.sequencer.state.lock();
-        for &slot in &self.slots {
-            state.queue.remove(&(slot, self.number));
+        for &subject in &self.subjects {
+            state.queue.remove(&(subject, self.number));
         }
         drop(state);
         self.sequencer.departures.notify_waiters();

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
+use rustix::process::Signal;
+
 use crate::harness::{Answer, Client, Cluster, LogFile, Node, Outcome, PAGE, quorate, until};
 
 const CONFIGS: usize = 40;
@@ -82,6 +84,10 @@ async fn a_torn_last_record_is_dropped_on_one_node_of_one_and_on_all_three() {
         for node in cluster.iter() {
             assert!(node.get("torn").await.is_some());
         }
+        // Frozen first, or two could hold an election, and write their votes behind the record.
+        let [leader, ..] = cluster.roles().await;
+        cluster.rotate_left(leader);
+        cluster.iter().rev().for_each(|node| node.signal(Signal::STOP));
         cluster.iter_mut().for_each(Node::kill);
         // A node that had applied it may not have written it yet.
         for log in cluster.iter().filter_map(LogFile::of) {

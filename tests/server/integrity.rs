@@ -188,10 +188,9 @@ async fn corrupt_and_refill(extension: &str, digests: usize) {
     let mut cluster = Cluster::start(&[]).await;
     let noise: String =
         (0..digests).map(|number| crate::harness::md5(&number.to_string())).collect();
+    // It keeps the damage out of the block that a start reads, which would have it refilled unaided.
+    cluster[0].publish("earlier", &noise[..10_000]).await;
     cluster[0].publish("a", &noise).await;
-    cluster[0].stop().await;
-    // A start moves what RocksDB has logged into its files.
-    cluster.start_all().await;
     cluster[0].stop().await;
     fs::remove_dir_all(cluster[0].data_dir().join("cache")).ok();
     for file in fs::read_dir(cluster[0].data_dir().join("db")).unwrap() {

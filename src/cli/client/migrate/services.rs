@@ -55,7 +55,14 @@ impl ServiceCopier<'_> {
             let ServiceName { namespace, group, service } = &name;
             let key =
                 [("namespaceId", &**namespace), ("groupName", group), ("serviceName", service)];
-            for step in self.plan(&name, &key).await? {
+            let plan = match self.plan(&name, &key).await {
+                Err(error) if Exit::of(&error) == Some(Exit::Invalid) => {
+                    not_carried.push(format!("the service {namespace}/{group}/{service}: {error}"));
+                    continue;
+                }
+                plan => plan?,
+            };
+            for step in plan {
                 let what = format!("{} of {namespace}/{group}/{service}", step.what);
                 if step.overwrites && !self.options.overwrite {
                     not_carried.push(format!(
@@ -100,13 +107,7 @@ impl ServiceCopier<'_> {
         let settings = |what, route, form: fn(&Value) -> Form, there: &Value, here: &Value| {
             let [wanted, found, usual] = [there, here, &Value::Null].map(form);
             let (method, overwrites) = (Method::PUT, found != usual);
-            (wanted != found && wanted != usual).then_some(Step {
-                what,
-                method,
-                route,
-                form: wanted,
-                overwrites,
-            })
+            (wanted != found).then_some(Step { what, method, route, form: wanted, overwrites })
         };
 
         let (mut plan, clusters) = (Vec::new(), clusters_of(&there));
@@ -183,12 +184,18 @@ impl ServiceCopier<'_> {
     }
 }
 
-/// But for its health, which each server finds out for itself.
+/// But for its health, which each server finds out for itself, and for what is overridden here.
 fn is_alike(here: &ServiceInstance, there: &Value) -> bool {
+    let is_overridden = |field: &str| here.overridden.iter().any(|it| it.starts_with(field));
     there["clusterName"] == here.cluster
-        && there["weight"] == here.weight
-        && there["enabled"] == here.enabled
-        && text(&there["metadata"]) == text(&json!(here.metadata))
+        && (there["weight"] == here.weight || is_overridden("weight"))
+        && (there["enabled"] == here.enabled || is_overridden("enabled"))
+        && (there["metadata"] == json!(here.metadata) || is_overridden("metadata"))
+}
+
+/// Never blank, which would leave the metadata as it is.
+fn metadata(owner: &Value) -> String {
+    owner.get("metadata").filter(|it| it.is_object()).unwrap_or(&json!({})).to_string()
 }
 
 fn clusters_of(service: &Value) -> Vec<(String, &Value)> {
@@ -210,7 +217,6 @@ fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
-        Value::Object(fields) if fields.is_empty() => String::new(),
         other => other.to_string(),
     }
 }
@@ -218,7 +224,7 @@ fn text(value: &Value) -> String {
 fn service_form(service: &Value) -> Form {
     vec![
         ("protectThreshold", service["protectThreshold"].as_f64().unwrap_or(0.0).to_string()),
-        ("metadata", text(&service["metadata"])),
+        ("metadata", metadata(service)),
     ]
 }
 
@@ -241,6 +247,6 @@ fn cluster_form(cluster: &Value) -> Form {
         ("healthChecker", checker.to_string()),
         ("useInstancePort4Check", uses_own_port.to_string()),
         ("checkPort", port),
-        ("metadata", text(&cluster["metadata"])),
+        ("metadata", metadata(cluster)),
     ]
 }
