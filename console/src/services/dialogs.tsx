@@ -69,7 +69,9 @@ export function ResetDialog(props: Props): ReactNode {
       run={() => change(props, { reset: true })}
       close={close}
     >
-      <Text>{t("These follow the registration again: {names}", { names: instance.overridden.join(", ") })}</Text>
+      <Text>
+        {t("These follow the registration again: {names}", { names: instance.overridden.join(", ") })}
+      </Text>
     </Dialog>
   );
 }
