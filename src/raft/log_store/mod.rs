@@ -96,7 +96,7 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
         self.write(Note::Vote.set(&records::Vote::from(*vote))).await
     }
 
-    /// Read by [`replay`](super::replay), which comes before openraft starts.
+    /// Read by [`replay`](super::replay()), which comes before openraft starts.
     async fn save_committed(&mut self, committed: Option<LogId>) -> io::Result<()> {
         self.committed = committed.map(Into::into);
         self.committed.map_or(Ok(()), |id| self.reader.store.log.set_committed(&id))
