@@ -128,7 +128,8 @@ async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
         tls,
         limits,
     };
-    let api = Api::new(node, options);
+    // The node must outlive its tasks, or they would take its end for a failure.
+    let api = Api::new(node.clone(), options);
     let grpc = tokio::spawn(api::serve_grpc(grpc, api.clone(), stopping.clone().cancelled_owned()));
     let resigning = replica.clone();
     let http = tokio::spawn(api::serve_http(http, api, async move {
