@@ -372,7 +372,10 @@ impl Local {
         let (registered, stored) =
             (self.connections.get(owner), services.slot(key, owner).map(|it| &it.instances));
         let wanted = registered.and_then(|it| it.services.get(key));
-        let is_needed = due.is_forced || uncommitted.is_some() || wanted != stored;
+        let challenged = registry.challenged.lock().get(&(key.clone(), owner.clone())).copied();
+        let is_challenged =
+            challenged.zip(services.slot(key, owner)).is_some_and(|(it, now)| it.0 == now.revision);
+        let is_needed = due.is_forced || is_challenged || uncommitted.is_some() || wanted != stored;
         match registered {
             None => is_needed.then(|| {
                 change(SlotAction::Remove, None, due.removal.unwrap_or("its connection has ended"))

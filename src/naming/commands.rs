@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::instance::{Instance, InstanceId, Instances, Owner};
 use super::registry::{NamingBatch, ServiceEditor};
-use super::service::Slot;
+use super::service::{Service, Slot};
 use crate::model::{Decision, OVERHEAD, Operation, Reply, ServiceKey, Timestamp};
 use crate::store::Transaction;
 
@@ -35,7 +35,7 @@ pub struct SlotChange {
 pub enum SlotAction {
     /// The client has said that these are its instances now.
     Register(Instances),
-    /// The owner is gone. Newer owners of the same addresses keep them.
+    /// The owner is gone. Other owners of the same addresses keep them.
     Remove,
     SetHealth(bool),
 }
@@ -89,27 +89,25 @@ impl SlotChange {
         };
         let kept: HashSet<_> = instances.iter().map(|it| &it.id).collect();
         for dropped in former.instances.iter().filter(|it| !kept.contains(&it.id)) {
-            remove_from_older_connections(editor, owner, &dropped.id, reason);
+            for older in older_connections(editor.service(), owner, &dropped.id) {
+                let mut slot = editor.service().slots()[&older].clone();
+                if *action != SlotAction::Remove {
+                    slot.instances.retain(|it| it.id != dropped.id);
+                    editor.set_slot(&older, slot, reason);
+                } else if slot.instances[0].id == dropped.id {
+                    editor.challenge(&older, slot.revision);
+                }
+            }
         }
         editor.set_slot(owner, Slot { revision, instances }, reason);
     }
 }
 
-/// The provider has left those behind when it changed nodes, and they wait out the grace. If one of them
-/// is alive after all, its node puts the instance back at once.
-fn remove_from_older_connections(
-    editor: &mut ServiceEditor,
-    newer: &Owner,
-    id: &InstanceId,
-    reason: &Arc<str>,
-) {
-    let older = editor.service().holders(id).map(|(owner, _)| owner).take_while(|it| *it != newer);
-    for owner in Vec::from_iter(older.filter(|it| matches!(it, Owner::Connection { .. })).cloned())
-    {
-        let mut slot = editor.service().slots()[&owner].clone();
-        slot.instances.retain(|it| it.id != *id);
-        editor.set_slot(&owner, slot, reason);
-    }
+/// Usually the provider has left these behind when it changed nodes, and they wait out the grace.
+/// They must not keep it listed. But one may be alive, and only its own node knows that.
+fn older_connections(service: &Service, newer: &Owner, id: &InstanceId) -> Vec<Owner> {
+    let older = service.holders(id).map(|(owner, _)| owner).take_while(|it| *it != newer);
+    older.filter(|it| matches!(it, Owner::Connection { .. })).cloned().collect()
 }
 
 impl Operation for UpdateSlots {

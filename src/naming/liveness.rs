@@ -25,6 +25,8 @@ use crate::model::{NodeId, ServiceKey};
 const TICK: Duration = Duration::from_millis(500);
 /// A tick or a report that is this late may have lost beats with it.
 const LATE_FROM: Duration = Duration::from_secs(3);
+/// How long a node has to register a challenged slot again.
+const CHALLENGE_TIME: Duration = Duration::from_secs(1);
 /// How long an override waits for its instance to come back.
 const OVERRIDE_KEPT_FOR: Duration = Duration::from_mins(10);
 const CHANGES_PER_ENTRY: usize = 1000;
@@ -123,6 +125,7 @@ impl Liveness {
         let raft = &self.context.raft;
         loop {
             sleep(TICK).await;
+            self.forget_settled_challenges();
             if !(raft.believes_it_leads() && raft.is_serving() && self.registry.read().clock > 0) {
                 *self.timers.lock() = None;
                 continue;
@@ -134,7 +137,9 @@ impl Liveness {
                 let (timers, services) =
                     (timers.get_or_insert_with(|| Timers::new(now)), self.registry.read());
                 timers.ticked = now;
-                (timers.verdicts(&services, self.grace, holds_beats), timers.orphans(&services))
+                let mut changes = timers.verdicts(&services, self.grace, holds_beats);
+                changes.extend(self.unanswered_challenges(timers));
+                (changes, timers.orphans(&services))
             };
             // What fails is found again by the next tick.
             for some in changes.chunks(CHANGES_PER_ENTRY) {
@@ -144,6 +149,22 @@ impl Liveness {
                 self.context.commit(ExpireOverrides(key, ids, SystemTime::now().into())).await.ok();
             }
         }
+    }
+
+    fn forget_settled_challenges(&self) {
+        let services = self.registry.read();
+        self.registry.challenged.lock().retain(|(key, owner), (revision, _)| {
+            services.slot(key, owner).is_some_and(|slot| slot.revision == *revision)
+        });
+    }
+
+    fn unanswered_challenges(&self, timers: &Timers) -> Vec<SlotChange> {
+        let verdict = |((key, owner), &(revision, since)): (&(_, _), &(u64, Instant))| {
+            let reason = "its provider has closed a newer connection";
+            (timers.ticked - since.max(timers.started) > CHALLENGE_TIME)
+                .then(|| SlotChange::verdict(key, owner, revision, SlotAction::Remove, reason))
+        };
+        self.registry.challenged.lock().iter().filter_map(verdict).collect()
     }
 
     /// Whether some member may be taking beats that do not get here. That is believed for the grace, and

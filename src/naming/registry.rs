@@ -80,19 +80,22 @@ pub struct Registry {
     pub timeline: Timeline,
     /// The slots of this run's connections that the log has changed, for the agent to check. `None` for all.
     pub own_changes: Mutex<Option<Vec<(ServiceKey, Owner)>>>,
+    /// Each with its revision and since when. See [`ServiceEditor::challenge`].
+    pub challenged: Mutex<HashMap<(ServiceKey, Owner), (u64, Instant)>>,
     /// Wakes the agent.
     pub agent_work: Notify,
 }
 
 impl Registry {
     pub fn new(services: Services) -> Arc<Self> {
-        let (subscribers, timeline, agent_work) = Default::default();
+        let (subscribers, timeline, challenged, agent_work) = Default::default();
         Arc::new(Self {
             run: rand::random(),
             services: services.into(),
             subscribers,
             timeline,
             own_changes: Some(Vec::new()).into(),
+            challenged,
             agent_work,
         })
     }
@@ -239,6 +242,17 @@ impl ServiceEditor<'_, '_> {
             };
             self.record(id, transition, reason);
         }
+        self.tell_agent(owner);
+    }
+
+    /// Has a connection's node register its slot again. The leader removes the slot if it does not.
+    pub fn challenge(&self, owner: &Owner, revision: u64) {
+        let slot = (self.key.clone(), owner.clone());
+        self.registry.challenged.lock().insert(slot, (revision, Instant::now()));
+        self.tell_agent(owner);
+    }
+
+    fn tell_agent(&self, owner: &Owner) {
         if matches!(owner, Owner::Connection { run, .. } if *run == self.registry.run) {
             self.registry
                 .own_changes

@@ -101,14 +101,31 @@ async fn an_address_on_two_connections_is_listed_once_and_outlives_the_first() {
 
 #[tokio::test]
 async fn an_address_on_two_connections_outlives_the_second_too() {
-    let node = Node::alone(&[LONG_GRACE]).await;
-    let _first = App::providing(&node, "shop", 1).await;
-    let second = App::providing(&node, "witness", 1).await;
-    second.register("shop", with(instance(1), json!({"weight": 5.0}))).await.ok();
+    let cluster = Cluster::start(&[LONG_GRACE]).await;
+    for second_node in [&cluster[0], &cluster[1]] {
+        let service = second_node.port.to_string();
+        let _first = App::providing(&cluster[0], &service, 1).await;
+        let second = App::on(second_node).await;
+        second.register(&service, with(instance(1), json!({"weight": 5.0}))).await.ok();
+        let subscriber = App::subscribed(&cluster[2], &service).await;
 
-    drop(second);
-    wait_until_listed(&node, "witness", &[]).await;
-    assert_eq!(host(&list(&node, "shop").await, 1)["weight"], 1.0);
+        drop(second);
+        subscriber.wait_for(&service, |list| list["hosts"][0]["weight"] == 1.0).await;
+        for list in subscriber.pushed(&service) {
+            assert_eq!(ports(&list["hosts"]), [1]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn what_a_provider_left_on_a_dead_node_goes_with_its_next_connection() {
+    let mut cluster = Cluster::start(&[LONG_GRACE]).await;
+    let _left_behind = App::providing(&cluster[0], "shop", 1).await;
+    let _bystander = App::providing(&cluster[0], "shop", 2).await;
+    cluster[0].kill();
+    cluster.roles().await;
+    drop(App::providing(&cluster[1], "shop", 1).await);
+    wait_until_listed(&cluster[2], "shop", &[2]).await;
 }
 
 #[tokio::test]
