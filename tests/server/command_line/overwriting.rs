@@ -1,48 +1,7 @@
 //! Conditions, `--force` and the question before a rollback, and what `put` says that it has not checked.
 
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{Read, Write};
-use std::os::unix::ffi::OsStrExt;
-
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-
-use crate::harness::{Client, Node, command, in_time, put};
-
-/// Runs `meanwhile` once it has asked, and then answers. Returns its status and the screen until then.
-async fn on_terminal(
-    node: &Client,
-    line: &str,
-    meanwhile: impl Future<Output = ()>,
-    answer: &str,
-) -> (i32, String) {
-    let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
-    let name = ptsname(&master, Vec::new()).unwrap();
-    let tty =
-        || File::options().read(true).write(true).open(OsStr::from_bytes(name.as_bytes())).unwrap();
-    let mut child = command(&Vec::from_iter(line.split(' ')))
-        .args(["--server", node.address.as_str()])
-        .env("TERM", "xterm")
-        .stdin(tty())
-        .stdout(tty())
-        .stderr(tty())
-        .spawn()
-        .unwrap();
-
-    let asked = tokio::task::spawn_blocking(move || {
-        let (mut master, mut screen, mut byte) = (File::from(master), Vec::new(), [0]);
-        while !screen.ends_with(b"[y/N] ") {
-            master.read_exact(&mut byte).unwrap();
-            screen.extend(byte);
-        }
-        (master, String::from_utf8(screen).unwrap())
-    });
-    let (mut master, screen) = in_time("it asks", asked).await.unwrap();
-    meanwhile.await;
-    master.write_all(answer.as_bytes()).unwrap();
-    (in_time("it ends", child.wait()).await.unwrap().code().unwrap(), screen)
-}
+use super::terminal::on_terminal;
+use crate::harness::{Client, Node, put};
 
 /// The flag that `line` advises, which must run into a conflict.
 async fn advised_force(node: &Client, line: &str) -> String {
