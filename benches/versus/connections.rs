@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::cluster::Cluster;
+use crate::grpc::{call, connect, names};
 use crate::quorate::md5;
 use crate::report::{Report, median};
-use crate::wire::{Payload, Pushes, Wire};
+use crate::wire::{Pushes, Wire};
 use crate::{Client, System};
 
 const CONNECTIONS: usize = 10_000;
@@ -77,18 +78,6 @@ pub async fn measure<S: System>(system: &S, report: &mut Report) -> anyhow::Resu
     cluster.stop().await
 }
 
-pub async fn connect(port: u16, module: &str) -> anyhow::Result<(Wire, Pushes)> {
-    let wire = Wire::connect(([127, 0, 0, 1], port).into(), 1 << 20).await?;
-    call(&wire, "ServerCheckRequest", &json!({})).await?;
-    let setup = json!({
-        "clientVersion": "Nacos-Java-Client:v2.2.3",
-        "tenant": "",
-        "labels": {"source": "sdk", "module": module, "AppName": "shop", "taskId": "0"},
-    });
-    let pushes = wire.open_stream(Payload::new("ConnectionSetupRequest", &setup)).await?;
-    Ok((wire, pushes))
-}
-
 /// Acks every push, and tells when those of a change came.
 async fn acknowledge(mut pushes: Pushes, hearing: mpsc::UnboundedSender<Instant>) {
     while let Ok(push) = pushes.next().await {
@@ -101,17 +90,11 @@ async fn acknowledge(mut pushes: Pushes, hearing: mpsc::UnboundedSender<Instant>
 
 /// What a client does after a push. It is left out of the time, and checks that the push was true.
 async fn read_and_listen(wire: &Wire, content: &str) -> anyhow::Result<()> {
-    let mut key = json!({"dataId": KEY, "group": "G", "tenant": ""});
+    let mut key = names(KEY);
     ensure!(call(wire, "ConfigQueryRequest", &key).await?["content"] == content, "an old content");
     key["md5"] = md5(content.as_bytes()).into();
     let listen = json!({"listen": true, "configListenContexts": [key]});
     let answer = call(wire, "ConfigBatchListenRequest", &listen).await?;
     ensure!(answer["changedConfigs"] == json!([]), "a listen was answered with {answer}");
     Ok(())
-}
-
-pub async fn call(wire: &Wire, kind: &str, fields: &Value) -> anyhow::Result<Value> {
-    let answer = wire.call(Payload::new(kind, fields)).await?.json;
-    ensure!(answer["resultCode"] == 200, "{kind} was answered with {answer}");
-    Ok(answer)
 }

@@ -15,7 +15,10 @@ use tonic_prost::ProstCodec;
 
 use crate::{Client, System};
 
-pub struct Etcd(pub PathBuf);
+pub struct Etcd {
+    pub program: PathBuf,
+    pub flags: &'static [&'static str],
+}
 
 impl System for Etcd {
     type Client = Kv;
@@ -26,12 +29,13 @@ impl System for Etcd {
         let members: Vec<_> =
             ports.iter().map(|port| format!("n{port}={}", url(port - 1000))).collect();
         let port = ports[number];
-        let mut command = Command::new(&self.0);
+        let mut command = Command::new(&self.program);
         command
             .args(["--name", &format!("n{port}"), "--initial-cluster", &members.join(",")])
             .args(["--listen-client-urls", &url(port), "--advertise-client-urls", &url(port)])
             .args(["--listen-peer-urls", &url(port - 1000)])
             .args(["--initial-advertise-peer-urls", &url(port - 1000)])
+            .args(self.flags)
             .arg("--data-dir")
             .arg(data_dir);
         command
@@ -71,6 +75,15 @@ struct ResponseHeader {
 struct RangeRequest {
     #[prost(string, tag = 1)]
     key: String,
+}
+
+/// A range as it was at a revision.
+#[derive(Message)]
+struct PastRangeRequest {
+    #[prost(string, tag = 1)]
+    key: String,
+    #[prost(int64, tag = 4)]
+    revision: i64,
 }
 
 #[derive(Message)]
@@ -120,6 +133,18 @@ pub struct Kv {
 }
 
 impl Kv {
+    /// Whether a read at `revision` is refused as too old.
+    pub async fn has_compacted(&mut self, revision: i64) -> anyhow::Result<bool> {
+        let request = PastRangeRequest { key: "ready".into(), revision };
+        let answer: anyhow::Result<RangeResponse> =
+            self.call("/etcdserverpb.KV/Range", request).await;
+        match answer {
+            Ok(_) => Ok(false),
+            Err(error) if error.to_string().contains("revision has been compacted") => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+
     async fn call<Response: Message + Default + 'static>(
         &mut self,
         path: &'static str,

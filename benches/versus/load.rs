@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use crate::Client;
 
 pub const KEYS: usize = 1000;
-const VALUE_BYTES: usize = 1024;
+pub const VALUE_BYTES: usize = 1024;
 
 /// Values are windows into this much random text, so that making one costs the generator nothing.
 /// It is far larger than any block that a server compresses.
@@ -62,6 +62,18 @@ impl<C: Client> Keys<C> {
         Ok(Self { workers: try_join_all((0..clients).map(worker)).await? })
     }
 
+    /// New clients for `count` of these keys, evenly spread. They are for reading, and only until
+    /// the next publish.
+    pub async fn sample(&self, ports: &[u16], count: usize) -> anyhow::Result<Self> {
+        let all = Vec::from_iter(self.workers.iter().flat_map(|worker| &worker.owned));
+        let clients = self.workers.len();
+        let mut sample = Self::connect(ports, clients, 0).await?;
+        for number in 0..count {
+            sample.workers[number % clients].owned.push(all[number * all.len() / count].clone());
+        }
+        Ok(sample)
+    }
+
     /// Gives every key a new value.
     pub async fn publish_all(&mut self) -> anyhow::Result<()> {
         let publish = async |worker: &mut Worker<C>| {
@@ -108,6 +120,9 @@ impl<C: Client> Worker<C> {
             }
             latencies.push(start.elapsed());
         }
+        // The next run goes on from here, so that short runs also reach every key.
+        let next = latencies.len() % self.owned.len().max(1);
+        self.owned.rotate_left(next);
         Ok((self, latencies))
     }
 

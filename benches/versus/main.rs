@@ -10,6 +10,7 @@ mod etcd;
 mod failover;
 mod floor;
 mod growth;
+mod grpc;
 mod large;
 mod listeners;
 mod load;
@@ -23,6 +24,8 @@ mod rnacos;
 mod scale;
 mod soak;
 mod speed;
+mod startup;
+mod sustained;
 #[path = "../../tests/harness/wire.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod wire;
@@ -36,6 +39,7 @@ use tokio::process::Command;
 
 use self::cluster::Cluster;
 use self::etcd::Etcd;
+use self::grpc::OverGrpc;
 use self::quorate::{Quorate, WithLogins};
 use self::report::Report;
 use self::rnacos::RNacos;
@@ -45,11 +49,11 @@ const PEER_TRIES: usize = 4;
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Options {
-    /// Only these parts [default: all but soak and distance]
+    /// Only these parts [default: all but sustained, soak and distance]
     #[arg(long, value_delimiter = ',', hide_default_value = true)]
     #[arg(
-        default_value = "speed,listeners,failover,floor,connections,logins,releases,growth,scale,\
-                         large,discovery,registry,registry-growth,redeployment"
+        default_value = "speed,listeners,failover,floor,grpc,connections,startup,logins,releases,\
+                         growth,scale,large,discovery,registry,registry-growth,redeployment"
     )]
     only: Vec<Part>,
     /// Leave out etcd and r-nacos
@@ -70,7 +74,7 @@ struct Options {
     /// Clients at work at once, each with a connection of its own
     #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=1000))]
     clients: u16,
-    /// The length of soak [default: 30] and of distance [default: 3], which run once
+    /// The length of sustained [default: 10], soak [30] and distance [3], which run once
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..=600))]
     minutes: Option<u64>,
     /// Holds the programs etcd-3.5 and rnacos.
@@ -94,8 +98,12 @@ enum Part {
     Failover,
     /// A bare axum handler and a bare synced append
     Floor,
+    /// Publishes and reads over gRPC, against r-nacos
+    Grpc,
     /// 10,000 gRPC connections that listen, against r-nacos
     Connections,
+    /// 10,000 applications that each read and listen to 20 configs, against r-nacos
+    Startup,
     /// Publishes and reads with a token, against those with logins off
     Logins,
     /// A release of 1,000 configs, against 50 publishes
@@ -114,6 +122,8 @@ enum Part {
     RegistryGrowth,
     /// Config reads while 1,000 providers of one service restart, against reads alone
     Redeployment,
+    /// Minutes of publishes while the history expires, against etcd with compaction
+    Sustained,
     /// Elections, memory and disk under a long full load with publishes of 10 MiB
     Soak,
     /// The same, with 50 ms between the nodes
@@ -165,7 +175,8 @@ async fn main() -> anyhow::Result<()> {
     let mut tables = options.figures.as_ref().map_or(Ok(String::new()), std::fs::read_to_string)?;
     for &part in options.only.iter().filter(|_| options.figures.is_none()) {
         let mut report = Report::default();
-        let rounds = if matches!(part, Part::Soak | Part::Distance) { 1 } else { options.rounds };
+        let runs_once = matches!(part, Part::Sustained | Part::Soak | Part::Distance);
+        let rounds = if runs_once { 1 } else { options.rounds };
         for round in 1..=rounds {
             eprintln!("round {round}");
             measure_round(part, &options, &mut report).await?;
@@ -186,16 +197,30 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
         Part::Speed | Part::Listeners | Part::Failover => {
             compete(&Quorate::PLAIN, part, options, report).await?;
             if !options.alone {
-                let etcd = Etcd(options.peers.join("etcd-3.5"));
+                let etcd = Etcd { program: options.peers.join("etcd-3.5"), flags: &[] };
                 compete_patiently(&etcd, part, options, report).await?;
                 compete_patiently(&rnacos, part, options, report).await?;
             }
             Ok(())
         }
         Part::Floor => floor::measure(options, report).await,
+        Part::Grpc => {
+            compete(&OverGrpc(Quorate::PLAIN), part, options, report).await?;
+            if options.alone {
+                return Ok(());
+            }
+            compete_patiently(&OverGrpc(rnacos), part, options, report).await
+        }
         Part::Connections => {
             connections::measure(&Quorate::PLAIN, report).await?;
             if options.alone { Ok(()) } else { connections::measure(&rnacos, report).await }
+        }
+        Part::Startup => {
+            compete(&Quorate::PLAIN, part, options, report).await?;
+            if options.alone {
+                return Ok(());
+            }
+            compete_patiently(&rnacos, part, options, report).await
         }
         Part::Logins => {
             speed::measure(&WithLogins, options, report).await?;
@@ -229,6 +254,7 @@ async fn measure_round(part: Part, options: &Options, report: &mut Report) -> an
             registry::measure(&Quorate::PLAIN, ("once", size / 10), report).await
         }
         Part::Redeployment => redeployment::measure(options, report).await,
+        Part::Sustained => sustained::measure(options, report).await,
         Part::Soak => {
             let cluster = Cluster::start(&Quorate::PLAIN).await?;
             soak::measure(cluster, options.minutes.unwrap_or(30), options, report).await
@@ -253,7 +279,7 @@ async fn compete_patiently<S: System>(
     compete(peer, part, options, report).await
 }
 
-/// One of the parts that every system takes.
+/// One of the parts in which a peer gets several tries.
 async fn compete(
     system: &impl System,
     part: Part,
@@ -263,6 +289,7 @@ async fn compete(
     match part {
         Part::Listeners => listeners::measure(system, report).await,
         Part::Failover => failover::measure(system, report).await,
+        Part::Startup => startup::measure(system, report).await,
         _ => speed::measure(system, options, report).await,
     }
 }

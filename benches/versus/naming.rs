@@ -13,7 +13,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::Client;
-use crate::connections::{CALLS_AT_ONCE, call, connect};
+use crate::connections::CALLS_AT_ONCE;
+use crate::grpc::{SETUP_TIME, call, connect};
 use crate::quorate::Http;
 use crate::wire::{Pushes, Wire};
 
@@ -47,8 +48,7 @@ impl App {
     pub async fn connect_many(ports: &[u16], count: usize) -> anyhow::Result<Vec<Self>> {
         let connecting = ports.iter().cycle().take(count).map(|&port| Self::connect(port));
         let apps = stream::iter(connecting).buffered(CALLS_AT_ONCE).try_collect().await?;
-        // r-nacos refuses a call that overtakes the setup of its connection.
-        sleep(Duration::from_millis(500)).await;
+        sleep(SETUP_TIME).await;
         Ok(apps)
     }
 

@@ -121,7 +121,7 @@ impl Http {
     }
 
     /// `path` is under `/nacos/v1/`.
-    async fn post(&mut self, path: &str, form: Vec<u8>) -> anyhow::Result<Bytes> {
+    async fn post(&mut self, path: &str, form: Bytes) -> anyhow::Result<Bytes> {
         let request = Request::post(format!("/nacos/v1/{path}"))
             .header(HOST, "localhost")
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
@@ -130,9 +130,16 @@ impl Http {
 
     async fn log_in(&mut self, form: &str) -> anyhow::Result<()> {
         let login: serde_json::Value =
-            serde_json::from_slice(&self.post("auth/login", form.into()).await?)?;
+            serde_json::from_slice(&self.post("auth/login", form.to_owned().into()).await?)?;
         let token = login["accessToken"].as_str().context("there is no token")?;
         self.authorization = Some(format!("Bearer {token}").parse()?);
+        Ok(())
+    }
+
+    /// `form` is from [`publish_form`].
+    pub async fn publish(&mut self, form: Bytes) -> anyhow::Result<()> {
+        let answer = self.post("cs/configs", form).await?;
+        ensure!(answer == "true", "a publish was answered with {answer:?}");
         Ok(())
     }
 
@@ -185,11 +192,7 @@ impl Client for Http {
     }
 
     async fn put(&mut self, key: &str, value: Bytes) -> anyhow::Result<()> {
-        // Keys and values are letters and digits, which form encoding leaves as they are.
-        let form = [b"group=G&dataId=", key.as_bytes(), b"&content=", &value].concat();
-        let answer = self.post("cs/configs", form).await?;
-        ensure!(answer == "true", "a publish was answered with {answer:?}");
-        Ok(())
+        self.publish(publish_form(key, &value)).await
     }
 
     async fn get(&mut self, key: &str) -> anyhow::Result<Bytes> {
@@ -201,6 +204,12 @@ impl Client for Http {
         ensure!(answer.starts_with(key.as_bytes()), "a poll was answered with {answer:?}");
         Ok(())
     }
+}
+
+/// Keys and values are letters and digits, which form encoding leaves as they are.
+pub fn publish_form(key: &str, value: &[u8]) -> Bytes {
+    let parts: [&[u8]; 4] = [b"group=G&dataId=", key.as_bytes(), b"&content=", value];
+    parts.concat().into()
 }
 
 pub fn md5(content: &[u8]) -> String {

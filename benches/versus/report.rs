@@ -39,8 +39,7 @@ impl Report {
                 .iter()
                 .map(|system| &self.samples[&(measure.clone(), *system)])
                 .collect();
-            let ratios =
-                columns[1..].iter().map(|peer| format!("{:.2}", median(columns[0]) / median(peer)));
+            let ratios = columns[1..].iter().map(|peer| ratio(median(columns[0]), median(peer)));
             let cells: Vec<_> =
                 columns.iter().map(|column| summary(column)).chain(ratios).collect();
             table += &format!("| {measure} | {} |\n", cells.join(" | "));
@@ -70,6 +69,10 @@ pub fn medians<'a>(tables: &'a str, measure: &str) -> Option<Vec<(&'a str, f64)>
 
 pub fn median(sorted: &[f64]) -> f64 {
     sorted[sorted.len() / 2].midpoint(sorted[(sorted.len() - 1) / 2])
+}
+
+fn ratio(ours: f64, theirs: f64) -> String {
+    if theirs == 0.0 { "–".into() } else { format!("{:.2}", ours / theirs) }
 }
 
 fn summary(sorted: &[f64]) -> String {

@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
 use crate::cluster::Cluster;
-use crate::load::{Keys, Work};
+use crate::load::{KEYS, Keys, Work};
 use crate::quorate::{Http, Quorate};
 use crate::report::Report;
 use crate::{Client, Options};
@@ -21,6 +21,7 @@ pub const MANY: (&str, usize) = ("100,000 configs", 100_000);
 const VERSIONS: usize = 10;
 const PAGES_TIMED: usize = 1000;
 const PAGE_SIZE: usize = 100;
+const TURNS: u32 = 10;
 
 pub async fn measure(
     (column, configs): (&'static str, usize),
@@ -68,6 +69,12 @@ pub async fn measure(
                 add(&format!("One of those {} (ms)", chore.name()), mean.as_secs_f64() * 1e3);
             }
         }
+        if matches!(work, Work::Read) {
+            let [all, few] = read_in_turns(&mut keys, &cluster, length).await?;
+            add("Reads in turns, over all configs, a second", all);
+            add("Reads in turns, over 1,000 of them, a second", few);
+            add("Reads in turns, the ratio of all to 1,000", all / few);
+        }
     }
     add("Peak memory, largest node (MiB)", cluster.largest_mib("VmHWM")?);
 
@@ -80,6 +87,26 @@ pub async fn measure(
     }
     add("From SIGKILL to serving again (ms)", killed_at.elapsed().as_secs_f64() * 1e3);
     cluster.stop().await
+}
+
+/// Reads a second over all the keys, and over 1,000 of them. Each gets `length` in short turns, and
+/// goes first in every other one, so that both meet the same drift of the machine.
+async fn read_in_turns(
+    all: &mut Keys<Http>,
+    cluster: &Cluster,
+    length: Duration,
+) -> anyhow::Result<[f64; 2]> {
+    let mut few = all.sample(&cluster.ports, KEYS).await?;
+    cluster.wait_until_idle().await?;
+    let (sets, mut rates) = ([all, &mut few], [0.0; 2]);
+    for turn in 0..TURNS {
+        let order: [usize; 2] = if turn.is_multiple_of(2) { [0, 1] } else { [1, 0] };
+        for set in order {
+            let run = sets[set].run(Work::Read, length / TURNS).await?;
+            rates[set] += run.per_second() / f64::from(TURNS);
+        }
+    }
+    Ok(rates)
 }
 
 /// The median microseconds for the page of a random config, which must have the `expected` number
