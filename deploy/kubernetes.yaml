@@ -51,6 +51,7 @@ spec:
   podManagementPolicy: Parallel
   # A rolling update of parallel pods would stop one while another is down, whatever the budget above.
   # So a new template restarts nothing: run deploy/kubernetes-rollout after each change.
+  # The upgrade from 0.1.0 stops all pods instead; see docs/deployment.md.
   updateStrategy:
     type: OnDelete
     # Lets `kubectl apply` change a set that had rolling updates.
@@ -120,7 +121,8 @@ spec:
                 secretKeyRef:
                   name: quorate
                   key: admin-password
-            # What the memory limit below has room for. Raise the two together.
+            # What the memory limit below has room for, beside a cache of up to an eighth of it.
+            # Raise the two together.
             - name: QUORATE_MAX_CONNECTIONS
               value: "15000"
             - name: QUORATE_LOG_FORMAT

@@ -1,3 +1,7 @@
+/// It takes about 7% less CPU for a publish than glibc's, and 10% less for a read.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     quorate::cli::main()
 }

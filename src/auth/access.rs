@@ -71,6 +71,7 @@ pub enum AccessRecord {
     Token(Arc<ApiToken>),
     Logins(bool),
     Logouts(String, Arc<Logouts>),
+    Revision(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +82,7 @@ pub enum AccessRow {
     Token(TokenDigest),
     Logins,
     Logouts(String),
+    Revision,
 }
 
 /// All accounts, in memory. A change makes a new copy, so a request sees one state throughout.
@@ -96,6 +98,8 @@ pub struct Access {
     /// The grants of each role that has any.
     pub roles: BTreeMap<String, Arc<[Grant]>>,
     pub tokens: BTreeMap<TokenDigest, Arc<ApiToken>>,
+    /// None of the above has changed after this revision. See [`confirm`](super::confirm).
+    pub revision: Option<u64>,
 }
 
 impl Access {
@@ -119,6 +123,7 @@ impl Access {
     pub fn load(&mut self, record: AccessRecord) {
         match record {
             AccessRecord::SigningKey(key) => self.signing_key = Some(key),
+            AccessRecord::Revision(revision) => self.revision = Some(revision),
             AccessRecord::Logins(is_on) => self.logins = Some(is_on),
             AccessRecord::Logouts(name, logouts) => drop(self.logouts.insert(name, logouts)),
             AccessRecord::User(user) => drop(self.users.insert(user.name.clone(), user)),
@@ -130,6 +135,7 @@ impl Access {
     pub fn record(&self, row: &AccessRow) -> Option<AccessRecord> {
         Some(match row {
             AccessRow::SigningKey => AccessRecord::SigningKey(self.signing_key.clone()?),
+            AccessRow::Revision => AccessRecord::Revision(self.revision?),
             AccessRow::Logins => AccessRecord::Logins(self.logins?),
             AccessRow::Logouts(name) => {
                 AccessRecord::Logouts(name.clone(), self.logouts.get(name)?.clone())

@@ -107,16 +107,7 @@ impl Accounts {
                 Invalid::new("role", format!("{ADMIN_ROLE} may do everything already")).into()
             );
         }
-        self.administer(caller, AccessChange::Grant { role, grant: self.storable(grant) }).await
-    }
-
-    /// During an upgrade, a wildcard covers only configs.
-    fn storable(&self, grant: Grant) -> Grant {
-        if self.auth.context.raft.peers().check_level(4).is_ok() {
-            grant
-        } else {
-            grant.for_configs()
-        }
+        self.administer(caller, AccessChange::Grant { role, grant }).await
     }
 
     /// A wildcard also takes with it the grant that has only its configs.
@@ -136,7 +127,7 @@ impl Accounts {
                 return Ok(());
             }
         }
-        revoke(self.storable(grant)).await
+        revoke(grant).await
     }
 
     /// Returns the secret, of which only a digest is stored.
@@ -157,8 +148,7 @@ impl Accounts {
         }
         let (secret, digest) = tokens::for_pipeline();
         let expires_at = lifetime.map(|lifetime| (SystemTime::now() + lifetime).into());
-        let (grants, created_by) =
-            (grants.into_iter().map(|it| self.storable(it)).collect(), caller.author()?);
+        let (grants, created_by) = (grants.into(), caller.author()?);
         let token = Arc::new(ApiToken { name, digest, is_admin, grants, expires_at, created_by });
         self.administer(caller, AccessChange::CreateToken(token.clone())).await?;
         Ok((secret, token))

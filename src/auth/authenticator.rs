@@ -17,8 +17,8 @@ use super::permit::{Identity, Permit};
 use super::tokens;
 use crate::context::Context;
 use crate::model::{
-    Anonymous, ConfigKey, Consistency, Declined, Denied, Error, Invalid, Operation, Reply,
-    Unavailable, WriteError,
+    Anonymous, Authorized, ConfigKey, Consistency, Declined, Denied, Error, Invalid, Operation,
+    Reply, Unavailable, WriteError,
 };
 use crate::raft::Doubt;
 use crate::store::Mirror;
@@ -116,8 +116,13 @@ impl Authenticator {
         }
 
         let credentials = credentials()?;
+        if let (Who::Writer, Credentials::Token(_)) = (who, &credentials)
+            && let Ok(permit) = self.identify(&credentials, &link).await
+        {
+            return Ok(caller(permit));
+        }
         let given = match who {
-            Who::User => self.context.read_barrier_or_stale(asked).await?,
+            Who::User | Who::Writer => self.context.read_barrier_or_stale(asked).await?,
             Who::Discoverer => self.context.read_barrier_or_own_copy().await?,
             Who::Rescuer if self.context.raft.doubt().is_some_and(Doubt::needs_decision) => {
                 Consistency::Stale
@@ -131,7 +136,7 @@ impl Authenticator {
             return Ok(caller(Permit::Unchecked));
         }
         let permit = self.identify(&credentials, &link).await.and_then(|permit| {
-            (matches!(who, Who::User | Who::Discoverer) || permit.is_admin())
+            (matches!(who, Who::User | Who::Writer | Who::Discoverer) || permit.is_admin())
                 .then_some(permit)
                 .ok_or(Denied::NotAdmin.into())
         });
@@ -183,9 +188,7 @@ impl Authenticator {
         if self.auth_is_on() {
             self.usable_access()?;
         }
-        match self.is_turning_logins_on.load(Relaxed)
-            && self.context.raft.peers().check_level(4).is_ok()
-        {
+        match self.is_turning_logins_on.load(Relaxed) {
             true => Err(Unavailable::new("logins are being turned on for the other nodes")),
             false => Ok(()),
         }
@@ -218,18 +221,64 @@ impl Authenticator {
     ) -> Result<Reply, Error> {
         let mut command: Box<dyn Any + Send> = Box::new(operation);
         if caller.is_anonymous() {
-            // A new node knows neither whether the cluster has users, nor its feature level.
-            if !self.context.raft.is_serving() || self.context.raft.peers().check_level(4).is_err()
-            {
+            // A new node does not know whether the cluster has users.
+            if !self.context.raft.is_serving() {
                 self.context.raft.catch_up().await.map_err(WriteError::NotApplied)?;
             }
             self.renew(&caller.permit)?;
-            if self.context.raft.peers().check_level(4).is_ok() {
-                command = Box::new(Anonymous(command));
+            command = Box::new(Anonymous(command));
+        }
+        self.commit(caller, command).await
+    }
+
+    /// Fails unless the caller may write `key`. Only a denial waits for the read barrier, so the
+    /// command has to go through [`Self::commit_write`].
+    pub async fn allow_write(&self, caller: &Caller, key: &ConfigKey) -> Result<(), Error> {
+        match self.access_that_allows(caller, key) {
+            Some(_) => Ok(()),
+            None => self.judge_write(caller, key).await,
+        }
+    }
+
+    /// Commits a write of `key`. In place of a read barrier, the command names the revision of the
+    /// accounts that allowed it. If apply finds newer ones, the caller is judged again.
+    pub async fn commit_write(
+        &self,
+        caller: &Caller,
+        key: &ConfigKey,
+        operation: impl Operation + Clone,
+    ) -> Result<Reply, Error> {
+        if let Some(revision) = self.access_that_allows(caller, key) {
+            let command = Authorized(revision, Box::new(operation.clone()));
+            match self.commit(caller, Box::new(command)).await {
+                Err(Error::Declined(Declined::AccessChanged)) => {}
+                result => return result,
             }
         }
+        self.judge_write(caller, key).await?;
+        self.commit_for(caller, operation).await
+    }
+
+    async fn judge_write(&self, caller: &Caller, key: &ConfigKey) -> Result<(), Error> {
+        let verdict = self.permit_of(caller).await?.check(Action::Write, key);
+        // The read barrier may have shown that logins are off by now.
+        if self.auth_is_on() { Ok(verdict?) } else { Ok(()) }
+    }
+
+    /// The revision of this node's accounts, if they let a caller who has logged in write `key`.
+    fn access_that_allows(&self, caller: &Caller, key: &ConfigKey) -> Option<u64> {
+        let Permit::Held(_) = caller.permit else { return None };
+        let access = self.access.get();
+        let permit = caller.permit.renewed(&access).ok()?;
+        permit.rights().allow(Action::Write, key).then_some(access.revision.unwrap_or(0))
+    }
+
+    async fn commit(&self, caller: &Caller, command: Box<dyn Any + Send>) -> Result<Reply, Error> {
         match self.context.raft.commit(&caller.link.presence, command).await? {
             Err(Declined::LoginsOn) => Err(logins_are_on().into()),
+            Err(lost @ Declined::PartsLost) => {
+                Err(WriteError::NotApplied(Unavailable::new(lost.to_string())).into())
+            }
             decision => Ok(decision?),
         }
     }

@@ -15,7 +15,10 @@ pub enum Who {
     Anyone,
     /// Anybody who is logged in, as far as their grants go.
     User,
-    /// Likewise, but judged by this node's copy while there is no quorum, since discovery goes on then.
+    /// Likewise, but a token that this node's copy knows needs no read barrier yet. The operation
+    /// passes one, or has the caller's rights confirmed when its command is applied.
+    Writer,
+    /// A user, but judged by this node's copy while there is no quorum, since discovery goes on then.
     Discoverer,
     Admin,
     /// An admin, authenticated by this node's own copy in two cases: on request when the quorum is

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::access::{ADMIN_ROLE, Access, AccessRow, ApiToken, FIRST_ADMIN, SigningKey, User};
 use super::grant::Grant;
 use crate::audit::AuditEvent;
-use crate::model::{AccessDeclined, BASE_LEVEL, PasswordHash, Timestamp, limits};
+use crate::model::{AccessDeclined, PasswordHash, Timestamp, limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AccessChange {
@@ -212,17 +212,6 @@ fn revoke(
 }
 
 impl AccessChange {
-    pub fn feature_level(&self) -> u32 {
-        match self {
-            Self::SetLogins { .. } | Self::RotateKey(_) | Self::LogOut { .. } => 4,
-            Self::Grant { grant, .. } | Self::Revoke { grant, .. } => grant.feature_level(),
-            Self::CreateToken(token) => {
-                token.grants.iter().map(Grant::feature_level).fold(BASE_LEVEL, u32::max)
-            }
-            _ => BASE_LEVEL,
-        }
-    }
-
     /// What the audit trail says of it.
     pub fn event(&self) -> AuditEvent {
         match self {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{BASE_LEVEL, ConfigKey, Invalid, Pattern, ServiceKey, check_word, limits};
+use crate::model::{ConfigKey, Invalid, Pattern, ServiceKey, check_word, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Action {
@@ -190,7 +190,7 @@ impl Grant {
         Ok(Self { resource: Resource::typed(resource)?, action: action.parse()? })
     }
 
-    /// A wildcard without its services, which is all that a node of feature level 3 can store.
+    /// A wildcard without its services, as format 1 holds it.
     pub fn for_configs(&self) -> Self {
         let (Resource { spelling, kind, patterns }, action) = (self.resource.clone(), self.action);
         let kind = if kind == Kind::Both { Kind::Configs } else { kind };
@@ -202,10 +202,6 @@ impl Grant {
             },
             action,
         }
-    }
-
-    pub fn feature_level(&self) -> u32 {
-        if self.resource.has_services() { 4 } else { BASE_LEVEL }
     }
 }
 

@@ -107,7 +107,6 @@ impl Logins {
         caller: &Caller,
         admin_password: Option<String>,
     ) -> Result<(), Error> {
-        self.auth.context.raft.peers().check_level(4)?;
         self.auth.require_admin(caller).await?;
         match (self.auth.has_admin(), admin_password) {
             (true, None) => {}

@@ -34,4 +34,4 @@ pub use self::link::{Link, Trust};
 pub use self::logins::{Login, Logins};
 pub use self::passwords::{hash_password, random_password};
 pub use self::permit::Permit;
-pub use self::state::{ChangeAccess, load_access};
+pub use self::state::{ChangeAccess, confirm, load_access};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::access::{Access, AccessRecord, AccessRow};
 use super::change::{AccessChange, apply_change};
 use crate::audit::record;
-use crate::model::{Author, Decision, Hidden, OVERHEAD, Operation, PasswordHash, Reply};
+use crate::model::{Author, Decision, Declined, Hidden, OVERHEAD, Operation, PasswordHash, Reply};
 use crate::store::{Key, Table, Transaction, View};
 
 const ACCESS: Table<AccessRow, AccessRecord> = Table::new("u");
@@ -20,6 +20,7 @@ impl Key for AccessRow {
         let (kind, name): (_, &[u8]) = match self {
             Self::SigningKey => (b'k', &[]),
             Self::Logins => (b'l', &[]),
+            Self::Revision => (b'v', &[]),
             Self::Logouts(name) => (b'o', name.as_bytes()),
             Self::User(name) => (b'u', name.as_bytes()),
             Self::Role(name) => (b'r', name.as_bytes()),
@@ -47,10 +48,6 @@ impl Operation for ChangeAccess {
     fn weight(&self) -> usize {
         OVERHEAD + self.0.event().detail.len()
     }
-
-    fn feature_level(&self) -> u32 {
-        self.0.feature_level()
-    }
 }
 
 impl ChangeAccess {
@@ -71,7 +68,28 @@ impl ChangeAccess {
         for row in apply_change(&mut changed, change)? {
             transaction.set(ACCESS, &row, changed.record(&row).as_ref());
         }
+        if changed.revision.is_some() {
+            note_revision(&mut changed, transaction);
+        }
         *access = changed.into();
         record(transaction, change.event(), author)
     }
+}
+
+/// Declines a command that the accounts allowed `as_of` a revision, if they have changed since.
+///
+/// The first such command is declined too, and begins the record of that revision. Replicas would
+/// differ if a change began it, since some may have applied that change while they ran 0.1.0.
+pub fn confirm(access: &mut Arc<Access>, as_of: u64, transaction: &mut Transaction) -> Decision {
+    match access.revision {
+        Some(revision) if revision <= as_of => return Ok(Reply::Done),
+        Some(_) => {}
+        None => note_revision(Arc::make_mut(access), transaction),
+    }
+    Err(Declined::AccessChanged)
+}
+
+fn note_revision(access: &mut Access, transaction: &mut Transaction) {
+    access.revision = Some(transaction.revision);
+    transaction.put(ACCESS, &AccessRow::Revision, &AccessRecord::Revision(transaction.revision));
 }

@@ -13,6 +13,7 @@ mod dump_writer;
 mod listeners;
 mod memory;
 mod refused_listens;
+mod salvage;
 mod tables;
 
 use std::io;
@@ -33,6 +34,7 @@ use self::listeners::{Listeners, Patterns, count_rollout};
 pub use self::memory::Update;
 use self::memory::{LocalDataChangeEvent, Memory};
 pub use self::refused_listens::{REFUSED_LISTENS_MAX, RefusedListens};
+pub use self::salvage::mend_contents;
 pub use self::tables::{CONFIGS, CONTENTS, read_content};
 use crate::model::{
     Audience, ClientFingerprint, Config, ConfigKey, Expected, Interest, KeyPattern,
@@ -125,6 +127,11 @@ impl Cache {
         Ok(Some(Version { config, content }))
     }
 
+    /// For scans, which must not push out what readers use. `view` must have `config`.
+    pub fn peek_content(&self, view: &View, config: &Config) -> io::Result<Bytes> {
+        self.memory.peek_content(config.change).map_or_else(|| read_content(view, config), Ok)
+    }
+
     /// Only main variants have files.
     fn read_cold(&self, key: ConfigKey, config: &Config) -> io::Result<Bytes> {
         if config.variant == Variant::Main {
@@ -141,8 +148,7 @@ impl Cache {
     /// The content that a key's file should have, without counting as a read.
     fn content_to_dump(&self, key: &ConfigKey) -> io::Result<Option<Bytes>> {
         let Some(config) = self.catalog().main(key).cloned() else { return Ok(None) };
-        let in_memory = self.memory.peek_content(config.change);
-        in_memory.map_or_else(|| read_content(&View::new(&self.store)?, &config), Ok).map(Some)
+        self.peek_content(&View::new(&self.store)?, &config).map(Some)
     }
 
     /// Applies an update that the store already has. Readers see all of it or none. They also wait

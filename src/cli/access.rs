@@ -69,7 +69,7 @@ pub fn routes() -> anyhow::Result<()> {
     let row = |(what, who)| {
         let who = match who {
             Who::Anyone => "anyone",
-            Who::User | Who::Discoverer => "users",
+            Who::User | Who::Writer | Who::Discoverer => "users",
             Who::Admin | Who::Rescuer => "admins",
         };
         format!("{what}\t{who}")

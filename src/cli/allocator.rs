@@ -1,4 +1,4 @@
-//! Keeps the C library from hoarding the memory of large publishes.
+//! Keeps the C library, from which RocksDB allocates, from hoarding the memory of large publishes.
 
 /// Once it has freed a buffer of 10 MiB, glibc serves such buffers from its arenas, and each of those
 /// keeps the most that it ever held. Fixed thresholds end that. Call this before any thread starts.

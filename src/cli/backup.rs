@@ -1,7 +1,7 @@
 //! `backup`, `restore` and `recover`.
 
 use std::fs::File;
-use std::io::{BufReader, Seek, Write};
+use std::io::{self, BufReader, ErrorKind, Seek, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,10 +15,11 @@ use tokio::time::timeout;
 
 use super::remote::Remote;
 use super::security::keep_files_private;
-use crate::cache::CONFIGS;
+use crate::cache::{CONFIGS, mend_contents};
+use crate::model::Variant;
 use crate::node::{Command, State};
 use crate::raft::Doubt;
-use crate::store::{Note, OpenError, Store};
+use crate::store::{Note, OpenError, SALVAGE_UNFINISHED, Store};
 use crate::{raft, store};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -103,14 +104,17 @@ pub fn recover(data_dir: &Path, force: bool) -> anyhow::Result<()> {
 
 /// Reads all of it, since a cluster must not be founded on damage that nobody has run into yet.
 fn open_whole(data_dir: &Path) -> Result<Arc<Store>, OpenError> {
-    let store = Store::open(data_dir)?;
-    raft::check_log(&store)?;
-    store.verify().map_err(|cause| OpenError::reading(data_dir, cause))?;
+    let store = raft::open_store(data_dir)?;
+    let check = || match store.note::<Option<String>>(Note::Unfit)?.flatten() {
+        Some(why) if why == SALVAGE_UNFINISHED => Err(io::Error::new(ErrorKind::InvalidData, why)),
+        _ => store.verify(),
+    };
+    check().map_err(|cause| OpenError::reading(data_dir, cause))?;
     Ok(store)
 }
 
 fn salvage(data_dir: &Path) -> anyhow::Result<Arc<Store>> {
-    let (store, kept) = Store::salvage(data_dir)?;
+    let (store, kept) = Store::salvage(data_dir, |loss| println!("missing: {loss}"))?;
     println!("the damaged files are kept in {}", kept.display());
     for Range { start, end } in raft::missing_revisions::<Command>(&store)? {
         match end {
@@ -121,6 +125,36 @@ fn salvage(data_dir: &Path) -> anyhow::Result<Arc<Store>> {
     }
     // It deletes contents that a lost change may have been the one to replace.
     let is_expiry = |command: &Command| matches!(command, Command::ExpireHistory(_));
-    raft::salvage(&store, &*State::load(store.clone(), 0)?, is_expiry)?;
+    let state = State::load(store.clone(), 0)?;
+    raft::salvage(&store, &*state, is_expiry)?;
+    for (key, variant) in mend_contents(&store)? {
+        let gray = if variant == Variant::Main { "" } else { "a gray variant of " };
+        println!("missing: {gray}the config {key}");
+    }
+    // Or the next start would remove the files of the configs that are lost.
+    let files = store.dir().cache();
+    if files.try_exists()? {
+        std::fs::rename(files, kept.join("cache"))?;
+        println!("the plain files of its configs are kept in {}", kept.join("cache").display());
+    }
+    let access = state.access.get();
+    if !access.has_admin() || access.logins == Some(false) {
+        println!(
+            "logins are off in what is left; if they were on, start it with QUORATE_AUTH=true"
+        );
+    }
     Ok(store)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_salvage_that_was_cut_short_counts_as_damage_so_that_the_next_one_finishes_it() {
+        let dir = tempfile::tempdir().unwrap();
+        drop(open_whole(dir.path()).unwrap());
+        drop(Store::salvage(dir.path(), |_| {}).unwrap());
+        assert!(matches!(open_whole(dir.path()), Err(OpenError::Damaged(..))));
+    }
 }

@@ -8,6 +8,7 @@ mod cluster;
 mod exit;
 mod logging;
 mod member_list;
+mod memory_limit;
 mod open_files;
 mod output;
 mod placement;

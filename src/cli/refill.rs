@@ -45,7 +45,11 @@ pub async fn prepare(
         }
         tokio::time::sleep(PAUSE).await;
     }
-    let path = dir.set_aside().context("cannot set the damaged data aside")?;
+    set_aside(&dir)
+}
+
+pub fn set_aside(dir: &DataDir) -> anyhow::Result<()> {
+    let path = dir.set_aside().context("cannot set the data aside")?;
     tracing::warn!(path = %path.display(), "set the data aside, and starting again to be refilled");
     Ok(())
 }

@@ -9,6 +9,7 @@ use std::thread::available_parallelism;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use bytesize::ByteSize;
 use futures::FutureExt;
 use futures::future::try_join;
 use tokio::net::TcpListener;
@@ -19,14 +20,14 @@ use super::member_list::MemberList;
 use super::placement::{Placement, place};
 use super::security::keep_files_private;
 use super::settings::Settings;
-use super::{allocator, open_files, refill, security};
+use super::{allocator, memory_limit, open_files, refill, security};
 use crate::api::{Api, ApiOptions, Limits, Tls};
 use crate::config::Retention;
 use crate::model::Address;
 use crate::naming::ProbePolicy;
 use crate::node::{ClusterOptions, Node, NodeOptions, State};
 use crate::raft::Tasks;
-use crate::store::{OpenError, Store};
+use crate::store::OpenError;
 use crate::{api, raft, runtime};
 
 /// For work on blocking threads, none of which has to finish: the disk cache repairs itself.
@@ -82,7 +83,7 @@ async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
     let stop_signal = stop_signal()?;
 
     let (address, data_dir) = (options.address.clone(), &settings.data.data_dir);
-    let store = match Store::open(data_dir).and_then(|it| raft::check_log(&it).map(|()| it)) {
+    let store = match raft::open_store(data_dir) {
         Err(damage @ OpenError::Damaged(..)) => {
             // Or clients would wait here rather than try another node.
             drop((http, grpc));
@@ -93,13 +94,22 @@ async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
         }
         opened => opened?,
     };
-    let state = State::load(store.clone(), settings.cache_memory.as_u64())?;
+    let cache_memory = match settings.cache_memory {
+        Some(size) => size,
+        None => ByteSize(
+            memory_limit::bytes()
+                .context("cannot tell how much memory there is; set --cache-memory")?
+                / 8,
+        ),
+    };
+    let state = State::load(store.clone(), cache_memory.as_u64())?;
     raft::replay(&store, &*state)?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         node = %address,
         data_dir = %data_dir.display(),
         configs = state.cache.config_count(),
+        %cache_memory,
         "starting"
     );
 
@@ -154,8 +164,7 @@ async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
     tasks.shutdown().await;
     replica.stop().await?;
     if replica.resolver.rejoining.is_cancelled() {
-        let path = store.dir().set_aside().context("cannot set the data aside")?;
-        tracing::warn!(path = %path.display(), "set the data aside, and starting again to be refilled");
+        refill::set_aside(store.dir())?;
         return Ok(Ending::ToRejoin);
     }
     tracing::info!("stopped");

@@ -185,9 +185,9 @@ pub struct Settings {
     #[arg(long, env = "QUORATE_WORKERS", value_name = "N")]
     pub workers: Option<std::num::NonZeroU8>,
 
-    /// How much config content to keep in memory. The rest is read from the disk cache
-    #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE", default_value = "32MiB")]
-    pub cache_memory: ByteSize,
+    /// How much config content to keep in memory [default: an eighth of what the process may use]
+    #[arg(long, env = "QUORATE_CACHE_MEMORY", value_name = "SIZE")]
+    pub cache_memory: Option<ByteSize>,
 
     /// How much of the Raft log to keep. A node that is further behind is sent a snapshot
     #[arg(long, env = "QUORATE_RAFT_LOG_SIZE", value_name = "SIZE", default_value = "64MiB")]

@@ -38,6 +38,10 @@ const HANDSHAKE_TIME_MAX: Duration = Duration::from_secs(2);
 /// entry arrives however long it takes.
 const STALL_TIME_MAX: Duration = Duration::from_secs(3);
 
+/// Each side logs it as the reason why the other is unreachable.
+const OTHER_PROTOCOL: &str = "quorate 0.1.0 and later versions cannot form a cluster; stop all \
+    nodes, and start them all with the newer version";
+
 pub struct Connection {
     pub reader: Reader,
     pub writer: Writer,
@@ -52,7 +56,11 @@ impl Connection {
         let port = Address::peer_port(address.port).ok_or(io::ErrorKind::AddrNotAvailable)?;
         let handshake = async {
             let socket = TcpStream::connect((address.host.as_str(), port)).await?;
-            let mut connection = Self::new(tls.connect(tuned(socket)?).await?);
+            let stream = tls.connect(tuned(socket)?).await?;
+            if stream.get_ref().1.alpn_protocol().is_none() {
+                return Err(io::Error::other(OTHER_PROTOCOL));
+            }
+            let mut connection = Self::new(stream);
             connection.writer.send(hello).await?;
             connection.reader.receive::<Welcome>().await?.map_err(io::Error::other)?;
             Ok(connection)
@@ -63,8 +71,14 @@ impl Connection {
     /// The caller must answer the [`Hello`] with a [`Welcome`].
     pub async fn accept(tls: &Tls, socket: TcpStream) -> io::Result<(Self, Hello)> {
         let handshake = async {
-            let mut connection = Self::new(tls.accept(tuned(socket)?).await?);
+            let stream = tls.accept(tuned(socket)?).await?;
+            let has_protocol = stream.get_ref().1.alpn_protocol().is_some();
+            let mut connection = Self::new(stream);
             let hello = connection.reader.receive().await?;
+            if !has_protocol {
+                connection.writer.send(&Welcome::Err(OTHER_PROTOCOL.into())).await?;
+                return Err(io::Error::other(OTHER_PROTOCOL));
+            }
             Ok((connection, hello))
         };
         timeout(HANDSHAKE_TIME_MAX, handshake).await?
@@ -149,4 +163,40 @@ fn tuned(socket: TcpStream) -> io::Result<TcpStream> {
     #[cfg(target_os = "linux")]
     options.set_tcp_user_timeout(Some(STALL_TIME_MAX))?;
     Ok(socket)
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::cluster::Secret;
+
+    #[tokio::test]
+    async fn a_node_of_the_first_version_and_this_one_both_learn_why_they_are_refused() {
+        let secrets = [Secret::random()];
+        let (new, old) =
+            (Tls::new(&secrets).unwrap(), Tls::new(&secrets).unwrap().without_protocol());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let accepted = async || listener.accept().await.unwrap().0;
+
+        let calling_as_old = async {
+            let stream = old.connect(TcpStream::connect(address).await.unwrap()).await.unwrap();
+            let mut connection = Connection::new(stream);
+            connection.writer.send(&Hello::Probe).await.unwrap();
+            connection.reader.receive::<Welcome>().await.unwrap()
+        };
+        let (welcome, ours) = tokio::join!(calling_as_old, async {
+            Connection::accept(&new, accepted().await).await
+        });
+        assert!(ours.is_err());
+        assert_eq!(welcome.unwrap_err(), OTHER_PROTOCOL);
+
+        let http = format!("127.0.0.1:{}", address.port() + 1000).parse().unwrap();
+        let answering_as_old = async { old.accept(accepted().await).await };
+        let (ours, _) =
+            tokio::join!(Connection::open(&new, &http, &Hello::Probe), answering_as_old);
+        assert_eq!(ours.err().unwrap().to_string(), OTHER_PROTOCOL);
+    }
 }

@@ -29,6 +29,9 @@ const SALT: &[u8] = b"quorate peer authority 1";
 /// Anybody who can connect sees a certificate to try guesses against. This makes each one slow.
 const ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();
 
+/// Both sides name it in the handshake (ALPN). 0.1.0 names none, and speaks another.
+const PROTOCOL: &[u8] = b"quorate/2";
+
 /// What precedes the 32 bytes of an Ed25519 key in PKCS #8 (RFC 8410, section 7).
 const ED25519_PKCS8_PREFIX: &[u8] =
     b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
@@ -82,7 +85,7 @@ impl Tls {
         let key = || PrivatePkcs8KeyDer::from(key.serialize_der()).into();
 
         let crypto = crypto();
-        let client = ClientConfig::builder_with_provider(crypto.clone())
+        let mut client = ClientConfig::builder_with_provider(crypto.clone())
             .with_protocol_versions(&[&TLS13])?
             .with_root_certificates(roots.clone())
             .with_client_auth_cert(chain(), key())?;
@@ -94,7 +97,18 @@ impl Tls {
             .with_single_cert(chain(), key())?;
         // No session resumption: every connection does the full handshake.
         server.send_tls13_tickets = 0;
+        client.alpn_protocols.push(PROTOCOL.into());
+        server.alpn_protocols.push(PROTOCOL.into());
         Ok(Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() })
+    }
+
+    #[cfg(test)]
+    pub fn without_protocol(self) -> Self {
+        let mut client = ClientConfig::clone(self.connector.config());
+        let mut server = ServerConfig::clone(self.acceptor.config());
+        client.alpn_protocols.clear();
+        server.alpn_protocols.clear();
+        Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() }
     }
 
     pub async fn connect(&self, socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {

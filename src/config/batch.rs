@@ -110,9 +110,6 @@ impl<'s> ConfigBatch<'s> {
             let row = (!variants.members().is_empty()).then(|| (key.clone(), variants.clone()));
             transaction.set(CONFIGS, key, row.as_ref());
         }
-        for (id, content) in contents {
-            transaction.put_bytes(CONTENTS, &id.0, content);
-        }
         for change in changes {
             transaction.put(HISTORY, &(change.key.clone(), Reverse(change.id)), change);
         }
@@ -122,6 +119,10 @@ impl<'s> ConfigBatch<'s> {
         }
         for receipt in &self.receipts {
             transaction.put(RECEIPTS, &receipt.slot(), receipt);
+        }
+        // Last, since a further row would make the batch copy a large one to grow.
+        for (id, content) in contents {
+            transaction.put_bytes(CONTENTS, &id.0, content);
         }
         // After the puts, since a replica that is behind meets both in one batch.
         for Expired { key, change, content } in &self.expired {

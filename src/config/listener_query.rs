@@ -13,7 +13,7 @@ use crate::cluster::{PATIENCE, peer_call};
 use crate::context::Context;
 use crate::model::{
     ClientFingerprint, Error, Expected, Interest, ListenerMatches, ListenerQuery, Progress,
-    RefusedListen, Rollout, RolloutCount, RolloutStage, limits,
+    RefusedListen, Rollout, RolloutCount, limits,
 };
 use crate::runtime::sized;
 
@@ -39,12 +39,7 @@ struct CountListeners {
     revision: u64,
     targets: Vec<Expected>,
 }
-peer_call!(12, CountListeners => Option<Vec<RolloutCount>>, bulky);
-
-/// The same from feature level 4 on, which tells apart the clients at one address.
-#[derive(Serialize, Deserialize)]
-struct CountClients(CountListeners);
-peer_call!(18, CountClients => Option<RolloutCounts>, bulky);
+peer_call!(12, CountListeners => Option<RolloutCounts>, bulky);
 
 #[derive(Serialize, Deserialize)]
 struct ListRefused;
@@ -63,8 +58,7 @@ impl ListenerQueries {
         let peers = this.context.raft.peers();
         peers.register(&this, async |this, query| Ok(this.own_matches(query).await));
         peers.register(&this, async |this, ListRefused| Ok(this.cache.refused_listens.all()));
-        peers.register(&this, async |this, CountClients(call)| Ok(this.own_counts(call).await));
-        peers.register(&this, async |this, call| Ok(this.own_counts(call).await.map(for_level_3)));
+        peers.register(&this, async |this, call| Ok(this.own_counts(call).await));
         this
     }
 
@@ -105,11 +99,7 @@ impl ListenerQueries {
 
     pub async fn all_refused(&self) -> ListenerReport {
         let (peers, mut report) = (self.context.raft.peers(), ListenerReport::default());
-        let may_ask = |id| id == peers.dialer.identity.node || peers.check_level(4).is_ok();
-        let ask = async |id| {
-            (id, if may_ask(id) { peers.call_in_time(id, &ListRefused).await } else { None })
-        };
-        for (id, answer) in join_all(peers.members().into_iter().map(ask)).await {
+        for (id, answer) in peers.call_members(&ListRefused).await {
             match answer {
                 Some(refused) => report.refused.extend(refused),
                 None => report.unanswered.push(peers.name_of(id)),
@@ -128,17 +118,9 @@ impl ListenerQueries {
     /// Each member answers once it has applied `revision`. `targets` are sorted by key.
     pub async fn rollout(&self, revision: u64, targets: &[Expected]) -> Rollout {
         let peers = self.context.raft.peers();
-        let has_fingerprints = peers.check_level(4).is_ok();
         let ask = async |id| {
             let call = CountListeners { revision, targets: targets.to_vec() };
-            let counts: Option<RolloutCounts> = match has_fingerprints {
-                true => peers.call_in_time(id, &CountClients(call)).await.flatten(),
-                false => peers
-                    .call_in_time(id, &call)
-                    .await
-                    .flatten()
-                    .map(|all| all.into_iter().map(|it| (0, it)).collect()),
-            };
+            let counts = peers.call_in_time(id, &call).await.flatten();
             let is_down = counts.is_none()
                 && timeout(REFUSAL_TIME_MAX, peers.refuses_now(id)).await == Ok(true);
             (peers.name_of(id), counts, is_down)
@@ -174,12 +156,6 @@ impl ListenerQueries {
     }
 }
 
-/// A node of feature level 3 cannot read a count of shielded listeners.
-fn for_level_3(counts: RolloutCounts) -> Vec<RolloutCount> {
-    let counts = counts.into_iter().map(|(_, count)| count);
-    counts.filter(|count| !matches!(count.stage, RolloutStage::Shielded(_))).collect()
-}
-
 fn is_visible_with(refused: &RefusedListen, rights: &Rights) -> bool {
     refused.key().map_or_else(
         || rights.may_read_all_of(&refused.names[0]),
@@ -199,11 +175,12 @@ mod tests {
         let (key, address) = (samples::key("a"), samples::author().address);
         let listener = (address, Interest { key: key.clone(), md5: ClientMd5::Absent });
         let targets = vec![Expected { key: key.clone(), variant: Variant::Beta, md5: None }];
-        let count = |stage| RolloutCount { target: 3, address, stage, count: 5 };
+        let count = |stage| (7, RolloutCount { target: 3, address, stage, count: 5 });
         let stages = [
             RolloutStage::Confirmed { over_grpc: true },
             RolloutStage::Behind { over_grpc: false, has: ClientMd5::Garbled },
             RolloutStage::Told { of: Some(ChangeId(7)), had: ClientMd5::Absent, one_is_back: true },
+            RolloutStage::Shielded(Variant::Beta),
         ];
         assert_golden_call(
             ListenerQuery::To(key),
@@ -211,13 +188,6 @@ mod tests {
             ["09 00 076465762f472f61", "08 0101 007f000001 076465762f472f61 00"],
         );
         assert_golden_call(ListenerQuery::From(address), None, ["09 01 007f000001", "08 00"]);
-        assert_eq!(
-            for_level_3(vec![
-                (7, count(RolloutStage::Shielded(Variant::Beta))),
-                (7, count(stages[0].clone()))
-            ]),
-            [count(stages[0].clone())]
-        );
         assert_golden_call(
             ListRefused,
             vec![RefusedListen::new(address, ["n", "g", "d"], &"r")],
@@ -228,13 +198,9 @@ mod tests {
             Some(stages.map(count).into()),
             [
                 "0c 04 01 076465762f472f61 01 00",
-                "0b 0103 03007f000001 0001 05 03007f000001 010002 05 03007f000001 0201070001 05",
+                "0b 0104 07 03007f000001 0001 05 07 03007f000001 010002 05
+                 07 03007f000001 0201070001 05 07 03007f000001 0301 05",
             ],
-        );
-        assert_golden_call(
-            CountClients(CountListeners { revision: 4, targets: Vec::new() }),
-            Some(vec![(7, count(RolloutStage::Shielded(Variant::Beta)))]),
-            ["12 04 00", "11 0101 07 03007f000001 0301 05"],
         );
     }
 }

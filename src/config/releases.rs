@@ -15,7 +15,6 @@ use super::syntax_check::{Check, SyntaxCheck};
 use super::tables::ReleaseNote;
 use crate::auth::{Action, Authenticator, Caller, Permit};
 use crate::cache::Cache;
-use crate::context::Context;
 use crate::model::{
     Author, ConfigKey, ConfigType, Declined, Details, Error, Expected, Invalid, Md5, Reply,
     Variant, limits,
@@ -90,7 +89,6 @@ impl ChangeOp {
 }
 
 pub struct Releases {
-    pub(super) context: Arc<Context>,
     pub(super) auth: Arc<Authenticator>,
     pub(super) cache: Arc<Cache>,
     pub(super) receipts: SharedReceipts,
@@ -177,19 +175,14 @@ impl Releases {
     pub async fn commit_release(
         &self,
         caller: &Caller,
-        mut release: Release,
+        release: Release,
         guards: Vec<Guard>,
         permit: &Permit,
     ) -> Result<u64, Error> {
         let result = if guards.is_empty() {
             self.auth.commit_for(caller, release).await
-        } else if self.context.raft.peers().check_level(4).is_ok() {
-            self.auth.commit_for(caller, GuardedRelease(release, guards)).await
         } else {
-            match self.guard_by_md5(&mut release, &guards) {
-                Ok(()) => self.auth.commit_for(caller, release).await,
-                Err(declined) => Err(declined.into()),
-            }
+            self.auth.commit_for(caller, GuardedRelease(release, guards)).await
         };
         match result {
             Ok(Reply::At(revision)) => Ok(revision),
@@ -202,24 +195,6 @@ impl Releases {
             }
             Err(error) => Err(error),
         }
-    }
-
-    /// Below feature level 4, checks the guards here, and logs conditions on the MD5s instead.
-    fn guard_by_md5(&self, release: &mut Release, guards: &[Guard]) -> Result<(), Declined> {
-        let mut conflicts = Vec::new();
-        for guard in guards {
-            let variants = self.cache.variants(guard.key());
-            conflicts.extend(guard.conflicts(&variants));
-            if let Guard::Revision(key, variant, _) = guard {
-                let md5 = variants.get(variant).map(|it| it.md5);
-                release.conditions.push(Expected {
-                    key: key.clone(),
-                    variant: variant.clone(),
-                    md5,
-                });
-            }
-        }
-        if conflicts.is_empty() { Ok(()) } else { Err(Declined::Conflicts(conflicts)) }
     }
 }
 

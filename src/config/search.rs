@@ -45,8 +45,10 @@ impl Search {
         let most = 1 + limits::PAGE_BYTES_MAX / ITEM_BYTES;
         let wanted = wanted.start..wanted.end.min(wanted.start.saturating_add(most));
         if !filter.is_listing() {
-            let search =
-                move |view: &ConfigView| fill(view, scan(view, &filter, &wanted)?, with_contents);
+            let cache = self.cache.clone();
+            let search = move |view: &ConfigView| {
+                fill(view, &cache, scan(view, &cache, &filter, &wanted)?, with_contents)
+            };
             return self.context.query(&self.context.scans, search).await;
         }
 
@@ -54,17 +56,22 @@ impl Search {
         let list = move || {
             let matches = cache.catalog().list(&filter.prefix(), &wanted);
             // Second, because the store is written first: it then has all that the catalog names.
-            fill(&ConfigView::new(&store)?, matches, with_contents)
+            fill(&ConfigView::new(&store)?, &cache, matches, with_contents)
         };
         self.context.lookups.run(list).await?
     }
 }
 
-fn scan(view: &ConfigView, filter: &Filter, wanted: &Range<usize>) -> io::Result<Matches> {
+fn scan(
+    view: &ConfigView,
+    cache: &Cache,
+    filter: &Filter,
+    wanted: &Range<usize>,
+) -> io::Result<Matches> {
     let mut matches = Page::empty();
     for row in view.0.scan(CONFIGS, filter.prefix().as_str(), None) {
         let (key, variants) = row?;
-        if let Some(config) = matching(view, filter, &key, &variants)? {
+        if let Some(config) = matching(view, cache, filter, &key, &variants)? {
             matches.offer(wanted, (key, config));
         }
     }
@@ -73,6 +80,7 @@ fn scan(view: &ConfigView, filter: &Filter, wanted: &Range<usize>) -> io::Result
 
 pub fn matching(
     view: &ConfigView,
+    cache: &Cache,
     filter: &Filter,
     key: &ConfigKey,
     variants: &Variants,
@@ -82,13 +90,19 @@ pub fn matching(
     };
     let has_text =
         |content: Bytes| str::from_utf8(&content).is_ok_and(|it| filter.content.matches(it));
-    Ok((filter.content.is_any() || has_text(view.content(config)?)).then(|| config.clone()))
+    Ok((filter.content.is_any() || has_text(cache.peek_content(&view.0, config)?))
+        .then(|| config.clone()))
 }
 
-fn fill(view: &ConfigView, matches: Matches, with_contents: bool) -> Result<Page<Found>, Error> {
+fn fill(
+    view: &ConfigView,
+    cache: &Cache,
+    matches: Matches,
+    with_contents: bool,
+) -> Result<Page<Found>, Error> {
     let mut bytes = 0;
     let items = matches.items.into_iter().map(|(key, config)| {
-        let content = with_contents.then(|| view.content(&config)).transpose()?;
+        let content = with_contents.then(|| cache.peek_content(&view.0, &config)).transpose()?;
         bytes += ITEM_BYTES + content.as_ref().map_or(0, Bytes::len);
         if bytes > limits::PAGE_BYTES_MAX {
             let problem = format!("the page would be over {} bytes long", limits::PAGE_BYTES_MAX);

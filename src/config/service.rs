@@ -64,10 +64,11 @@ impl ConfigService {
     }
 
     pub async fn publish(&self, draft: Draft, caller: Caller) -> Result<(), Error> {
-        self.auth.permit_of(&caller).await?.check(Action::Write, &draft.key)?;
+        let key = draft.key.clone();
+        self.auth.allow_write(&caller, &key).await?;
         let publish = sized(draft.content.len(), || draft.check(caller.author()?))?;
         self.syntax.check_if_required(std::slice::from_ref(&publish)).await?;
-        self.auth.commit_for(&caller, publish).await.map(drop)
+        self.auth.commit_write(&caller, &key, publish).await.map(drop)
     }
 
     /// Succeeds whether or not the variant exists. The main one takes all others with it.
@@ -77,11 +78,8 @@ impl ConfigService {
         variant: Variant,
         caller: Caller,
     ) -> Result<(), Error> {
-        self.auth.permit_of(&caller).await?.check(Action::Write, &key)?;
-        self.auth
-            .commit_for(&caller, Delete { key, variant, author: caller.author()? })
-            .await
-            .map(drop)
+        let delete = Delete { key: key.clone(), variant, author: caller.author()? };
+        self.auth.commit_write(&caller, &key, delete).await.map(drop)
     }
 
     /// All at once. Unknown ids are passed over.

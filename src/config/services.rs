@@ -46,13 +46,8 @@ impl ConfigServices {
         let (context, auth, cache) = (|| auth.context.clone(), || auth.clone(), || cache.clone());
         let queries = ListenerQueries::new(context(), auth(), cache());
         let syntax = Arc::new(SyntaxCheck::new(auth(), namespaces, queries.clone()));
-        let releases = Arc::new(Releases {
-            context: context(),
-            auth: auth(),
-            cache: cache(),
-            receipts,
-            syntax: syntax.clone(),
-        });
+        let releases =
+            Arc::new(Releases { auth: auth(), cache: cache(), receipts, syntax: syntax.clone() });
         let imports = Arc::new(Imports {
             context: context(),
             auth: auth(),

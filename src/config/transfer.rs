@@ -33,6 +33,7 @@ pub enum Selection {
 /// Configs as they were at one instant, read from the disk as they are asked for.
 pub struct ExportCursor {
     view: ConfigView,
+    cache: Arc<Cache>,
     /// Found, but their contents are not read yet.
     ahead: VecDeque<(ConfigKey, Arc<Config>)>,
     rest: Rest,
@@ -109,6 +110,7 @@ impl Transfers {
         };
         Ok(ExportCursor {
             view: ConfigView::new(&self.context.store)?,
+            cache: self.cache.clone(),
             ahead: VecDeque::new(),
             rest,
             _slot,
@@ -172,17 +174,22 @@ impl ExportCursor {
             self.look_ahead()?;
         }
         let Some((key, config)) = self.ahead.pop_front() else { return Ok(None) };
-        Ok(Some((key, Version { content: self.view.content(&config)?, config })))
+        Ok(Some((
+            key,
+            Version { content: self.cache.peek_content(&self.view.0, &config)?, config },
+        )))
     }
 
     /// Finds nothing only at the end.
     fn look_ahead(&mut self) -> io::Result<()> {
-        let Self { view, rest, ahead, .. } = self;
+        let Self { view, cache, rest, ahead, .. } = self;
         match rest {
             Rest::After(filter, last) => {
                 for row in view.0.scan(CONFIGS, filter.prefix().as_str(), last.as_ref()) {
                     let (key, variants) = row?;
-                    ahead.extend(matching(view, filter, &key, &variants)?.map(|it| (key, it)));
+                    ahead.extend(
+                        matching(view, cache, filter, &key, &variants)?.map(|it| (key, it)),
+                    );
                     if ahead.len() == LOOK_AHEAD {
                         break;
                     }

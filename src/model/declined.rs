@@ -22,6 +22,10 @@ pub enum Declined {
     KeyReused,
     #[error("logins have just been turned on; send it again, with a login")]
     LoginsOn,
+    #[error("users or grants have changed meanwhile; send it again")]
+    AccessChanged,
+    #[error("its transfer to the other nodes was held up for too long; send it again")]
+    PartsLost,
     #[error(transparent)]
     Access(#[from] AccessDeclined),
     #[error(transparent)]

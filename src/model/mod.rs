@@ -41,7 +41,7 @@ pub use self::listener::{Interest, ListenerMatches, ListenerQuery, RefusedListen
 pub use self::md5::{ClientMd5, Md5};
 pub use self::node::{Address, ClusterId, NodeId};
 pub use self::operation::{
-    Anonymous, BASE_LEVEL, Decision, FEATURE_LEVEL, OVERHEAD, Operation, Reply,
+    Anonymous, Authorized, BASE_LEVEL, Decision, FEATURE_LEVEL, OVERHEAD, Operation, Reply,
 };
 pub use self::page::Page;
 pub use self::pattern::{KeyPattern, Pattern};

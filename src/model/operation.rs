@@ -9,7 +9,7 @@ use super::key::ConfigKey;
 /// member has said that it knows it, or an upgrade would stop the nodes that it has not reached.
 pub const FEATURE_LEVEL: u32 = 4;
 /// The feature level of the oldest version that can be in a cluster.
-pub const BASE_LEVEL: u32 = 3;
+pub const BASE_LEVEL: u32 = 4;
 /// The bytes that a command, or an item of one, takes besides its texts.
 pub const OVERHEAD: usize = 128;
 
@@ -25,15 +25,14 @@ pub trait Operation: Any + Send {
     fn weight(&self) -> usize {
         OVERHEAD
     }
-
-    /// For a command of which some forms need a higher [`FEATURE_LEVEL`] than its line in that table.
-    fn feature_level(&self) -> u32 {
-        BASE_LEVEL
-    }
 }
 
 /// Wraps an operation that was accepted while logins were off. It is declined if they are now on.
 pub struct Anonymous(pub Box<dyn Any + Send>);
+
+/// Wraps an operation that the accounts allowed as of this revision. It is declined if they have
+/// changed since.
+pub struct Authorized(pub u64, pub Box<dyn Any + Send>);
 
 /// How a committed command turned out.
 pub type Decision = Result<Reply, Declined>;

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 
 use super::commands::{SlotAction, SlotChange, UpdateSlots};
 use super::instance::{Instance, Instances, Owner};
-use super::registry::Registry;
+use super::registry::{CHALLENGE_LOST, Registry};
 use super::service::{Service, Slot};
 use crate::context::Context;
 use crate::model::{Error, Invalid, OVERHEAD, ServiceKey, Timestamp, Unavailable, limits};
@@ -380,6 +380,9 @@ impl Local {
             None => is_needed.then(|| {
                 change(SlotAction::Remove, None, due.removal.unwrap_or("its connection has ended"))
             }),
+            Some(it) if it.has_left && is_challenged => {
+                Some(change(SlotAction::Remove, None, CHALLENGE_LOST))
+            }
             Some(it)
                 if it.has_left
                     && wanted.is_some()

@@ -1,6 +1,6 @@
 //! The command that registers, removes and flips instances.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -88,15 +88,15 @@ impl SlotChange {
             }
         };
         let kept: HashSet<_> = instances.iter().map(|it| &it.id).collect();
-        for dropped in former.instances.iter().filter(|it| !kept.contains(&it.id)) {
-            for older in older_connections(editor.service(), owner, &dropped.id) {
-                let mut slot = editor.service().slots()[&older].clone();
-                if *action != SlotAction::Remove {
-                    slot.instances.retain(|it| it.id != dropped.id);
-                    editor.set_slot(&older, slot, reason);
-                } else if slot.instances[0].id == dropped.id {
-                    editor.challenge(&older, slot.revision);
-                }
+        let ids = former.instances.iter().map(|it| &it.id);
+        let dropped: HashSet<_> = ids.filter(|id| !kept.contains(id)).collect();
+        for older in older_connections(editor.service(), owner, &dropped) {
+            let mut slot = editor.service().slots()[&older].clone();
+            if *action == SlotAction::Remove {
+                editor.challenge(&older, slot.revision);
+            } else {
+                slot.instances.retain(|it| !dropped.contains(&it.id));
+                editor.set_slot(&older, slot, reason);
             }
         }
         editor.set_slot(owner, Slot { revision, instances }, reason);
@@ -105,9 +105,18 @@ impl SlotChange {
 
 /// Usually the provider has left these behind when it changed nodes, and they wait out the grace.
 /// They must not keep it listed. But one may be alive, and only its own node knows that.
-fn older_connections(service: &Service, newer: &Owner, id: &InstanceId) -> Vec<Owner> {
-    let older = service.holders(id).map(|(owner, _)| owner).take_while(|it| *it != newer);
-    older.filter(|it| matches!(it, Owner::Connection { .. })).cloned().collect()
+fn older_connections(
+    service: &Service,
+    newer: &Owner,
+    ids: &HashSet<&InstanceId>,
+) -> BTreeSet<Owner> {
+    let before_it = |id| service.holders(id).map(|(owner, _)| owner).take_while(|it| *it != newer);
+    ids.iter()
+        .copied()
+        .flat_map(before_it)
+        .filter(|it| matches!(it, Owner::Connection { .. }))
+        .cloned()
+        .collect()
 }
 
 impl Operation for UpdateSlots {

@@ -76,8 +76,6 @@ impl Discovery {
         check: impl FnOnce(&Permit) -> Result<(), Denied>,
     ) -> Result<(Permit, Consistency), Error> {
         let (permit, given) = self.auth.catch_up_if_possible(caller).await?;
-        // A node of an older version serves no discovery, so any list would be incomplete.
-        self.context.raft.peers().check_level(4)?;
         check(&permit).map_err(|denied| Error::from(denied).judged_by(given))?;
         Ok((permit, given))
     }

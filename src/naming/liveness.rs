@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use super::commands::{SlotAction, SlotChange, UpdateSlots};
 use super::edits::ExpireOverrides;
 use super::instance::{InstanceId, Owner};
-use super::registry::{Registry, Services};
+use super::registry::{CHALLENGE_LOST, Registry, Services};
 use super::service::Slot;
 use crate::cluster::peer_call;
 use crate::context::Context;
@@ -25,8 +25,8 @@ use crate::model::{NodeId, ServiceKey};
 const TICK: Duration = Duration::from_millis(500);
 /// A tick or a report that is this late may have lost beats with it.
 const LATE_FROM: Duration = Duration::from_secs(3);
-/// How long a node has to register a challenged slot again.
-const CHALLENGE_TIME: Duration = Duration::from_secs(1);
+/// How long the node of a challenged slot may be silent.
+const CHALLENGE_TIME: Duration = Duration::from_millis(1500);
 /// How long an override waits for its instance to come back.
 const OVERRIDE_KEPT_FOR: Duration = Duration::from_mins(10);
 const CHANGES_PER_ENTRY: usize = 1000;
@@ -159,10 +159,11 @@ impl Liveness {
     }
 
     fn unanswered_challenges(&self, timers: &Timers) -> Vec<SlotChange> {
-        let verdict = |((key, owner), &(revision, since)): (&(_, _), &(u64, Instant))| {
-            let reason = "its provider has closed a newer connection";
-            (timers.ticked - since.max(timers.started) > CHALLENGE_TIME)
-                .then(|| SlotChange::verdict(key, owner, revision, SlotAction::Remove, reason))
+        let verdict = |((key, owner), &(revision, since)): (&(_, Owner), &(u64, Instant))| {
+            let Owner::Connection { run, .. } = owner else { return None };
+            (timers.ticked - since.max(*timers.runs.get(run)?) > CHALLENGE_TIME).then(|| {
+                SlotChange::verdict(key, owner, revision, SlotAction::Remove, CHALLENGE_LOST)
+            })
         };
         self.registry.challenged.lock().iter().filter_map(verdict).collect()
     }

@@ -21,6 +21,8 @@ const POLICIES: Table<ServiceKey, (ServiceKey, Policy)> = Table::new("dp");
 const VERSIONS: Table<ServiceKey, (ServiceKey, u64)> = Table::new("dv");
 const CLOCK: Table<(), u64> = Table::new("dc");
 
+pub const CHALLENGE_LOST: &str = "its provider has closed a newer connection";
+
 #[derive(Default)]
 pub struct Services {
     pub by_key: BTreeMap<ServiceKey, Service>,
@@ -245,7 +247,8 @@ impl ServiceEditor<'_, '_> {
         self.tell_agent(owner);
     }
 
-    /// Has a connection's node register its slot again. The leader removes the slot if it does not.
+    /// Has a connection's node register its slot again or remove it. The leader removes that of a
+    /// node which is silent.
     pub fn challenge(&self, owner: &Owner, revision: u64) {
         let slot = (self.key.clone(), owner.clone());
         self.registry.challenged.lock().insert(slot, (revision, Instant::now()));

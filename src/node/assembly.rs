@@ -13,6 +13,7 @@ use super::command::Command;
 use super::load::LoadBoard;
 use super::monitor::Monitor;
 use super::operator::Operator;
+use super::parts::discard_abandoned;
 use super::state::State;
 use crate::auth::{Accounts, Authenticator, Caller, FirstAdmin, LoginPolicy, Logins};
 use crate::cache::keep_files;
@@ -140,6 +141,7 @@ impl Node {
         }
         replica.start(listed, tasks).await?;
         tasks.spawn(keep_files(state.cache.clone()).err_into());
+        tasks.spawn(discard_abandoned(context.clone(), state.uploads.clone()));
         tasks.spawn(expire_regularly(
             context,
             turnovers,

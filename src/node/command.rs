@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::parts::{self, Assemble, DiscardParts, Part};
 use crate::audit::{Announce, ExpireAudit};
 use crate::auth::{Access, ChangeAccess};
 use crate::config::{
     ConfigBatch, Delete, DeleteByIds, ExpireHistory, ExpireJournal, GuardedRelease, Import,
     Publish, Release, Write,
 };
-use crate::model::{Anonymous, Decision, Declined, Operation, Reply};
+use crate::model::{Anonymous, Authorized, Decision, Declined, NodeId, Operation, Reply};
 use crate::namespace::{CheckSyntax, CreateNamespace, DeleteNamespace, EditNamespace, Namespaces};
 use crate::naming::{EditService, ExpireOverrides, NamingBatch, UpdateSlots};
 use crate::store::Transaction;
-use crate::{audit, raft};
+use crate::{audit, auth, raft};
 
 /// Makes the enum, and all that has a case for each command.
 macro_rules! commands {
@@ -32,7 +33,7 @@ macro_rules! commands {
                 }
             }
 
-            fn level_in_table(&self) -> u32 {
+            fn level(&self) -> u32 {
                 match self {
                     $(Self::$name(_) => $level,)*
                 }
@@ -43,8 +44,12 @@ macro_rules! commands {
                     Ok(it) => return Self::$name(it),
                     Err(other) => other,
                 };)*
-                let Anonymous(inner) = *operation.downcast().expect("it is in the table");
-                Self::WithoutLogin(WithoutLogin(Self::downcast(inner)).into())
+                let operation = match operation.downcast::<Anonymous>() {
+                    Ok(it) => return Self::WithoutLogin(WithoutLogin(Self::downcast(it.0)).into()),
+                    Err(other) => other,
+                };
+                let Authorized(as_of, inner) = *operation.downcast().expect("it is in the table");
+                Self::IfAccess(IfAccess(as_of, Self::downcast(inner)).into())
             }
 
             fn apply_own(&self, batch: &mut Batch) -> Decision {
@@ -84,12 +89,30 @@ commands! {
     4 UpdateSlots => it.apply(naming, transaction),
     4 EditService => it.apply(naming, transaction),
     4 ExpireOverrides => it.apply(naming, transaction),
+    4 IfAccess => auth::confirm(access, it.0, transaction),
+    // The state machine has dealt with these three. It hands on an `Assemble` only if that failed.
+    4 Part => Ok(Reply::Done),
+    4 Assemble => Err(Declined::PartsLost),
+    4 DiscardParts => Ok(Reply::Done),
 }
 
 impl Command {
     pub fn apply(&self, batch: &mut Batch) -> Decision {
         let reply = self.apply_own(batch)?;
-        if let Self::WithoutLogin(inner) = self { inner.0.apply(batch) } else { Ok(reply) }
+        self.wrapped().map_or(Ok(reply), |inner| inner.apply(batch))
+    }
+
+    /// The command that this one is only a condition for.
+    fn wrapped(&self) -> Option<&Self> {
+        match self {
+            Self::WithoutLogin(it) => Some(&it.0),
+            Self::IfAccess(it) => Some(&it.1),
+            _ => None,
+        }
+    }
+
+    fn innermost(&self) -> &Self {
+        self.wrapped().unwrap_or(self)
     }
 }
 
@@ -112,15 +135,13 @@ impl Operation for Verify {}
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WithoutLogin(pub Command);
 
-impl Operation for WithoutLogin {
-    fn subjects(&self) -> Vec<&str> {
-        self.0.operation().subjects()
-    }
+impl Operation for WithoutLogin {}
 
-    fn weight(&self) -> usize {
-        self.0.operation().weight()
-    }
-}
+/// An [`Authorized`] operation, as the log holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IfAccess(pub u64, pub Command);
+
+impl Operation for IfAccess {}
 
 impl raft::Command for Command {
     type Reply = Decision;
@@ -137,15 +158,25 @@ impl raft::Command for Command {
         Self::downcast(operation)
     }
 
+    fn split(&self, node: NodeId) -> (Vec<Self>, Self) {
+        let (parts, assemble) = parts::split(node, self, self.subjects());
+        let parts = parts.into_iter().map(|part| Self::Part(part.into()));
+        (parts.collect(), Self::Assemble(assemble.into()))
+    }
+
+    fn is_part(&self) -> bool {
+        matches!(self, Self::Part(_))
+    }
+
     fn weight(&self) -> usize {
-        self.operation().weight()
+        self.innermost().operation().weight()
     }
 
     fn subjects(&self) -> Vec<&str> {
-        self.operation().subjects()
+        self.innermost().operation().subjects()
     }
 
     fn feature_level(&self) -> u32 {
-        self.level_in_table().max(self.operation().feature_level())
+        self.level().max(self.innermost().level())
     }
 }

@@ -8,6 +8,7 @@ mod command;
 mod load;
 mod monitor;
 mod operator;
+mod parts;
 #[cfg(test)]
 pub mod samples;
 mod state;

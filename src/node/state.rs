@@ -4,7 +4,10 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::command::{Batch, Command};
+use super::parts::Uploads;
 use crate::auth::{Access, load_access};
 use crate::cache::Cache;
 use crate::config::{ConfigBatch, ConfigView, SharedReceipts, load_receipts};
@@ -12,6 +15,7 @@ use crate::model::Decision;
 use crate::namespace::Namespaces;
 use crate::naming::{NamingBatch, Registry, Services};
 use crate::raft::StateMachine;
+use crate::runtime::sized;
 use crate::store::{Mirror, StagedSnapshot, Store, Transaction, View};
 
 pub struct State {
@@ -21,6 +25,7 @@ pub struct State {
     pub namespaces: Arc<Mirror<Namespaces>>,
     pub access: Arc<Mirror<Access>>,
     pub registry: Arc<Registry>,
+    pub(super) uploads: Arc<Mutex<Uploads>>,
 }
 
 impl State {
@@ -33,13 +38,23 @@ impl State {
             namespaces: Mirror::new(Namespaces::load(&view)?),
             access: Mirror::new(load_access(&view)?),
             registry: Registry::new(Services::load(&view)?),
+            uploads: Arc::new(Uploads::load(&view)?.into()),
             store,
         }))
     }
-}
 
-impl StateMachine<Command> for State {
-    fn apply(
+    fn decide(&self, command: &Command, batch: &mut Batch) -> io::Result<Decision> {
+        let (mut assembled, transaction) = (None, &mut batch.transaction);
+        match command {
+            Command::Part(part) => self.uploads.lock().add(part, transaction),
+            Command::Assemble(it) => assembled = self.uploads.lock().assemble(it, transaction)?,
+            Command::DiscardParts(it) => self.uploads.lock().discard(it, transaction),
+            _ => {}
+        }
+        Ok(assembled.as_ref().unwrap_or(command).apply(batch))
+    }
+
+    fn apply_batch(
         &self,
         commands: &[(u64, &Command)],
         transaction: Transaction,
@@ -54,9 +69,9 @@ impl StateMachine<Command> for State {
         };
         let decide = |&(revision, command): &(u64, &Command)| {
             batch.transaction.revision = revision;
-            command.apply(&mut batch)
+            self.decide(command, &mut batch)
         };
-        let decisions = commands.iter().map(decide).collect();
+        let decisions = commands.iter().map(decide).collect::<io::Result<_>>()?;
 
         let Batch { configs, namespaces, access, naming, mut transaction } = batch;
         configs.write(&mut transaction)?;
@@ -69,9 +84,24 @@ impl StateMachine<Command> for State {
         naming.publish(started);
         Ok(decisions)
     }
+}
+
+impl StateMachine<Command> for State {
+    fn apply(
+        &self,
+        commands: &[(u64, &Command)],
+        transaction: Transaction,
+    ) -> io::Result<Vec<Decision>> {
+        let hidden_bytes = |(_, command): &(u64, &Command)| match command {
+            Command::Assemble(it) => it.command_bytes(),
+            _ => 0,
+        };
+        sized(commands.iter().map(hidden_bytes).sum(), || self.apply_batch(commands, transaction))
+    }
 
     fn reload(&self) -> io::Result<()> {
         let view = View::new(&self.store)?;
+        *self.uploads.lock() = Uploads::load(&view)?;
         let (access, namespaces, receipts) =
             (load_access(&view)?, Namespaces::load(&view)?, load_receipts(&view)?);
         self.cache.reload(&view, || {

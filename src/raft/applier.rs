@@ -71,7 +71,7 @@ impl<C: Command> Applier<C> {
     /// Replaces the state with `staged`, and applies again the entries that this node had applied
     /// beyond it. Returns `false` and does nothing if those entries are not all in the log.
     pub async fn rebuild(&mut self, staged: Box<StagedSnapshot>) -> io::Result<bool> {
-        let copied = staged.applied::<Applied>()?.and_then(|applied| applied.last);
+        let copied = Applied::last_of(staged.applied()?);
         let (Some(copied), Some(own)) = (copied, self.applied.last) else { return Ok(false) };
         let missing = copied.index + 1..own.index + 1;
         let (store, mut entries) = (self.store.clone(), Vec::new());
@@ -83,7 +83,7 @@ impl<C: Command> Applier<C> {
             .map(|()| entries)
         })
         .await?;
-        let reached = entries.last().map_or(copied.into(), |entry| entry.log_id);
+        let reached = entries.last().map_or(copied, |entry| entry.log_id);
         if reached != own.into() || copied.index + entries.len() as u64 != own.index {
             return Ok(false);
         }

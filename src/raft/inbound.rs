@@ -17,6 +17,7 @@ use super::machine::Command;
 use super::messages::{Append, Appended, Candidacy, PreVote, TransferLeader};
 use super::records;
 use super::snapshots::{Transfers, receive_state, refuse_if, send_state};
+use super::stamps::Stamps;
 use super::types::{Snapshot, SnapshotData};
 use crate::cluster::{Connection, Lane, decode, frame};
 use crate::store::{Export, Note};
@@ -27,6 +28,7 @@ pub struct Inbound<C: Command> {
     pub contradictions: Arc<ContradictionCheck<C>>,
     pub election: Arc<FastElection<C>>,
     pub transfers: Arc<Transfers>,
+    pub stamps: Arc<Stamps>,
 }
 
 impl<C: Command> Inbound<C> {
@@ -63,7 +65,7 @@ impl<C: Command> Inbound<C> {
         let result = self
             .core
             .raft
-            .append_entries(self.contradictions.check_append(append.try_into()?).await?)
+            .append_entries(self.contradictions.check_append(append.open(&self.stamps)?).await?)
             .await?;
         // A heartbeat follows on from the last entry that this node has confirmed.
         if let Err(AppendError::Conflict { .. }) = result {
@@ -80,10 +82,11 @@ impl<C: Command> Inbound<C> {
     }
 
     async fn receive_log(&self, mut connection: Connection) -> io::Result<()> {
-        let contradictions = self.contradictions.clone();
+        let (contradictions, stamps) = (self.contradictions.clone(), self.stamps.clone());
         let check = move |frame: Bytes| {
+            let append = decode(&frame).and_then(|append: Append<C>| append.open(&stamps));
             let contradictions = contradictions.clone();
-            async move { contradictions.check_append(decode::<Append<C>>(&frame)?.try_into()?).await }
+            async move { contradictions.check_append(append?).await }
         };
         let appends = connection
             .reader

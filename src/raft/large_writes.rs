@@ -1,9 +1,12 @@
-//! Large writes queue among themselves, so that a small one waits for at most one of them.
+//! Large writes queue among themselves, and their parts enter the log at a pace that leaves room for
+//! everything else.
 
-use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 
-use crate::cluster::PATIENCE;
 use crate::metrics::Limit;
 use crate::model::{Unavailable, limits};
 
@@ -11,11 +14,16 @@ use crate::model::{Unavailable, limits};
 const BYTES_MAX: usize = 48 << 20;
 const _: () = assert!(BYTES_MAX >= limits::COMMAND_BYTES_MAX);
 
+/// Enough to keep up the pace between distant nodes, and little to wait behind on a slow disk.
+pub const PARTS_IN_FLIGHT: usize = 8;
+
+/// Between two parts, of whichever writes. It makes 10 MiB a second.
+const PART_INTERVAL: Duration = Duration::from_millis(25);
+
 pub struct LargeWrites {
     bytes: Semaphore,
     proposing: Semaphore,
-    /// With the time at which the pause after the last one ends.
-    appending: Mutex<Instant>,
+    next_part_at: Mutex<Instant>,
 }
 
 pub fn is_large(weight: usize) -> bool {
@@ -27,7 +35,7 @@ impl LargeWrites {
         Self {
             bytes: Semaphore::new(BYTES_MAX),
             proposing: Semaphore::new(1),
-            appending: Mutex::new(Instant::now()),
+            next_part_at: Mutex::new(Instant::now()),
         }
     }
 
@@ -38,21 +46,12 @@ impl LargeWrites {
         Ok([room, self.proposing.acquire().await.map_err(|_| overloaded())?])
     }
 
-    /// On the leader, runs one `commit` at a time. One that had to wait also pauses for as long as
-    /// the last one took, so that small writes and the slower followers get half of the time.
-    pub async fn in_turn<T>(&self, commit: impl Future<Output = T>) -> T {
-        let mut pause_end = match self.appending.try_lock() {
-            Ok(free) => free,
-            Err(_) => {
-                let pause_end = self.appending.lock().await;
-                sleep_until(*pause_end).await;
-                pause_end
-            }
-        };
-        let started = Instant::now();
-        let result = commit.await;
-        *pause_end = Instant::now() + started.elapsed().min(PATIENCE);
-        result
+    /// On the leader, returns when the next part may be appended.
+    pub fn pace(&self) -> impl Future<Output = ()> + use<> {
+        let mut next = self.next_part_at.lock();
+        let turn = Instant::now().max(*next);
+        *next = turn + PART_INTERVAL;
+        Box::pin(sleep_until(turn))
     }
 }
 

@@ -7,6 +7,7 @@ use std::io;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::model::NodeId;
 use crate::store::{StagedSnapshot, Transaction};
 
 /// A request to change the state. It carries all that a replica needs, even the time, so that every
@@ -19,6 +20,10 @@ pub trait Command: Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 
     fn is_verify(&self) -> bool;
     /// Wraps an operation of any domain in a command.
     fn from_any(operation: Box<dyn Any + Send>) -> Self;
+    /// For a large command that `node` proposes: small commands that carry it in any order, and a
+    /// last one that has its effect and its reply.
+    fn split(&self, node: NodeId) -> (Vec<Self>, Self);
+    fn is_part(&self) -> bool;
     /// About how many bytes it takes, for bounding queues and batches.
     fn weight(&self) -> usize;
     /// Names what it may overwrite. The order of two commands matters only if they share a name.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::machine::Command;
 use super::records::{Entry, Leader, LogId, Vote};
-use super::sequencer::Stamp;
+use super::stamps::{Stamp, Stamps};
 use super::types;
 use super::types::{Proposal, ProposalId, Types};
 use crate::cluster::{Call, MemberRequest, peer_call};
@@ -37,28 +37,29 @@ pub struct Append<C> {
     previous: Option<LogId>,
     committed: Option<LogId>,
     entries: Vec<Entry<C>>,
+    sent_at: Stamp,
 }
 
-impl<C: Command> From<raft::AppendEntriesRequest<Types<C>>> for Append<C> {
-    fn from(request: raft::AppendEntriesRequest<Types<C>>) -> Self {
+impl<C: Command> Append<C> {
+    pub fn new(request: &raft::AppendEntriesRequest<Types<C>>, stamps: &Stamps) -> Self {
         Self {
             vote: request.vote.into(),
             previous: request.prev_log_id.map(Into::into),
             committed: request.leader_commit.map(Into::into),
             entries: request.entries.iter().map(Into::into).collect(),
+            sent_at: stamps.now(),
         }
     }
-}
 
-impl<C: Command> TryFrom<Append<C>> for raft::AppendEntriesRequest<Types<C>> {
-    type Error = io::Error;
-
-    fn try_from(append: Append<C>) -> io::Result<Self> {
-        Ok(Self {
-            vote: append.vote.into(),
-            prev_log_id: append.previous.map(Into::into),
-            leader_commit: append.committed.map(Into::into),
-            entries: append.entries.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
+    /// Also notes its stamp.
+    pub fn open(self, stamps: &Stamps) -> io::Result<raft::AppendEntriesRequest<Types<C>>> {
+        let vote = types::Vote::from(self.vote);
+        stamps.note(vote.leader_id, self.sent_at);
+        Ok(raft::AppendEntriesRequest {
+            vote,
+            prev_log_id: self.previous.map(Into::into),
+            leader_commit: self.committed.map(Into::into),
+            entries: self.entries.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
         })
     }
 }
@@ -168,13 +169,19 @@ peer_call!(3, TransferLeader => bool);
 
 /// The answer is `None` if the node could not confirm that it is the leader.
 #[derive(Serialize, Deserialize)]
-pub struct ReadIndex;
+pub struct ReadIndex {
+    pub from: NodeId,
+    /// The last leader or candidate that the node has accepted, as of after its readers came.
+    pub follows: Option<Leader>,
+}
 peer_call!(4, ReadIndex => Option<u64>);
 
 /// The answer `true` means refused, and certainly not appended. `false` promises nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Propose<C> {
     pub leader: Leader,
+    pub from: NodeId,
+    pub stamp: Stamp,
     pub proposal: Arc<Proposal<C>>,
 }
 
@@ -196,22 +203,6 @@ peer_call!(6, MemberRequest => Result<(), Objection>);
 pub struct AskDigest(pub u64);
 peer_call!(7, AskDigest => Option<Digest>);
 peer_call!(8, Verdict => ());
-
-// These need feature level 4.
-
-/// A proposal, with the node that it comes from and its stamp. The answer has a new stamp.
-#[derive(Serialize, Deserialize)]
-pub struct ProposeStamped<C>(pub Propose<C>, pub NodeId, pub Stamp);
-
-impl<C: Command> Call for ProposeStamped<C> {
-    const KIND: u32 = 14;
-    const IS_BULKY: bool = true;
-    type Answer = (bool, Option<Stamp>);
-
-    fn is_urgent((is_refused, _): &Self::Answer) -> bool {
-        *is_refused
-    }
-}
 
 /// The leader asks the node of a delayed proposal whether its client still waits.
 #[derive(Serialize, Deserialize)]
@@ -243,12 +234,20 @@ mod tests {
             || Candidacy { vote, last, by_transfer: true },
             || Ballot { vote, last, granted: false },
         );
-        let append = Append { vote, previous: last, committed: None, entries: vec![blank()] };
-        let propose = || Propose { leader: leader(), proposal: proposal(samples::command(Verify)) };
+        let (from, stamp) = (8.into(), Stamp::default());
+        let append = Append {
+            vote,
+            previous: last,
+            committed: None,
+            entries: vec![blank()],
+            sent_at: stamp,
+        };
+        let proposal = || proposal(samples::command(Verify));
+        let propose = || Propose { leader: leader(), from, stamp, proposal: proposal() };
         golden(
             append,
             Appended::Matched(last),
-            ["00 020301 01020304 00 0102030400", "00 00 01020304"],
+            ["00 020301 01020304 00 0102030400 00", "00 00 01020304"],
         );
         assert_golden(
             &[Appended::Conflict(log_id()), Appended::HigherVote(vote)],
@@ -261,8 +260,8 @@ mod tests {
             true,
             ["03 020301 08 01020304", "02 01"],
         );
-        golden(ReadIndex, Some(4), ["04", "03 0104"]);
-        golden(propose(), true, ["05 0203 0506 02", "04 01"]);
+        golden(ReadIndex { from, follows: Some(leader()) }, Some(4), ["04 08 010203", "03 0104"]);
+        golden(propose(), true, ["05 0203 08 00 0506 02", "04 01"]);
         golden(MemberRequest::Remove(8.into()), Err(Objection::AskAgain), ["06 01 08", "05 01 00"]);
         golden(
             MemberRequest::Lead(8.into()),
@@ -271,12 +270,6 @@ mod tests {
         );
         golden(AskDigest(4), None, ["07 04", "06 00"]);
         golden(Verdict { index: 4, agreed: None }, (), ["08 04 00", "07"]);
-        let stamp = Stamp::default();
-        golden(
-            ProposeStamped(propose(), 8.into(), stamp),
-            (false, Some(stamp)),
-            ["0e 0203 0506 02 08 00", "0d 00 0100"],
-        );
         golden(IsAwaited(propose().proposal.id), true, ["0f 0506", "0e 01"]);
         golden(Adopt(8.into()), Ok(true), ["10 08", "0f 00 01"]);
         golden(IsServing, true, ["13", "12 01"]);

@@ -32,6 +32,7 @@ mod replay;
 mod replica;
 mod sequencer;
 mod snapshots;
+mod stamps;
 mod status;
 mod types;
 
@@ -45,6 +46,6 @@ pub use self::machine::{Command, StateMachine};
 pub use self::outcomes::Presence;
 pub use self::records::revision_of;
 pub use self::recover::{missing_revisions, recover, restore, salvage};
-pub use self::replay::{check_log, replay};
+pub use self::replay::{open_store, replay};
 pub use self::replica::{Replica, ReplicaOptions, Tasks};
 pub use self::status::{MemberStatus, Role, Status};

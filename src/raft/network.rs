@@ -26,6 +26,7 @@ use tokio::time::{sleep, timeout};
 use super::machine::Command;
 use super::messages::{Append, Appended, Candidacy, PreVote, TransferLeader};
 use super::snapshots::Transfers;
+use super::stamps::Stamps;
 use super::types::{LogId, Snapshot, SnapshotData, Types, Vote};
 use crate::cluster::{Call, Connection, Lane, Member, Peers, frame};
 use crate::model::NodeId;
@@ -43,6 +44,7 @@ type AppendResults<'a, C> = BoxStream<'a, RpcResult<C, AppendResult<Types<C>>>>;
 pub struct Network {
     pub peers: Arc<Peers>,
     pub transfers: Arc<Transfers>,
+    pub stamps: Arc<Stamps>,
 }
 
 pub struct Client {
@@ -168,7 +170,8 @@ impl<C: Command> NetStreamAppend<Types<C>> for Client {
     where
         S: Stream<Item = AppendEntriesRequest<Types<C>>> + Send + Unpin + 'static,
     {
-        let appends = requests.map(Append::from);
+        let stamps = self.network.stamps.clone();
+        let appends = requests.map(move |request| Append::new(&request, &stamps));
         if self.is_for_heartbeats {
             let (client, time_max) = (&*self, option.hard_ttl());
             ready(Ok(appends

@@ -4,23 +4,25 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use openraft::errors::ClientWriteError;
 use openraft::impls::ProgressResponder;
-use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 
 use super::core::Core;
 use super::health::Health;
-use super::large_writes::{LargeWrites, is_large};
+use super::large_writes::{LargeWrites, PARTS_IN_FLIGHT, is_large};
 use super::machine::Command;
-use super::messages::{IsAwaited, Propose, ProposeStamped};
+use super::messages::{IsAwaited, Propose};
 use super::outcomes::{Outcome, Outcomes, Presence};
-use super::sequencer::{Sequencer, Stamp, Ticket};
+use super::sequencer::{Sequencer, Ticket};
+use super::stamps::{Stamp, Stamps};
 use super::types::{LeaderId, Proposal, ProposalId};
 use crate::cluster::{CallError, PATIENCE};
 use crate::metrics::Limit;
 use crate::model::{NodeId, Unavailable, WriteError, limits};
+use crate::runtime::sized;
 
 /// The total size of this node's proposals that are neither large nor applied yet. More are refused.
 const BYTES_IN_FLIGHT_MAX: usize = 32 << 20;
@@ -63,8 +65,7 @@ pub struct Proposer<C: Command> {
     bytes_in_flight: Semaphore,
     large: LargeWrites,
     sequencer: Sequencer,
-    /// The latest reading of a leader's clock that this node has had.
-    stamp: Mutex<Option<(LeaderId, Stamp)>>,
+    stamps: Arc<Stamps>,
 }
 
 impl<C: Command> Proposer<C> {
@@ -72,8 +73,10 @@ impl<C: Command> Proposer<C> {
         core: Arc<Core<C>>,
         health: Arc<Health<C>>,
         outcomes: Arc<Outcomes<C::Reply>>,
+        stamps: Arc<Stamps>,
     ) -> Arc<Self> {
-        let (bytes_in_flight, sequencer) = (Semaphore::new(BYTES_IN_FLIGHT_MAX), Sequencer::new());
+        let (bytes_in_flight, sequencer) =
+            (Semaphore::new(BYTES_IN_FLIGHT_MAX), Sequencer::new(stamps.clone()));
         let this = Arc::new(Self {
             core,
             health,
@@ -81,57 +84,50 @@ impl<C: Command> Proposer<C> {
             bytes_in_flight,
             large: LargeWrites::new(),
             sequencer,
-            stamp: Mutex::default(),
+            stamps,
         });
         let peers = &this.core.peers;
-        peers.register(&this, async |this, call: Propose<C>| Ok(this.receive(call, None).await.0));
-        peers.register(&this, async |this, ProposeStamped(call, from, stamp)| {
-            Ok(this.receive(call, Some((from, stamp))).await)
-        });
+        peers.register(&this, async |this, call| Ok(this.receive(call).await));
         peers.register(&this, async |this, IsAwaited(id)| Ok(this.outcomes.is_awaited(id)));
         this
-    }
-
-    fn note_stamp(&self, leader: LeaderId, stamp: Stamp) {
-        let mut latest = self.stamp.lock();
-        *latest = Some((leader, stamp)).max(*latest);
-    }
-
-    fn stamp_of(&self, leader: LeaderId) -> Stamp {
-        self.stamp
-            .lock()
-            .filter(|(of, _)| *of == leader)
-            .map_or_else(Stamp::default, |(_, stamp)| stamp)
     }
 
     /// Returns once `command` is on the disks of a majority, and applied on this node. After this
     /// has returned or `client` has gone, the command cannot overtake another.
     pub async fn commit(&self, client: &Presence, command: C) -> Result<C::Reply, WriteError> {
         let weight = command.weight();
-        if let Err(older) = self.core.peers.check_level(command.feature_level()) {
-            let is_member = !self.core.peers.members().is_empty();
-            return Err(WriteError::NotApplied(if is_member {
-                older
-            } else {
-                self.health.diagnose()
-            }));
-        }
-        let (_turn, _room);
+        self.core.peers.check_level(command.feature_level()).map_err(WriteError::NotApplied)?;
         if is_large(weight) {
-            let admitted = self.health.within(QUEUE_TIME_MAX, self.large.admit(weight)).await;
-            let why = |_| {
-                self.health.outage().unwrap_or_else(|| Unavailable::overloaded(Limit::Proposals))
-            };
-            _turn = admitted.map_err(why).flatten().map_err(WriteError::NotApplied)?;
-        } else {
-            let overloaded = |_| WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals));
-            _room = self.bytes_in_flight.try_acquire_many(weight as u32).map_err(overloaded)?;
+            return self.commit_in_parts(client, command).boxed().await;
         }
-        let offer = watch::Sender::default();
+        let overloaded = |_| WriteError::NotApplied(Unavailable::overloaded(Limit::Proposals));
+        let _room = self.bytes_in_flight.try_acquire_many(weight as u32).map_err(overloaded)?;
+        self.commit_entry(client, command).await
+    }
+
+    async fn commit_in_parts(&self, client: &Presence, command: C) -> Result<C::Reply, WriteError> {
+        let weight = command.weight();
+        let admitted = self.health.within(QUEUE_TIME_MAX, self.large.admit(weight)).await;
+        let why =
+            |_| self.health.outage().unwrap_or_else(|| Unavailable::overloaded(Limit::Proposals));
+        let _turn = admitted.map_err(why).flatten().map_err(WriteError::NotApplied)?;
+
+        let (parts, last) = sized(weight, move || command.split(self.core.identity.node));
+        // Whatever becomes of a part, it changes nothing without the last entry.
+        let harmless =
+            |(WriteError::NotApplied(why) | WriteError::Unknown(why))| WriteError::NotApplied(why);
+        let commit = |part| self.commit_entry(client, part).map(|result| result.map(drop));
+        let sending = stream::iter(parts).map(Ok).try_for_each_concurrent(PARTS_IN_FLIGHT, commit);
+        sending.await.map_err(harmless)?;
+        self.commit_entry(client, last).await
+    }
+
+    async fn commit_entry(&self, client: &Presence, command: C) -> Result<C::Reply, WriteError> {
+        let (weight, offer) = (command.weight(), watch::Sender::default());
         let mut proposing = pin!(self.propose(command, client, &offer));
         let mut result = self.health.within(PATIENCE + transfer_time(weight), &mut proposing).await;
-        // The command may be queued behind the largest config, and giving up leaves the client in
-        // doubt. So wait as long as that config would, while the offer is with the leader.
+        // On a slow link the command may be queued behind megabytes, and giving up leaves the client
+        // in doubt. So wait as long as the largest config would, while the offer is with the leader.
         if result.is_err() {
             let rest = transfer_time(limits::CONTENT_BYTES_MAX.saturating_sub(weight));
             let mut offer = offer.subscribe();
@@ -162,7 +158,7 @@ impl<C: Command> Proposer<C> {
         loop {
             let leader = self.core.known_leader().await;
             // The stamp first, so that it is older than whatever the client does after leaving.
-            let stamp = self.stamp_of(leader);
+            let stamp = self.stamps.latest_of(leader);
             if !client.is_waiting() {
                 return Err(Unavailable::new(
                     "it has been held up for longer than its client waits",
@@ -207,56 +203,28 @@ impl<C: Command> Proposer<C> {
         if leader.node_id == from {
             let ticket = self.sequencer.enqueue(proposal.command.subjects());
             return match self.outcomes.is_awaited(proposal.id) {
-                true => self.append_in_order(leader, proposal, ticket, Some(from)).await,
+                true => self.append(leader, proposal, ticket).await,
                 false => Handover::NotAppended,
             };
         }
-        let call = Propose { leader: leader.into(), proposal };
-        let answer = match self.core.peers.check_level(4) {
-            Ok(()) => {
-                self.core.peers.call(leader.node_id, &ProposeStamped(call, from, stamp)).await
-            }
-            Err(_) => self
-                .core
-                .peers
-                .call(leader.node_id, &call)
-                .await
-                .map(|is_refused| (is_refused, None)),
-        };
-        match answer {
-            Ok((true, _)) | Err(CallError::NotSent(_)) => Handover::NotAppended,
-            Ok((false, stamp)) => {
-                stamp.inspect(|&stamp| self.note_stamp(leader, stamp));
-                Handover::MaybeAppended
-            }
+        let call = Propose { leader: leader.into(), from, stamp, proposal };
+        match self.core.peers.call(leader.node_id, &call).await {
+            Ok(true) | Err(CallError::NotSent(_)) => Handover::NotAppended,
+            Ok(false) => Handover::MaybeAppended,
             Err(CallError::Unanswered) => Handover::Unanswered,
         }
     }
 
-    /// Handles a proposal from another node; `origin` is that node and its stamp. Returns whether
-    /// the proposal is refused, and a new stamp if not: only then is this process surely `leader`.
-    async fn receive(
-        &self,
-        Propose { leader, proposal }: Propose<C>,
-        origin: Option<(NodeId, Stamp)>,
-    ) -> (bool, Option<Stamp>) {
-        let sequencer = &self.sequencer;
-        let ticket = sequencer.enqueue(proposal.command.subjects());
-        if let Some((from, _)) = origin.filter(|&(_, stamp)| !ticket.is_clear(stamp))
-            && !self.is_awaited_at(from, proposal.id).await
-        {
-            return (true, None);
+    /// Handles a proposal from another node, and returns whether it is refused.
+    async fn receive(&self, Propose { leader, from, stamp, proposal }: Propose<C>) -> bool {
+        let ticket = self.sequencer.enqueue(proposal.command.subjects());
+        if !ticket.is_clear(stamp) && !self.is_awaited_at(from, proposal.id).await {
+            return true;
         }
-        let from = origin.map(|(from, _)| from);
-        let handover = self.append_in_order(leader.into(), proposal, ticket, from).await;
-        let is_refused = handover == Handover::NotAppended;
-        (is_refused, (!is_refused).then(|| sequencer.now()))
+        self.append(leader.into(), proposal, ticket).await == Handover::NotAppended
     }
 
     async fn is_awaited_at(&self, node: NodeId, id: ProposalId) -> bool {
-        if node == self.core.identity.node {
-            return self.outcomes.is_awaited(id);
-        }
         let answer =
             timeout(CONFIRMATION_TIME_MAX, self.core.peers.call(node, &IsAwaited(id))).await;
         matches!(answer, Ok(Ok(true)))
@@ -264,33 +232,16 @@ impl<C: Command> Proposer<C> {
 
     /// Appends `proposal` if this node still is that very leader. openraft gathers the proposals
     /// that arrive together into one write.
-    async fn append_in_order(
-        &self,
-        leader: LeaderId,
-        proposal: Arc<Proposal<C>>,
-        ticket: Ticket<'_>,
-        from: Option<NodeId>,
-    ) -> Handover {
-        ticket.wait_for_earlier().await;
-        if !is_large(proposal.command.weight()) {
-            return self.append(leader, proposal, ticket).await;
-        }
-        // Or the retries of clients that have given up would make the queue ever longer.
-        let unless_abandoned = async {
-            match from {
-                Some(from) if !self.is_awaited_at(from, proposal.id).await => Handover::NotAppended,
-                _ => self.append(leader, proposal, ticket).await,
-            }
-        };
-        Box::pin(self.large.in_turn(unless_abandoned)).await
-    }
-
     async fn append(
         &self,
         leader: LeaderId,
         proposal: Arc<Proposal<C>>,
         ticket: Ticket<'_>,
     ) -> Handover {
+        ticket.wait_for_earlier().await;
+        if proposal.command.is_part() {
+            self.large.pace().await;
+        }
         let (responder, result) = ProgressResponder::complete_only();
         if self.core.raft.write(proposal).with_leader(leader).responder(responder).await.is_err() {
             return Handover::NotAppended;

@@ -138,6 +138,12 @@ pub struct Applied {
     pub membership: Option<(LogId, Membership)>,
 }
 
+impl Applied {
+    pub fn last_of(row: Option<Self>) -> Option<types::LogId> {
+        row?.last.map(Into::into)
+    }
+}
+
 impl TryFrom<Applied> for types::SnapshotMeta {
     type Error = io::Error;
 
@@ -154,7 +160,7 @@ impl TryFrom<Applied> for types::SnapshotMeta {
 
 /// The log index of the last entry whose changes are in `view`.
 pub fn revision_of(view: &crate::store::View) -> std::io::Result<u64> {
-    Ok(view.applied::<Applied>()?.and_then(|applied| applied.last).map_or(0, |last| last.index))
+    Ok(Applied::last_of(view.applied()?).map_or(0, |last| last.index))
 }
 
 #[cfg(test)]

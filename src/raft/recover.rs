@@ -12,21 +12,18 @@ use std::sync::Arc;
 use openraft::{EntryPayload, LogIdOptionExt, Vote};
 
 use super::integrity::doubt::Doubt;
-use super::log_store::{append_record, id_at_or_before, last_purged, purge_records, scan};
+use super::log_store::{append_record, id_at_or_before, purge_records, scan};
 use super::machine::{Command, StateMachine};
 use super::replay::{apply_until, last_applied};
 use super::types::{Entry, LeaderId, LogId, Membership};
 use super::{records, types};
 use crate::cluster::Member;
 use crate::model::{Address, ClusterId, FEATURE_LEVEL, NodeId};
-use crate::store::{Note, StagedSnapshot, Store, TOO_SHORT_A_LOG, backup};
+use crate::store::{Note, StagedSnapshot, Store, backup};
 
 /// The revisions that are neither in the state nor in the log. The last range has no end.
 pub fn missing_revisions<C: Command>(store: &Store) -> io::Result<Vec<Range<u64>>> {
     let (mut next, mut gaps) = (last_applied(store)?.next_index(), Vec::new());
-    if next == 0 && last_purged(store)?.is_some() {
-        return Err(io::Error::other(TOO_SHORT_A_LOG));
-    }
     scan::<C>(store, next..u64::MAX, |entry| {
         gaps.extend(Some(next..entry.log_id.index).filter(|gap| !gap.is_empty()));
         next = entry.log_id.index + 1;
@@ -43,8 +40,6 @@ pub fn salvage<C: Command>(
     machine: &dyn StateMachine<C>,
     rely_on_the_past: impl Fn(&C) -> bool,
 ) -> io::Result<()> {
-    let unfinished = "`quorate recover --force` did not finish; run it again";
-    store.set_note(Note::Unfit, &Some(unfinished))?;
     apply_until(store, machine, u64::MAX, |entry| {
         if matches!(&entry.payload, EntryPayload::Normal(it) if rely_on_the_past(&it.command)) {
             entry.payload = EntryPayload::Blank;
@@ -61,10 +56,10 @@ pub fn restore<C: Command>(store: &Arc<Store>, file: impl Read) -> io::Result<()
     store.set_note(Note::Unfit, &Some(unfinished))?;
     let mut staged = StagedSnapshot::new(store.clone())?;
     backup::read(file, "", |chunk| staged.add(chunk))?;
-    let applied = staged.applied::<records::Applied>()?.and_then(|applied| applied.last);
+    let applied = records::Applied::last_of(staged.applied()?);
     let last = applied.ok_or_else(|| io::Error::other("the backup has no log position"))?;
     staged.install()?;
-    store.log.write(purge_records(last.into()))?;
+    store.log.write(purge_records(last))?;
     recover::<C>(store).map(drop)
 }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Arc;
 
 use openraft::LogIdOptionExt;
@@ -14,8 +15,9 @@ use super::types::{Entry, LogId, weight};
 use crate::model::limits;
 use crate::store::{Note, OpenError, Store};
 
-/// Fails unless the log begins where it was purged, and the state has all that came before.
-pub fn check_log(store: &Store) -> Result<(), OpenError> {
+/// Opens the store. Fails unless its log begins where it was purged, and its state has all before that.
+pub fn open_store(data_dir: &Path) -> Result<Arc<Store>, OpenError> {
+    let store = &Store::open(data_dir)?;
     let check = || {
         let (purged, span) = (last_purged(store)?, store.log.span()?);
         let problem = if span.is_some_and(|span| span.start > purged.next_index()) {
@@ -23,11 +25,11 @@ pub fn check_log(store: &Store) -> Result<(), OpenError> {
         } else if last_applied(store)? < purged {
             "db/ lacks changes that are no longer in the log"
         } else {
-            return Ok(());
+            return Ok(store.clone());
         };
         Err(io::Error::new(io::ErrorKind::InvalidData, problem))
     };
-    check().map_err(|cause| OpenError::reading(store.dir().path(), cause))
+    check().map_err(|cause| OpenError::reading(data_dir, cause))
 }
 
 /// Applies the entries that are known to be committed. The node then serves without a quorum what it
@@ -46,7 +48,7 @@ pub fn replay<C: Command>(store: &Arc<Store>, machine: &dyn StateMachine<C>) -> 
 }
 
 pub fn last_applied(store: &Store) -> io::Result<Option<LogId>> {
-    Ok(store.applied::<Applied>()?.and_then(|applied| applied.last).map(Into::into))
+    store.applied().map(Applied::last_of)
 }
 
 /// Applies the log's entries before `end`, as `edit` leaves them.

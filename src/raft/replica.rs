@@ -31,11 +31,11 @@ use super::machine::{Command, StateMachine};
 use super::membership::bootstrap::Bootstrap;
 use super::membership::changes::MemberChanges;
 use super::membership::reconciler::Reconciler;
-use super::messages::ReadIndex;
 use super::network::Network;
 use super::outcomes::Outcomes;
 use super::proposals::Proposer;
 use super::snapshots::Transfers;
+use super::stamps::Stamps;
 use super::status;
 use super::status::Status;
 use crate::cluster::{MemberRequest, Peers};
@@ -104,9 +104,10 @@ impl<C: Command> Replica<C> {
             Applier::open(store.clone(), machine.clone(), outcomes.clone(), digests.clone())?;
         let (applied, applied_at_start, purgeable) =
             (applier.applied_index(), applier.last_applied(), log.purgeable());
+        let stamps = Arc::new(Stamps::new());
         let (identity, network) = (
             peers.dialer.identity.clone(),
-            Network { peers: peers.clone(), transfers: transfers.clone() },
+            Network { peers: peers.clone(), transfers: transfers.clone(), stamps: stamps.clone() },
         );
         let raft = Raft::build(identity.node, raft_config()?, network, log, applier)
             .await
@@ -138,7 +139,7 @@ impl<C: Command> Replica<C> {
             contradictions: contradictions.clone(),
             readers,
         });
-        let proposer = Proposer::new(core(), health(), outcomes);
+        let proposer = Proposer::new(core(), health(), outcomes, stamps.clone());
         let check = ReplicaCheck::new(health(), proposer.clone(), digests);
         let rebuilder = Arc::new(Rebuilder {
             core: core(),
@@ -182,11 +183,10 @@ impl<C: Command> Replica<C> {
             contradictions,
             election,
             transfers,
+            stamps,
         });
         inbound.register();
-        own.peers.register(&barrier, async |barrier, _: ReadIndex| {
-            Ok(barrier.read_index_as_leader().await)
-        });
+        own.peers.register(&barrier, async |barrier, call| Ok(barrier.read_index_for(call).await));
         own.peers.register(&members, async |members, request: MemberRequest| {
             Ok(members.execute(request).await)
         });

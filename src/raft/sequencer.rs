@@ -11,23 +11,21 @@
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
+
+use super::stamps::{Stamp, Stamps};
 
 /// Subjects are hashed into slots. A collision only costs an extra round trip now and then.
 const SLOTS: usize = 16_384;
 /// An older proposal is always confirmed with its node, so none lands long after its client left.
 const AGE_MAX: Duration = Duration::from_secs(1);
 
-/// Microseconds by the monotonic clock of one leader's process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Stamp(u64);
-
 pub struct Sequencer {
-    started: Instant,
+    stamps: Arc<Stamps>,
     hasher: RandomState,
     state: Mutex<State>,
     departures: Notify,
@@ -51,18 +49,14 @@ pub struct Ticket<'a> {
 }
 
 impl Sequencer {
-    pub fn new() -> Self {
+    pub fn new(stamps: Arc<Stamps>) -> Self {
         let last_arrivals = vec![Stamp::default(); SLOTS];
         Self {
-            started: Instant::now(),
+            stamps,
             hasher: RandomState::new(),
             state: Mutex::new(State { last_arrivals, queue: BTreeSet::new(), arrivals: 0 }),
             departures: Notify::new(),
         }
-    }
-
-    pub fn now(&self) -> Stamp {
-        Stamp(self.started.elapsed().as_micros() as u64)
     }
 
     pub fn enqueue(&self, subjects: Vec<&str>) -> Ticket<'_> {
@@ -70,7 +64,7 @@ impl Sequencer {
         let subjects: Vec<_> = subjects.into_iter().map(hash).collect();
         let mut state = self.state.lock();
         state.arrivals += 1;
-        let (now, number) = (self.now(), state.arrivals);
+        let (now, number) = (self.stamps.now(), state.arrivals);
         let previous_arrival =
             subjects.iter().map(|it| state.last_arrivals[it % SLOTS]).max().unwrap_or_default();
         for &subject in &subjects {
@@ -84,8 +78,7 @@ impl Sequencer {
 impl Ticket<'_> {
     /// Whether a proposal with this stamp is sure to overtake nothing.
     pub fn is_clear(&self, stamp: Stamp) -> bool {
-        let age = Duration::from_micros(self.sequencer.now().0.saturating_sub(stamp.0));
-        self.previous_arrival < stamp && age < AGE_MAX
+        self.previous_arrival < stamp && self.sequencer.stamps.age_of(stamp) < AGE_MAX
     }
 
     pub async fn wait_for_earlier(&self) {
@@ -128,17 +121,18 @@ mod tests {
 
     #[test]
     fn a_stamp_is_good_only_until_another_write_of_the_config_arrives() {
-        let sequencer = Sequencer::new();
-        let before = sequencer.now();
+        let sequencer = Sequencer::new(Stamps::new().into());
+        let before = sequencer.stamps.now();
         drop(sequencer.enqueue(vec!["a"]));
         let ticket = sequencer.enqueue(vec!["a"]);
         assert!(!ticket.is_clear(before));
-        assert!(ticket.is_clear(Stamp(u64::MAX)));
+        let mut later = std::iter::repeat_with(|| sequencer.stamps.now());
+        assert!(ticket.is_clear(later.find(|now| *now > ticket.previous_arrival).unwrap()));
     }
 
     #[test]
     fn a_write_waits_for_all_before_it_even_if_one_of_them_leaves() {
-        let sequencer = Sequencer::new();
+        let sequencer = Sequencer::new(Stamps::new().into());
         let [first, second, third] = [(); 3].map(|()| sequencer.enqueue(vec!["a"]));
         let may_go = |ticket: &Ticket| ticket.wait_for_earlier().now_or_never().is_some();
         drop(second);

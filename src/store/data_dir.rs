@@ -5,6 +5,8 @@ use std::io::Read;
 use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use super::bad_sectors::read_around;
 use std::{fs, io};
 
 /// Marks the directory as ours, states its format, and carries the lock.
@@ -157,7 +159,7 @@ impl DataDir {
                 if from.extension().is_some_and(|it| it == "sst" || it == "blob") {
                     fs::hard_link(from, to)?;
                 } else if file.file_type()?.is_file() {
-                    fs::copy(from, &to)?;
+                    fs::write(&to, read_around(&File::open(from)?)?)?;
                     File::open(to)?.sync_all()?;
                 }
             }

@@ -132,10 +132,10 @@ impl Database {
     }
 }
 
-/// Damage, and a file that is missing, are of the kind `InvalidData`.
+/// Damage, a bad sector and a file that is missing are of the kind `InvalidData`.
 pub fn from_rocksdb(error: rocksdb::Error) -> io::Error {
-    let is_damage =
-        error.kind() == ErrorKind::Corruption || error.as_ref().contains("No such file");
+    let is_damage = error.kind() == ErrorKind::Corruption
+        || ["No such file", "Input/output error"].iter().any(|it| error.as_ref().contains(it));
     io::Error::new(if is_damage { io::ErrorKind::InvalidData } else { io::ErrorKind::Other }, error)
 }
 

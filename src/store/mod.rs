@@ -12,6 +12,7 @@
 
 pub mod admin_reset;
 pub mod backup;
+mod bad_sectors;
 pub mod codec;
 mod data_dir;
 mod database;
@@ -19,6 +20,7 @@ mod log;
 mod migration;
 mod mirror;
 mod note;
+mod salvage;
 mod snapshot;
 mod table;
 mod transaction;
@@ -47,9 +49,6 @@ pub use self::table::{Key, Table};
 pub use self::transaction::Transaction;
 pub use self::view::{Rows, View};
 
-pub const TOO_SHORT_A_LOG: &str = "its database is lost, and its log no longer goes back far enough \
-    to make another; use another node or a backup, or take the configs from the files in cache/";
-
 pub struct Store {
     pub log: Log,
     database: Database,
@@ -58,6 +57,9 @@ pub struct Store {
     /// Last, so that the directory stays locked until the rest has closed.
     dir: DataDir,
 }
+
+/// The [`Note::Unfit`] of a store from [`Store::salvage`].
+pub const SALVAGE_UNFINISHED: &str = "`quorate recover --force` did not finish; run it again";
 
 impl Store {
     /// Opens the data directory at `path`, making it if it is missing or empty.
@@ -70,23 +72,21 @@ impl Store {
         if let Some(damage) = recovered.damage {
             return Err(io::Error::new(io::ErrorKind::InvalidData, damage));
         }
-        Self::assemble(dir, recovered)
+        dir.make_once(&dir.database(), Database::create)?;
+        let (database, log) = (Database::open(&dir.database())?, Log::resume(recovered)?);
+        Ok(Arc::new(Self { log, database, damage: watch::Sender::default(), dir }))
     }
 
-    /// Opens whatever is left of a damaged directory. Also returns the folder that keeps its files
-    /// as they were. The log stays damaged until it is purged.
-    pub fn salvage(path: &Path) -> anyhow::Result<(Arc<Self>, PathBuf)> {
+    /// Opens whatever is left of a damaged directory. No node starts on it until it is recovered, and
+    /// the log stays damaged until it is purged. Also returns the folder that keeps its files as they were.
+    pub fn salvage(path: &Path, report_loss: fn(&str)) -> anyhow::Result<(Arc<Self>, PathBuf)> {
         let mut dir = DataDir::claim(path)?;
         let kept = dir.keep_copy()?;
         let recovered = Self::read_log(&mut dir, true)?;
-        match Database::open(&dir.database()).and_then(|database| database.verify()) {
-            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-                anyhow::ensure!(recovered.is_unpurged(), TOO_SHORT_A_LOG);
-                fs::remove_dir_all(dir.database()).ok();
-            }
-            result => result?,
-        }
-        Ok((Self::assemble(dir, recovered)?, kept))
+        let (can_remake_state, log) = (recovered.is_whole_and_unpurged(), Log::resume(recovered)?);
+        log.write(vec![Note::Unfit.set(&Some(SALVAGE_UNFINISHED))])?;
+        let database = salvage::database(&dir, can_remake_state, report_loss)?;
+        Ok((Arc::new(Self { log, database, damage: watch::Sender::default(), dir }), kept))
     }
 
     fn read_log(dir: &mut DataDir, accepts_loss: bool) -> io::Result<Recovered> {
@@ -99,12 +99,6 @@ impl Store {
         }
         fs::create_dir_all(dir.log())?;
         Recovered::read(&dir.log())
-    }
-
-    fn assemble(dir: DataDir, recovered: Recovered) -> io::Result<Arc<Self>> {
-        dir.make_once(&dir.database(), Database::create)?;
-        let (database, log) = (Database::open(&dir.database())?, Log::resume(recovered)?);
-        Ok(Arc::new(Self { log, database, damage: watch::Sender::default(), dir }))
     }
 
     pub fn dir(&self) -> &DataDir {

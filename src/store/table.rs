@@ -71,7 +71,7 @@ impl Key for Reverse<ChangeId> {
     }
 }
 
-/// The first part must hold no zero byte.
+/// The first part must hold no zero byte, or have a fixed length.
 impl<A: Key, B: Key> Key for (A, B) {
     fn append_to(&self, row: &mut Vec<u8>) {
         self.0.append_to(row);

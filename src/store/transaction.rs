@@ -25,8 +25,18 @@ pub struct Transaction<'s> {
 impl<'s> Transaction<'s> {
     /// Reserves `bytes`, since growing the batch would copy the contents again.
     pub fn begin(store: &'s Store, applied: &impl Serialize, bytes: usize) -> io::Result<Self> {
-        let (state, mut writes) = (store.database.state()?, WriteBatch::with_capacity_bytes(bytes));
-        writes.put_cf(&state, APPLIED, codec::encode(applied));
+        let mut this = Self::new(store, WriteBatch::with_capacity_bytes(bytes))?;
+        this.writes.put_cf(&this.state, APPLIED, codec::encode(applied));
+        Ok(this)
+    }
+
+    /// For repairs that no log entry makes. The store must then found a new cluster.
+    pub fn outside_the_log(store: &'s Store) -> io::Result<Self> {
+        Self::new(store, WriteBatch::default())
+    }
+
+    fn new(store: &'s Store, writes: WriteBatch) -> io::Result<Self> {
+        let state = store.database.state()?;
         Ok(Self { revision: 0, store, state, writes, deleted_ranges: Vec::new() })
     }
 

@@ -210,5 +210,65 @@ async fn what_a_purge_removes_is_flushed_first_and_its_loss_is_noticed() {
     node.kill();
     fs::remove_dir_all(node.data_dir().join("db")).unwrap();
     assert_refuses_to_start(&mut node, "no longer in the log").await;
-    recover(&node, &["--force"]).await.failed("no longer goes back far enough");
+    let report = recover(&node, &["--force"]).await.ok();
+    assert!(report.contains("missing: revisions 0 to "), "{report}");
+    node.start();
+    node.wait_until_ready().await;
+    let missing = missing_from(&node).await;
+    assert!(missing.contains(&0) && !missing.contains(&(CONFIGS - 1)), "{missing:?}");
+}
+
+/// Its log is purged, so only its database has the first configs. Each has its file in `cache/`.
+async fn stopped_after_a_purge() -> Node {
+    let mut node = Node::alone(&["--raft-log-size=4KiB"]).await;
+    node.publish("large", &"x".repeat(2 << 20)).await;
+    publish_all(&node).await;
+    let is_purged = || async { node.status().await["first_log_index"].as_u64() > Some(30) };
+    until("the log is purged", is_purged).await;
+    let files = || fs::read_dir(node.data_dir().join("cache/public/G")).map_or(0, Iterator::count);
+    until("all files are written", || async { files() == CONFIGS + 1 }).await;
+    node.stop().await;
+    node
+}
+
+#[tokio::test]
+async fn a_database_that_does_not_open_is_put_together_from_its_files() {
+    let mut node = stopped_after_a_purge().await;
+    fs::write(node.data_dir().join("db/CURRENT"), "MANIFEST-999999\n").unwrap();
+    let report = recover(&node, &["--force"]).await.ok();
+    assert!(report.contains("missing: the list of the files"), "{report}");
+    node.start();
+    node.wait_until_ready().await;
+    assert!(missing_from(&node).await.is_empty());
+    assert_eq!(node.get("large").await.unwrap().len(), 2 << 20);
+}
+
+#[tokio::test]
+async fn a_bad_block_loses_only_its_rows_and_each_lost_config_is_named() {
+    let mut node = stopped_after_a_purge().await;
+    fs::remove_dir_all(node.data_dir().join("cache")).unwrap();
+    {
+        let (db, families) = node.open_database();
+        let state = db.cf_handle(families.last().unwrap()).unwrap();
+        db.set_options_cf(&state, &[("compression", "kNoCompression")]).unwrap();
+        let mut whole = rocksdb::CompactOptions::default();
+        whole.set_bottommost_level_compaction(rocksdb::BottommostLevelCompaction::Force);
+        db.compact_range_cf_opt(&state, None::<&[u8]>, None::<&[u8]>, &whole);
+    }
+    for file in fs::read_dir(node.data_dir().join("db")).unwrap().map(|it| it.unwrap().path()) {
+        let mut bytes = fs::read(&file).unwrap();
+        if let Some(start) = memchr::memmem::find(&bytes, b"content 20:") {
+            bytes[start] ^= 1;
+            fs::write(file, bytes).unwrap();
+        }
+    }
+
+    recover(&node, &[]).await.failed("recover --force");
+    let report = recover(&node, &["--force"]).await.ok();
+    node.start();
+    node.wait_until_ready().await;
+    let missing = missing_from(&node).await;
+    assert!(missing.contains(&20) && missing.len() <= 9, "{missing:?}");
+    let is_named = |number: &usize| report.contains(&format!("the config public/G/c{number}\n"));
+    assert_eq!(Vec::from_iter((0..CONFIGS).filter(is_named)), missing, "{report}");
 }

@@ -185,6 +185,20 @@ async fn a_node_of_format_1_demands_logins_when_it_is_restarted_without_the_sett
     assert_eq!(fixture.log_in(node, "nacos").await.get("a").await, None);
 }
 
+#[tokio::test]
+async fn a_wildcard_grant_of_format_1_gains_no_right_to_services() {
+    let fixture = Fixture::open("format-1");
+    let cluster = fixture.start_cluster().await;
+    let old = cluster[0].with_token(text(&fixture.expected["tokens"]["deploy"]));
+    let new =
+        fixture.log_in(&cluster[0], "nacos").await.create_user("new", &[("dev:*:*", "rw")]).await;
+    for (user, status) in [(old, 403), (new, 200)] {
+        user.publish_with("a", "1", &[("tenant", "dev")]).await;
+        let list = user.ask("GET /v1/ns/instance/list?serviceName=shop&namespaceId=dev", &[]).await;
+        assert_eq!(list.status, status);
+    }
+}
+
 /// Each try is killed a little later than the one before, until one has got through.
 #[tokio::test]
 async fn the_move_from_format_1_survives_a_kill_at_any_point() {

@@ -6,7 +6,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::harness::{
-    Answer, CONFIGS, Client, Cluster, Node, Switchboard, entry, in_time, until, until_some,
+    Answer, CONFIGS, Client, Cluster, Node, Switchboard, entry, in_time, put, until, until_some,
 };
 
 #[track_caller]
@@ -77,23 +77,46 @@ async fn changes_in_flight_are_bounded_while_nothing_commits() {
     assert!(refusals.iter().any(|it| it.contains("Quorate-Outcome: not-applied")), "{refusals:?}");
 }
 
-/// The large one takes twice as long to reach the followers as a request waits for a quorum.
+/// The large one takes eight seconds to reach the followers.
 #[tokio::test]
-async fn small_publishes_wait_for_a_large_one_that_is_ahead_of_them() {
+async fn small_publishes_pass_a_large_one_that_began_before_them() {
     let mut cluster = Cluster::new(&[]);
     let switchboard = Switchboard::between(&mut cluster).await;
     cluster.start_all().await;
     let [leader, follower, _] = cluster.roles().await.map(|node| &cluster[node]);
-    let large = "x".repeat(5 << 20);
+    let large = "x".repeat(8 << 20);
 
     switchboard.slow_down();
     let small = async {
         until("the large one is on its way", || async { switchboard.bytes_carried() > 1 << 20 })
             .await;
-        tokio::join!(leader.publish("a", "small"), follower.publish("b", "small"));
-        assert!(follower.get("large").await.unwrap() == large);
+        let [a, b] = ["a", "b"].map(|data_id| [put(data_id, "small")]);
+        let (one, other) = tokio::join!(leader.release(&a), follower.release(&b));
+        one.max(other)
     };
-    tokio::join!(leader.publish("large", &large), small);
+    let (of_large, of_small) =
+        tokio::join!(async { leader.release(&[put("large", &large)]).await }, small);
+    assert!(of_small < of_large);
+    assert!(follower.get("large").await.unwrap() == large);
+}
+
+#[tokio::test]
+async fn a_large_publish_outlasts_the_leader_that_had_its_first_parts() {
+    let mut cluster = Cluster::start(&["--raft-log-size=4KiB"]).await;
+    let [leader, follower, _] = cluster.roles().await;
+    let (client, large) = (Client::clone(&cluster[follower]), "0123456789".repeat(1 << 20));
+    let log_index = async || client.status().await["applied_index"].as_u64().unwrap();
+    let before = log_index().await;
+    let kill = async {
+        until("some parts are applied", || async { log_index().await > before + 3 }).await;
+        cluster[leader].kill();
+    };
+    tokio::join!(client.publish("large", &large), kill);
+
+    cluster.start_all().await;
+    assert!(cluster[leader].get("large").await.unwrap() == large);
+    assert_eq!(client.history("large").await.len(), 1);
+    assert_eq!(client.command(&["verify"]).await.ok().matches("agrees").count(), 3);
 }
 
 #[tokio::test]

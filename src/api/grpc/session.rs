@@ -23,7 +23,7 @@ use crate::api::gate;
 use crate::api::response_budget::Reservation;
 use crate::api::state::Api;
 use crate::auth::Who;
-use crate::auth::Who::{Anyone, Discoverer, User};
+use crate::auth::Who::{Anyone, Discoverer, User, Writer};
 use crate::config::Watching;
 use crate::metrics::METRICS;
 use crate::model::{ConfigKey, Consistency, Unavailable};
@@ -59,8 +59,8 @@ const KINDS: [(Kind, &str, &str, Purpose, Who); 14] = [
     (Kind::ServerCheck, "ServerCheckRequest", "ServerCheckResponse", Check, Anyone),
     (Kind::HealthCheck, "HealthCheckRequest", "HealthCheckResponse", Check, Anyone),
     (Kind::Query, "ConfigQueryRequest", "ConfigQueryResponse", Read, User),
-    (Kind::Publish, "ConfigPublishRequest", "ConfigPublishResponse", Write, User),
-    (Kind::Remove, "ConfigRemoveRequest", "ConfigRemoveResponse", Write, User),
+    (Kind::Publish, "ConfigPublishRequest", "ConfigPublishResponse", Write, Writer),
+    (Kind::Remove, "ConfigRemoveRequest", "ConfigRemoveResponse", Write, Writer),
     (Kind::Listen, "ConfigBatchListenRequest", "ConfigChangeBatchListenResponse", Listen, User),
     (Kind::FuzzyWatch, "ConfigFuzzyWatchRequest", "ConfigFuzzyWatchResponse", Listen, User),
     (Kind::Instance, "InstanceRequest", "InstanceResponse", Discover, Discoverer),

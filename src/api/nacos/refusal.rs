@@ -114,7 +114,9 @@ impl Refusal {
                     Declined::Md5Mismatch
                     | Declined::Conflicts(_)
                     | Declined::KeyReused
-                    | Declined::LoginsOn,
+                    | Declined::LoginsOn
+                    | Declined::AccessChanged
+                    | Declined::PartsLost,
                 )
                 | Error::Overwrites { .. },
             ) => (20005, "resource conflict"),

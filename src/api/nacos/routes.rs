@@ -9,7 +9,7 @@ use super::route::route;
 use super::{cluster, loader, namespaces};
 use crate::api::gate::Route;
 use crate::api::{ContextPath, metrics};
-use crate::auth::Who::{Admin, Anyone, User};
+use crate::auth::Who::{Admin, Anyone, User, Writer};
 
 /// Where the Node and Go clients look for an address server, whatever the context path.
 const SERVER_LIST: &str = "/nacos/serverlist";
@@ -44,8 +44,8 @@ fn console_probes() -> Vec<Route> {
 fn v1() -> Vec<Route> {
     vec![
         route("GET /v1/cs/configs", User, get_v1_configs),
-        route("POST /v1/cs/configs", User, post_v1_configs),
-        route("DELETE /v1/cs/configs", User, delete_v1_configs),
+        route("POST /v1/cs/configs", Writer, post_v1_configs),
+        route("DELETE /v1/cs/configs", Writer, delete_v1_configs),
         route("GET /v1/cs/configs/catalog", User, configs::catalog),
         route("POST /v1/cs/configs/listener", User, poll::poll),
         route("GET /v1/cs/configs/listener", User, listeners::to_config),
@@ -89,8 +89,8 @@ fn v1() -> Vec<Route> {
 fn v2() -> Vec<Route> {
     vec![
         route("GET /v2/cs/config", User, configs::read),
-        route("POST /v2/cs/config", User, configs::publish),
-        route("DELETE /v2/cs/config", User, configs::delete),
+        route("POST /v2/cs/config", Writer, configs::publish),
+        route("DELETE /v2/cs/config", Writer, configs::delete),
         route("GET /v2/cs/config/searchDetail", User, search::search),
         route("GET /v2/cs/history", User, history::row),
         route("GET /v2/cs/history/list", User, history::list),
@@ -116,8 +116,8 @@ fn v3() -> Vec<Route> {
     vec![
         route("GET /v3/client/cs/config", User, configs::read),
         route("GET /v3/admin/cs/config", User, configs::show_all),
-        route("POST /v3/admin/cs/config", User, configs::publish),
-        route("DELETE /v3/admin/cs/config", User, configs::delete),
+        route("POST /v3/admin/cs/config", Writer, configs::publish),
+        route("DELETE /v3/admin/cs/config", Writer, configs::delete),
         route("GET /v3/admin/cs/config/list", User, search::search),
         route("DELETE /v3/admin/cs/config/batch", User, configs::delete_by_ids),
         route("GET /v3/admin/cs/config/beta", User, configs::show_beta),

@@ -65,7 +65,7 @@ pub fn document(table: Vec<Row>) -> Value {
             .map(|(name, kind)| json!({ "in": "path", "name": name, "required": true, "schema": { "type": kind } }));
         let description = match route.who {
             Who::Anyone => "Needs no login.",
-            Who::User | Who::Discoverer => "For users, as far as their grants go.",
+            Who::User | Who::Writer | Who::Discoverer => "For users, as far as their grants go.",
             Who::Admin | Who::Rescuer => "For admins.",
         };
         let fields = json!({ "summary": summary, "description": description });

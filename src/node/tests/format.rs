@@ -7,7 +7,8 @@ use crate::config::{
     Inherit, OnConflict, Receipt, Release, Retry,
 };
 use crate::model::{
-    Anonymous, ChangeId, ChangeKind, ConfigType, Expected, Hidden, Tag, Timestamp, Variant,
+    Anonymous, Authorized, ChangeId, ChangeKind, ConfigType, Expected, Hidden, Tag, Timestamp,
+    Variant,
 };
 use crate::namespace::{CheckSyntax, CreateNamespace, DeleteNamespace, EditNamespace, Namespace};
 use crate::node::samples::{
@@ -87,6 +88,8 @@ fn releases_keep_their_bytes() {
             "01 10 0f 01 01076465762f472f61 00 {AUTHOR} 016d 0104 00 02 00076465762f472f610107 01076465762f472f610101"
         ),
     );
+    let authorized = command(Authorized(9, Box::new(ExpireJournal(7))));
+    assert_golden(&authorized, "01 14 09 0d 07");
     let check = command(CheckSyntax("i".into(), true, author()));
     assert_golden(&check, &format!("01 0e 0169 01 {AUTHOR}"));
 }

@@ -11,10 +11,12 @@ use crate::audit::{ExpireAudit, Trail};
 use crate::auth::{AccessChange, ChangeAccess};
 use crate::config::{ConfigView, Delete, DeleteByIds, Publish, Release, Retry};
 use crate::model::{
-    Anonymous, ChangeId, ClientMd5, Decision, Declined, Hidden, Md5, Reply, Variant, limits,
+    Anonymous, Authorized, ChangeId, ClientMd5, Decision, Declined, Hidden, Md5, Reply, Variant,
+    limits,
 };
 use crate::namespace::{CreateNamespace, DeleteNamespace, Namespace};
 use crate::node::samples::{Bench, apply_all, author, command, key, publish, published, release};
+use crate::raft::StateMachine;
 
 const DONE: Decision = Ok(Reply::Done);
 
@@ -53,6 +55,21 @@ fn an_id_does_not_delete_the_config_that_has_taken_its_name() {
         node.apply(revision, DeleteByIds { configs, author: author() }).unwrap();
     }
     assert_eq!(revisions(&node), [2, 4]);
+}
+
+#[test]
+fn what_some_accounts_allowed_is_declined_once_they_have_changed() {
+    let node = Bench::new();
+    let as_of = |revision| command(Authorized(revision, Box::new(publish("a", "1"))));
+    let change = || command(ChangeAccess(AccessChange::RotateKey(Hidden([7; 32])), author()));
+    let declined = || Err(Declined::AccessChanged);
+    node.apply(1, ChangeAccess(AccessChange::RotateKey(Hidden([6; 32])), author())).unwrap();
+    assert_eq!(node.state.access.get().revision, None, "0.1.0 would not have recorded it");
+
+    let decisions = apply_all(&node.state, 2, [as_of(0), as_of(2), change(), as_of(2)]);
+    assert_eq!(decisions, [declined(), DONE, DONE, declined()]);
+    node.state.reload().unwrap();
+    assert_eq!(apply_all(&node.state, 6, [as_of(2), as_of(4)]), [declined(), DONE]);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use super::doubt::Doubt;
 use crate::raft::core::Core;
 use crate::raft::health::Health;
 use crate::raft::machine::{Command, StateMachine};
+use crate::raft::replay;
 use crate::raft::types::{LogId, SnapshotMeta, Types, Vote};
 use crate::store::StagedSnapshot;
 
@@ -58,12 +59,7 @@ impl<C: Command> ContradictionCheck<C> {
     ) -> io::Result<()> {
         // In this order, since this node may be applying entries meanwhile.
         let lacks_change = self.health.doubt().is_none() && self.machine.has_other_past(staged)?;
-        let own = self
-            .core
-            .store
-            .applied::<crate::raft::records::Applied>()?
-            .and_then(|it| it.last)
-            .map(LogId::from);
+        let own = replay::last_applied(&self.core.store)?;
         // Only a later leader's snapshot can have another history than this node's last entry.
         let is_later = |(theirs, own): (LogId, LogId)| {
             theirs.leader_id > own.leader_id && theirs.index > own.index

@@ -17,6 +17,7 @@ use crate::model::NodeId;
 use crate::raft::core::Core;
 use crate::raft::health::Health;
 use crate::raft::machine::Command;
+use crate::raft::records::Applied;
 use crate::raft::snapshots::{Transfers, receive_state};
 use crate::store::StagedSnapshot;
 
@@ -76,8 +77,7 @@ impl<C: Command> Rebuilder<C> {
             Ok(staged) => staged,
             Err(error) => return Ok(Err(error)),
         };
-        let Some(index) = staged.applied::<crate::raft::records::Applied>()?.and_then(|it| it.last)
-        else {
+        let Some(index) = Applied::last_of(staged.applied()?) else {
             return Ok(Err(io::Error::other("the copy is empty")));
         };
         self.core.wait_until_applied(index.index).await;

@@ -35,7 +35,6 @@ impl<C: Command> Resolver<C> {
 
     /// Has every member that is in doubt take the state of the member `name`.
     pub async fn resolve(&self, name: &str) -> Result<Vec<Adoption>, MemberError> {
-        self.core.peers.check_level(4)?;
         let source = self.core.find_member(name)?;
         if source == self.core.identity.node && self.health.doubt() == Some(Doubt::Contradicted) {
             return Err(MemberError::Refused(

@@ -3,13 +3,12 @@ use std::ops::{Range, RangeBounds};
 
 use derive_where::derive_where;
 
-use crate::model::limits;
 use crate::raft::machine::Command;
 use crate::raft::types::{Entry, weight};
 
-/// Holds the largest publish, or many thousands of ordinary ones.
-const BYTES_MAX: usize = 12 << 20;
-const _: () = assert!(BYTES_MAX > limits::CONTENT_BYTES_MAX);
+/// Little more than is in flight. Memory that is used again soon is still in the CPU's cache.
+const ENTRIES_MAX: usize = 1024;
+const BYTES_MAX: usize = 8 << 20;
 
 /// The newest entries of the log, without a gap and up to its very end.
 #[derive_where(Default)]
@@ -25,7 +24,7 @@ impl<C: Command> Tail<C> {
         }
         self.bytes += weight(&entry);
         self.entries.push_back(entry);
-        while self.bytes > BYTES_MAX
+        while (self.bytes > BYTES_MAX || self.entries.len() > ENTRIES_MAX)
             && let Some(oldest) = self.entries.pop_front()
         {
             self.bytes -= weight(&oldest);

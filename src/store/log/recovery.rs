@@ -8,14 +8,15 @@
 //! - the frames end before the position that was noted as synced.
 
 use std::collections::VecDeque;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use super::frame::{self, ALIGNMENT, Flaw};
 use super::index::Index;
 use super::progress::{Progress, Slot};
 use super::segment::Segment;
+use crate::store::bad_sectors::read_around;
 
 /// All that can be read of a log, also from beyond any damage.
 pub struct Recovered {
@@ -56,7 +57,7 @@ impl Recovered {
     }
 
     fn read_segment(&mut self, segment: &Arc<Segment>) -> io::Result<()> {
-        let (bytes, mut offset, mut last) = (fs::read(&segment.path)?, 0, 0..0);
+        let (bytes, mut offset, mut last) = (read_around(&segment.file)?, 0, 0..0);
         self.index.end = segment.start;
         self.segments.push_back(segment.clone());
         while offset < bytes.len() {
@@ -83,8 +84,8 @@ impl Recovered {
         }
     }
 
-    /// Whether it goes back to the cluster's very first entry.
-    pub fn is_unpurged(&self) -> bool {
-        self.index.span().is_some_and(|span| span.start == 0)
+    /// Whether it has every entry from the cluster's very first.
+    pub fn is_whole_and_unpurged(&self) -> bool {
+        self.damage.is_none() && self.index.span().is_some_and(|span| span.start == 0)
     }
 }

@@ -1,10 +1,14 @@
 //! What a grant opens, and what it does not.
 
+use std::time::Duration;
+
 use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::harness::{
-    AUTH, Answer, Client, Cluster, Node, Sdk, column, entry, in_time, md5, until, unzip, zip,
+    AUTH, Answer, Client, Cluster, Node, Sdk, Switchboard, column, entry, in_time, md5, until,
+    unzip, zip,
 };
 
 /// The user may read and write `G/app*`, and read all of the group `Shared`.
@@ -128,6 +132,33 @@ async fn no_id_and_no_archive_reaches_past_a_grant() {
     }
     for name in ["app.yml", "db.yml"] {
         assert_eq!(admin.get(name).await.unwrap(), format!("of G/{name}"));
+    }
+}
+
+#[tokio::test]
+async fn a_publish_through_a_node_that_is_behind_is_judged_by_the_latest_grants() {
+    let mut cluster = Cluster::new(&AUTH);
+    let switchboard = Switchboard::between(&mut cluster).await;
+    cluster.start_all().await;
+    let [leader, behind, _] = cluster.roles().await;
+    let admin = cluster[leader].as_admin().await;
+    let user = admin.create_user("user", &[(":G:config/a", "r")]).await.at(&cluster[behind]);
+
+    for (method, status) in [("POST", 200), ("DELETE", 403)] {
+        user.get("a").await;
+        switchboard.hold_back(&cluster[leader], &cluster[behind]);
+        admin.permission(method, "user", ":G:config/a", "w").await.ok();
+        // A read barrier passes no sooner than the link is free, and a proposal is held with it.
+        let content = method.repeat(5000);
+        let let_through = async {
+            let is_held =
+                until("it is held", || async { switchboard.bytes_held() > content.len() });
+            timeout(Duration::from_millis(500), is_held).await.ok();
+            switchboard.let_through();
+        };
+        let (answer, ()) = tokio::join!(Answer::to(user.publishing("a", &content)), let_through);
+        assert_eq!(answer.status, status, "{answer:?}");
+        assert!(admin.get("a").await.unwrap().starts_with("POST"));
     }
 }
 

@@ -149,25 +149,23 @@ async fn a_misspelt_variable_is_warned_of() {
 }
 
 #[tokio::test]
-async fn a_wiped_node_commits_no_anonymous_write_at_either_level() {
-    for level in ["--feature-level=3", "--feature-level=4"] {
-        let mut cluster = Cluster::start(&[AUTH[0], AUTH[1], level]).await;
-        let admin = cluster[0].as_admin().await;
-        admin.publish("a", "1").await;
-        cluster[2].stop().await;
-        cluster[2].wipe();
-        cluster[2].flags = vec![level.into()];
-        cluster[2].start();
-        until("it demands a login", || async {
-            let Ok(answer) = Answer::try_to(cluster[2].publishing("a", "2")).await else {
-                return false;
-            };
-            assert!([403, 503].contains(&answer.status), "{answer:?}");
-            answer.status == 403
-        })
-        .await;
-        assert_eq!(admin.get("a").await.unwrap(), "1");
-    }
+async fn a_wiped_node_commits_no_anonymous_write() {
+    let mut cluster = Cluster::start(&AUTH).await;
+    let admin = cluster[0].as_admin().await;
+    admin.publish("a", "1").await;
+    cluster[2].stop().await;
+    cluster[2].wipe();
+    cluster[2].flags.clear();
+    cluster[2].start();
+    until("it demands a login", || async {
+        let Ok(answer) = Answer::try_to(cluster[2].publishing("a", "2")).await else {
+            return false;
+        };
+        assert!([403, 503].contains(&answer.status), "{answer:?}");
+        answer.status == 403
+    })
+    .await;
+    assert_eq!(admin.get("a").await.unwrap(), "1");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::client::{App, ask, beat, instance, listed, patch, register};
-use crate::harness::{AUTH, Client, Cluster, Node, column, until};
+use crate::harness::{AUTH, Client, Cluster, Node, column};
 
 /// The statuses of a list and of a registration.
 async fn statuses(user: &Client, service: &str, more: &str) -> [u16; 2] {
@@ -87,32 +87,6 @@ async fn a_revoked_grant_ends_exactly_the_connections_that_subscribed_under_it()
     assert!(lost.pushed("lost").iter().all(|list| list["hosts"] == json!([])));
     kept.wait_for_ports("kept", &[1]).await;
     assert_eq!(App::on(&user).await.subscribe("lost", "").await.json["errorCode"], 403);
-}
-
-#[tokio::test]
-async fn a_grant_from_before_discovery_gains_no_right_to_services() {
-    let mut node = Node::alone(&[AUTH[0], AUTH[1], "--feature-level=3"]).await;
-    let old = node.as_admin().await.create_user("old", &[("prod:*:*", "rw")]).await;
-    node.stop().await;
-    node.flags.pop();
-    node.start();
-    node.wait_until_ready().await;
-    let (admin, old) = (node.as_admin().await, old.at(&node));
-    until("discovery is on", || async {
-        statuses(&admin, "shop", "namespaceId=prod").await == [200, 200]
-    })
-    .await;
-    let new = admin.create_user("new", &[("prod:*:*", "rw")]).await;
-
-    for (user, role, resource, status) in
-        [(&old, "old", "prod:*:config/*", 403), (&new, "new", "prod:*:*", 200)]
-    {
-        user.publish_with("a", role, &[("tenant", "prod")]).await;
-        assert_eq!(statuses(user, "shop", "namespaceId=prod").await, [status; 2], "{role}");
-        let grants =
-            admin.ask("GET /v1/auth/permissions?pageNo=1&pageSize=9", &[("role", role)]).await;
-        assert_eq!(column(&grants.json()["pageItems"], "resource"), [resource]);
-    }
 }
 
 #[tokio::test]
