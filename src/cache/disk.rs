@@ -71,8 +71,7 @@ impl Disk {
     pub fn reconcile_files(&self, keys: Vec<ConfigKey>) {
         let wanted: HashSet<_> = keys.iter().map(file_name).collect();
         let mut present = HashSet::new();
-        let entries = walkdir::WalkDir::new(&self.root).min_depth(1).into_iter().flatten();
-        for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
+        for entry in self.files() {
             if wanted.contains(entry.file_name()) {
                 present.insert(entry.file_name().to_owned());
             } else {
@@ -82,7 +81,12 @@ impl Disk {
         self.queue(keys.into_iter().filter(|key| !present.contains(&file_name(key))));
     }
 
-    fn path(&self, key: &ConfigKey) -> PathBuf {
+    pub fn files(&self) -> impl Iterator<Item = walkdir::DirEntry> {
+        let entries = walkdir::WalkDir::new(&self.root).min_depth(1).into_iter().flatten();
+        entries.filter(|entry| !entry.file_type().is_dir())
+    }
+
+    pub fn path(&self, key: &ConfigKey) -> PathBuf {
         let [namespace, group, _] = key.parts();
         self.root.join(readable(namespace)).join(readable(group)).join(file_name(key))
     }

@@ -34,7 +34,7 @@ use self::listeners::{Listeners, Patterns, count_rollout};
 pub use self::memory::Update;
 use self::memory::{LocalDataChangeEvent, Memory};
 pub use self::refused_listens::{REFUSED_LISTENS_MAX, RefusedListens};
-pub use self::salvage::mend_contents;
+pub use self::salvage::{mend_contents, unmatched_files};
 pub use self::tables::{CONFIGS, CONTENTS, read_content};
 use crate::model::{
     Audience, ClientFingerprint, Config, ConfigKey, Expected, Interest, KeyPattern,

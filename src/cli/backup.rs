@@ -15,11 +15,11 @@ use tokio::time::timeout;
 
 use super::remote::Remote;
 use super::security::keep_files_private;
-use crate::cache::{CONFIGS, mend_contents};
+use crate::cache::{CONFIGS, Catalog, mend_contents, unmatched_files};
 use crate::model::Variant;
 use crate::node::{Command, State};
 use crate::raft::Doubt;
-use crate::store::{Note, OpenError, SALVAGE_UNFINISHED, Store};
+use crate::store::{Note, OpenError, SALVAGE_UNFINISHED, Store, View};
 use crate::{raft, store};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -114,7 +114,8 @@ fn open_whole(data_dir: &Path) -> Result<Arc<Store>, OpenError> {
 }
 
 fn salvage(data_dir: &Path) -> anyhow::Result<Arc<Store>> {
-    let (store, kept) = Store::salvage(data_dir, |loss| println!("missing: {loss}"))?;
+    let report = || println!("missing: a part of db/; what it held is gone, or has an older value");
+    let (store, kept) = Store::salvage(data_dir, report)?;
     println!("the damaged files are kept in {}", kept.display());
     for Range { start, end } in raft::missing_revisions::<Command>(&store)? {
         match end {
@@ -131,12 +132,17 @@ fn salvage(data_dir: &Path) -> anyhow::Result<Arc<Store>> {
         let gray = if variant == Variant::Main { "" } else { "a gray variant of " };
         println!("missing: {gray}the config {key}");
     }
+    for file in unmatched_files(&store)? {
+        println!("check: no saved config has the content of cache/{}", file.display());
+    }
     // Or the next start would remove the files of the configs that are lost.
     let files = store.dir().cache();
     if files.try_exists()? {
         std::fs::rename(files, kept.join("cache"))?;
         println!("the plain files of its configs are kept in {}", kept.join("cache").display());
     }
+    println!("saved {} configs", Catalog::load(&View::new(&store)?)?.len());
+    println!("changes of users, grants and tokens may be lost too, so repeat any revocation");
     let access = state.access.get();
     if !access.has_admin() || access.logins == Some(false) {
         println!(
@@ -154,7 +160,7 @@ mod tests {
     fn a_salvage_that_was_cut_short_counts_as_damage_so_that_the_next_one_finishes_it() {
         let dir = tempfile::tempdir().unwrap();
         drop(open_whole(dir.path()).unwrap());
-        drop(Store::salvage(dir.path(), |_| {}).unwrap());
+        drop(Store::salvage(dir.path(), || {}).unwrap());
         assert!(matches!(open_whole(dir.path()), Err(OpenError::Damaged(..))));
     }
 }

@@ -79,7 +79,7 @@ impl Store {
 
     /// Opens whatever is left of a damaged directory. No node starts on it until it is recovered, and
     /// the log stays damaged until it is purged. Also returns the folder that keeps its files as they were.
-    pub fn salvage(path: &Path, report_loss: fn(&str)) -> anyhow::Result<(Arc<Self>, PathBuf)> {
+    pub fn salvage(path: &Path, report_loss: fn()) -> anyhow::Result<(Arc<Self>, PathBuf)> {
         let mut dir = DataDir::claim(path)?;
         let kept = dir.keep_copy()?;
         let recovered = Self::read_log(&mut dir, true)?;
@@ -165,7 +165,8 @@ impl Store {
     pub fn condemn(&self, cause: &str) -> io::Error {
         let advice = format!(
             "the database is damaged: {cause}; while a majority of the cluster is well, start this \
-             node with an empty --data-dir, and it will be refilled"
+             node with an empty --data-dir, and it will be refilled; otherwise restore a backup, or \
+             run `quorate recover --force`"
         );
         self.damage.send_replace(Some(advice.clone()));
         io::Error::other(advice)

@@ -236,11 +236,37 @@ async fn a_database_that_does_not_open_is_put_together_from_its_files() {
     let mut node = stopped_after_a_purge().await;
     fs::write(node.data_dir().join("db/CURRENT"), "MANIFEST-999999\n").unwrap();
     let report = recover(&node, &["--force"]).await.ok();
-    assert!(report.contains("missing: the list of the files"), "{report}");
+    assert!(report.contains("missing: a part of db/") && !report.contains("check:"), "{report}");
     node.start();
     node.wait_until_ready().await;
     assert!(missing_from(&node).await.is_empty());
     assert_eq!(node.get("large").await.unwrap().len(), 2 << 20);
+}
+
+#[tokio::test]
+async fn a_bad_first_block_of_the_newest_file_hides_no_other_and_what_went_back_is_named() {
+    let mut node = stopped_after_a_purge().await;
+    node.flags.clear();
+    node.start();
+    node.wait_until_ready().await;
+    node.publish("c7", "newer").await;
+    let files = || fs::read_dir(node.data_dir().join("cache/public/G")).unwrap().flatten();
+    let is_written = || files().any(|it| fs::read(it.path()).is_ok_and(|bytes| bytes == b"newer"));
+    until("its file is written", || async { is_written() }).await;
+    node.stop().await;
+    fs::remove_dir_all(node.data_dir().join("log")).unwrap();
+    let paths = fs::read_dir(node.data_dir().join("db")).unwrap().map(|it| it.unwrap().path());
+    let newest = paths.filter(|it| it.extension().is_some_and(|it| it == "sst")).max().unwrap();
+    let mut bytes = fs::read(&newest).unwrap();
+    bytes[20] ^= 1;
+    fs::write(newest, bytes).unwrap();
+
+    let report = recover(&node, &["--force"]).await.ok();
+    node.start();
+    node.wait_until_ready().await;
+    assert!(missing_from(&node).await.is_empty(), "{report}");
+    let named = Vec::from_iter(report.lines().filter(|line| line.starts_with("check:")));
+    assert!(matches!(named[..], [line] if line.contains("public/G/c7~")), "{report}");
 }
 
 #[tokio::test]
