@@ -118,9 +118,12 @@ impl Workload {
         Self { shared, workers, listeners, history_file }
     }
 
+    /// Gives up only if they stall, since their rate depends on the machine.
     pub async fn wait_for_writes(&self, count: u64) {
-        let goal = self.shared.writes.load(Relaxed) + count;
-        until("writes go through", || async { self.shared.writes.load(Relaxed) >= goal }).await;
+        let start = self.shared.writes.load(Relaxed);
+        for goal in (1..=count.div_ceil(20)).map(|step| start + count.min(20 * step)) {
+            until("writes go through", || async { self.shared.writes.load(Relaxed) >= goal }).await;
+        }
     }
 
     /// How many reads `node` has answered in any way.
