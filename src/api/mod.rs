@@ -8,6 +8,7 @@
 mod body;
 mod body_budget;
 mod capped;
+mod cause;
 mod client_address;
 mod console;
 mod context_path;

@@ -15,6 +15,8 @@ pub struct AuditQuery {
     pub address: Pattern,
     pub action: Pattern,
     pub subject: Pattern,
+    /// For the subject or the detail.
+    pub search: Pattern,
     /// Only entries that are older than the one with this id.
     pub before: Option<ChangeId>,
     pub limit: usize,
@@ -39,6 +41,7 @@ impl AuditQuery {
         self.user.matches(author.user.as_deref().unwrap_or_default())
             && self.action.matches(&event.action)
             && self.subject.matches(&event.subject)
+            && [&event.subject, &event.detail].iter().any(|text| self.search.matches(text))
             && (self.address.is_any() || self.address.matches(&author.address.to_string()))
     }
 }

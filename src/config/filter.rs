@@ -10,7 +10,7 @@ pub struct Filter {
     pub group: Pattern,
     pub data_id: Pattern,
     pub app_name: Pattern,
-    pub tags: Vec<String>,
+    pub tags: Vec<Pattern>,
     pub types: Vec<String>,
     pub content: Pattern,
     /// The caller's rights. A search or an export fills them in. Without them nothing matches.
@@ -49,7 +49,7 @@ impl Filter {
             && self.data_id.matches(data_id)
             && self.reader.as_ref().is_some_and(|rights| rights.allow(Action::Read, key))
             && self.app_name.matches(details.app_name.as_deref().unwrap_or_default())
-            && (self.tags.is_empty() || tags.any(|tag| self.tags.iter().any(|it| it == tag)))
+            && (self.tags.is_empty() || tags.any(|tag| self.tags.iter().any(|it| it.matches(tag))))
             && (self.types.is_empty()
                 || self.types.iter().any(|it| it == details.config_type.name()))
     }

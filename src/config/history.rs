@@ -9,7 +9,7 @@ use bytes::Bytes;
 use super::tables::ConfigView;
 use crate::auth::{Action, Authenticator, Caller};
 use crate::context::Context;
-use crate::model::{Change, ChangeId, Config, ConfigKey, Error, Page, Variant, Version};
+use crate::model::{Change, ChangeId, Config, ConfigKey, Error, Page, Pattern, Variant, Version};
 
 pub enum Row {
     Numbered(ChangeId),
@@ -49,24 +49,29 @@ impl History {
             .await
     }
 
-    /// Likewise, each with the message of its release.
+    /// Likewise, each with the message of its release, if that or its user matches the `search`.
     pub async fn annotated_history(
         &self,
         caller: &Caller,
         key: ConfigKey,
+        search: Pattern,
         wanted: Range<usize>,
     ) -> Result<Page<(Change, String)>, Error> {
-        let Page { items, total } = self.history(caller, key, wanted).await?;
+        self.auth.catch_up_for(caller).await?.check(Action::Read, &key)?;
         self.context
             .query(&self.context.lookups, move |view: &ConfigView| {
-                let annotate = |change: Change| {
-                    let note = view.note(change.id.revision())?;
-                    Ok((change, note.map(|note| note.message).unwrap_or_default()))
-                };
-                Ok(Page {
-                    items: items.into_iter().map(annotate).collect::<io::Result<_>>()?,
-                    total,
-                })
+                let note =
+                    |change: &Change| view.note_or_plain(change.id.revision(), change.author());
+                let mut page = Page::empty();
+                for change in view.history(&key) {
+                    let change = change?;
+                    if search.is_any() || note(&change)?.mentions(&search) {
+                        page.offer(&wanted, change);
+                    }
+                }
+                let annotate = |change| note(&change).map(|note| (change, note.message));
+                let items = page.items.into_iter().map(annotate).collect::<io::Result<_>>()?;
+                Ok(Page { items, total: page.total })
             })
             .await
     }
@@ -122,8 +127,11 @@ pub fn kept_version(
         let mut sides = change.after().into_iter().chain(change.before());
         sides.find(|it| it.variant == *variant && it.revision() == revision).cloned()
     };
-    let found = view.find_change(key, |it| side(it).is_some())?;
-    let config = found.as_ref().and_then(side).ok_or_else(|| {
+    let found = match view.variants(key)?.get(variant).filter(|it| it.revision() == revision) {
+        Some(current) => Some(current.clone()),
+        None => view.find_change(key, |it| side(it).is_some())?.as_ref().and_then(side),
+    };
+    let config = found.ok_or_else(|| {
         Error::NotFound(format!("the history of {key} has no version of revision {revision}"))
     })?;
     Ok(Version { content: view.content(&config)?, config })

@@ -15,7 +15,8 @@ use crate::audit::{ConfigEvent, JOURNAL};
 use crate::auth::{Authenticator, Caller};
 use crate::context::Context;
 use crate::model::{
-    Change, ChangeId, Config, ConfigKey, Error, Expected, Invalid, RefusedListen, Rollout, limits,
+    Change, ChangeId, Config, ConfigKey, Error, Expected, Invalid, Pattern, RefusedListen, Rollout,
+    limits,
 };
 
 /// How many changes of each release a list shows.
@@ -38,6 +39,8 @@ impl<C> Summary<C> {
 
 pub struct ReleaseQuery {
     pub namespace: Option<String>,
+    /// For the message, the user or the name of any config.
+    pub search: Pattern,
     pub before: Option<u64>,
     pub limit: usize,
 }
@@ -59,7 +62,7 @@ impl Journal {
         query: ReleaseQuery,
     ) -> Result<Vec<Summary>, Error> {
         let permit = self.auth.catch_up_for(caller).await?;
-        let ReleaseQuery { namespace, before, limit } = query;
+        let ReleaseQuery { namespace, search, before, limit } = query;
         if let Some(namespace) = namespace.as_ref().filter(|it| !permit.rights().reach_into(it)) {
             return Err(permit
                 .denial("see", format_args!("the namespace {namespace:.128}"))
@@ -70,21 +73,31 @@ impl Journal {
                 let is_wanted = |key: &ConfigKey| {
                     namespace.as_ref().is_none_or(|it| it == key.parts()[0]) && permit.may_read(key)
                 };
-                let mut found = Vec::new();
+                let (mut found, mut is_match) = (Vec::<Summary>::new(), true);
                 let before = before.map(|revision| Reverse(ChangeId::first_of(revision)));
                 for event in view.0.scan(JOURNAL, &(), before.as_ref()) {
-                    gather(&mut found, view, event?, is_wanted)?;
+                    let event = event?;
+                    if !is_wanted(&event.key) {
+                        continue;
+                    }
+                    if found.last().is_none_or(|it| it.revision != event.id.revision()) {
+                        if !std::mem::take(&mut is_match) {
+                            found.pop();
+                        } else if found.len() == limit {
+                            is_match = true;
+                            break;
+                        }
+                    }
+                    is_match |= search.matches(&event.key.parts()[1..].join("/"));
+                    gather(&mut found, view, event, |_| true)?;
+                    let Summary { changes, note, .. } = found.last_mut().expect("it was gathered");
+                    is_match = is_match || changes.len() == 1 && note.mentions(&search);
                     // It is read backwards, so its first changes come last.
-                    if let Some(Summary { changes, .. }) =
-                        found.last_mut().filter(|it| it.changes.len() > CHANGES_LISTED)
-                    {
+                    if changes.len() > CHANGES_LISTED {
                         changes.remove(0);
                     }
-                    if found.len() > limit {
-                        break;
-                    }
                 }
-                found.truncate(limit);
+                found.truncate(found.len() - usize::from(!is_match));
                 found.iter_mut().for_each(|release| release.changes.reverse());
                 Ok(found)
             })
@@ -169,11 +182,7 @@ pub fn gather(
             last.count += 1;
         }
         None => {
-            let note = view.note(revision)?.unwrap_or_else(|| ReleaseNote {
-                author: event.author.clone(),
-                message: String::new(),
-                undoes: None,
-            });
+            let note = view.note_or_plain(revision, &event.author)?;
             found.push(Summary { revision, note, changes: vec![event], count: 1 });
         }
     }

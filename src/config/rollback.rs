@@ -88,6 +88,20 @@ impl Rollbacks {
         self.carry_out(caller, &permit, plan, force, revision.to_string()).await
     }
 
+    /// The later changes that a rollback would overwrite, and the revision up to which that holds.
+    pub async fn preview(
+        &self,
+        caller: &Caller,
+        revision: u64,
+    ) -> Result<(Vec<Conflict>, u64), Error> {
+        let permit = self.auth.catch_up_for(caller).await?;
+        let release = ReleaseOptions { message: String::new(), retry: None }.begin(caller)?;
+        let plan = move |view: &ConfigView| plan_rollback(view, revision, release, &permit);
+        let Plan { overwritten, revision, .. } =
+            self.context.query(&self.context.scans, plan).await?;
+        Ok((overwritten.into_iter().map(|(conflict, _)| conflict).collect(), revision))
+    }
+
     /// Makes one config what `revision` made it.
     pub async fn restore(
         &self,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::receipt::Receipt;
 use crate::audit::{ConfigEvent, JOURNAL};
 use crate::cache::{CONFIGS, read_content};
-use crate::model::{Author, Change, ChangeId, Config, ConfigKey, Variants};
+use crate::model::{Author, Change, ChangeId, Config, ConfigKey, Pattern, Variants};
 use crate::raft::revision_of;
 use crate::store::{Rows, StagedSnapshot, Store, Table, View};
 
@@ -29,6 +29,13 @@ pub struct ReleaseNote {
     pub message: String,
     /// The revision of which this is the rollback.
     pub undoes: Option<u64>,
+}
+
+impl ReleaseNote {
+    /// In its message or its user.
+    pub fn mentions(&self, text: &Pattern) -> bool {
+        text.matches(&self.message) || self.author.user.as_ref().is_some_and(|it| text.matches(it))
+    }
 }
 
 /// The configs, frozen at one instant.
@@ -78,6 +85,12 @@ impl ConfigView {
 
     pub fn note(&self, revision: u64) -> io::Result<Option<ReleaseNote>> {
         self.0.get(RELEASE_NOTES, &revision)
+    }
+
+    /// Makes one up for a change through Nacos's API.
+    pub fn note_or_plain(&self, revision: u64, author: &Author) -> io::Result<ReleaseNote> {
+        let plain = || ReleaseNote { author: author.clone(), message: String::new(), undoes: None };
+        Ok(self.note(revision)?.unwrap_or_else(plain))
     }
 
     /// From that revision on, oldest first.

@@ -35,7 +35,7 @@ pub use self::conflict::{Conflict, Expected};
 pub use self::consistency::Consistency;
 pub use self::declined::{AccessDeclined, Declined, NamingDeclined};
 pub use self::error::{Denied, Error, Unavailable, WriteError};
-pub use self::invalid::Invalid;
+pub use self::invalid::{Flaw, Invalid};
 pub use self::key::ConfigKey;
 pub use self::listener::{Interest, ListenerMatches, ListenerQuery, RefusedListen};
 pub use self::md5::{ClientMd5, Md5};

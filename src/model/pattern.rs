@@ -9,6 +9,8 @@ pub enum Pattern {
     Exact(String),
     /// Each `*` stands for any text. Nothing else is special.
     Wild(String),
+    /// Holds a pattern in upper case, which unlike lower case does not depend on a letter's place.
+    Caseless(Box<Pattern>),
 }
 
 impl Pattern {
@@ -17,6 +19,19 @@ impl Pattern {
             true if text.bytes().all(|b| b == b'*') => Self::Any,
             true => Self::Wild(text),
             false => Self::Exact(text),
+        }
+    }
+
+    /// Finds `text` anywhere, in any case.
+    pub fn containing(text: &str) -> Self {
+        Self::wild(format!("*{}*", text.trim())).caseless()
+    }
+
+    pub fn caseless(self) -> Self {
+        match self {
+            Self::Exact(text) => Self::Caseless(Self::Exact(text.to_uppercase()).into()),
+            Self::Wild(text) => Self::Caseless(Self::Wild(text.to_uppercase()).into()),
+            Self::Any | Self::Caseless(_) => self,
         }
     }
 
@@ -35,6 +50,7 @@ impl Pattern {
             Self::Any => true,
             Self::Exact(exact) => text == exact,
             Self::Wild(pattern) => follow(pattern).is_some(),
+            Self::Caseless(pattern) => pattern.matches(&text.to_uppercase()),
         }
     }
 }
@@ -52,7 +68,7 @@ impl KeyPattern {
     pub fn prefix(&self) -> String {
         match &self.group {
             Pattern::Exact(group) => format!("{}/{group}/", self.namespace),
-            Pattern::Any | Pattern::Wild(_) => format!("{}/", self.namespace),
+            _ => format!("{}/", self.namespace),
         }
     }
 
@@ -82,6 +98,16 @@ mod tests {
                 text.first() == Some(first) && by_trying_everything(rest, &text[1..])
             }
         }
+    }
+
+    #[test]
+    fn case_is_ignored_beyond_ascii() {
+        for (sought, text) in
+            [("zanzibar", "to ZanZibar!"), ("ΟΣ", "κόσμοσαν"), ("STRASSE", "Straße")]
+        {
+            assert!(Pattern::containing(sought).matches(text), "{sought} in {text}");
+        }
+        assert!(!Pattern::Exact("a*".into()).caseless().matches("AB"));
     }
 
     #[test]

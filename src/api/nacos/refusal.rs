@@ -11,6 +11,7 @@ use serde_json::json;
 use super::dialect::{Dialect, envelope};
 use super::headers::{JSON, TEXT};
 use crate::api::body_budget::Unread;
+use crate::api::cause::{Cause, Code};
 use crate::model::{Declined, Error, Invalid, NamingDeclined, WriteError};
 
 #[derive(Debug, thiserror::Error)]
@@ -191,6 +192,13 @@ pub fn reword(mut response: Response, dialect: Dialect, path: &str) -> Response 
         (Dialect::V1, _) => return response,
         _ => envelope(code, Some(message), cause),
     };
+    let coded = match &*refusal {
+        Refusal::Service(error) => Cause::of(error),
+        Refusal::BodyTooLarge => Cause::new(Code::TooLarge).with("field", "request"),
+        Refusal::BodyTooSlow => Cause::new(Code::Invalid).with("field", "request"),
+        Refusal::NotFound(_) => Cause::new(Code::NotFound),
+    };
+    response.headers_mut().extend([coded.header()]);
     *response.body_mut() = reworded.into_body();
     response.headers_mut().insert(CONTENT_TYPE, JSON);
     response

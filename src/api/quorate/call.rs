@@ -84,8 +84,11 @@ impl Call {
     pub fn body<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
         let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
         let body = if body.trim_ascii().is_empty() { b"{}" } else { body };
-        let parsed = sized(body.len(), || serde_json::from_slice(body));
-        parsed.map_err(|error| Invalid::new("request body", format!("{:.300}", error.to_string())))
+        let mut json = serde_json::Deserializer::from_slice(body);
+        let invalid = |error: String| Invalid::new("request body", format!("{error:.300}"));
+        let parsed = sized(body.len(), || serde_path_to_error::deserialize(&mut json));
+        let value = parsed.map_err(|error| invalid(error.to_string()))?;
+        json.end().map(|()| value).map_err(|error| invalid(error.to_string()))
     }
 
     /// The body and the path, which tell one request from another.

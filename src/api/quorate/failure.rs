@@ -4,8 +4,9 @@ use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 
 use super::shapes;
-use super::shapes::{Problem, spell};
-use crate::model::{ConfigKey, Conflict, Declined, Error, NamingDeclined, SyntaxError, WriteError};
+use super::shapes::Problem;
+use crate::api::cause::Cause;
+use crate::model::{ConfigKey, Declined, Error, NamingDeclined, SyntaxError, WriteError};
 
 pub struct Failure(Error);
 
@@ -41,28 +42,22 @@ impl Failure {
     }
 
     pub fn problem(&self) -> Problem {
-        let conflict =
-            |Conflict { expected, expected_revision, actual }: &Conflict| shapes::Conflict {
-                subject: shapes::Subject::of(&expected.key, &expected.variant),
-                expected_md5: spell(expected.md5),
-                actual_md5: spell(actual.as_ref().map(|it| it.md5)),
-                expected_revision: *expected_revision,
-                actual_revision: actual.as_ref().map_or(0, |it| it.revision()),
-            };
         let syntax = |(key, found): &(ConfigKey, SyntaxError)| shapes::SyntaxError {
             name: key.into(),
             line: found.line,
             column: found.column,
             problem: found.problem.clone(),
         };
-        let mut problem = Problem { error: self.0.to_string(), ..Problem::default() };
+        let Cause { code, values } = Cause::of(&self.0);
+        let mut problem =
+            Problem { error: self.0.to_string(), code: Some(code), values, ..Problem::default() };
         match &self.0 {
             Error::Declined(Declined::Conflicts(all)) => {
-                problem.conflicts = all.iter().map(conflict).collect();
+                problem.conflicts = all.iter().map(Into::into).collect();
             }
             Error::Overwrites { conflicts, revision } => {
                 (problem.conflicts, problem.revision) =
-                    (conflicts.iter().map(conflict).collect(), Some(*revision));
+                    (conflicts.iter().map(Into::into).collect(), Some(*revision));
             }
             Error::Malformed(all) => problem.syntax_errors = all.iter().map(syntax).collect(),
             _ => {}

@@ -44,10 +44,8 @@ pub async fn list(
             &KeyPattern { namespace, group: Pattern::Any, data_id: Pattern::Any },
         )
         .await?;
-    let search = asked.search.trim().to_lowercase();
-    keys.retain(|key| {
-        search.is_empty() || key.parts()[1..].join("/").to_lowercase().contains(&search)
-    });
+    let search = Pattern::containing(&asked.search);
+    keys.retain(|key| search.is_any() || search.matches(&key.parts()[1..].join("/")));
     let summary = |it: ServiceDetail| ServiceSummary {
         name: (&it.key).into(),
         instances: it.instances.len(),

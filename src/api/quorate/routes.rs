@@ -28,6 +28,7 @@ fn table() -> Vec<Row> {
         row("GET /releases/{revision}", User, journal::show, "Show what a release changed"),
         row("GET /releases/{revision}/diff", User, journal::diff, "Likewise, with diffs"),
         row("GET /releases/{revision}/rollout", User, journal::rollout, "See which listeners have it"),
+        row("GET /releases/{revision}/rollback", User, releases::preview_rollback, "See what undoing it would overwrite"),
         row("POST /releases/{revision}/rollback", User, releases::roll_back, "Undo a release"),
         row("GET /refused-listens", User, journal::refused_listens, "List the listens that are refused"),
         row("GET /watch", User, watch::watch, "Follow the releases of a namespace"),

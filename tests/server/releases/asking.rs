@@ -28,7 +28,11 @@ async fn a_caller_is_told_what_it_may_write() {
         [("dev", true), ("prod", false), ("dev&group=G&dataId=a", true), ("dev&dataId=a", false)]
     {
         let rights = user.look(&format!("rights?namespace={query}")).await.json();
-        assert_eq!(rights, json!({ "admin": false, "mayWrite": may_write }), "{query}");
+        assert_has(&rights, &json!({ "admin": false, "mayWrite": may_write }));
+    }
+    for (namespace, may_read) in [("prod", true), ("public", false)] {
+        let rights = user.look(&format!("rights?namespace={namespace}")).await.json();
+        assert_has(&rights, &json!({ "mayReadConfigs": may_read, "mayReadServices": may_read }));
     }
 }
 

@@ -1,5 +1,7 @@
 mod asking;
+mod causes;
 mod conditions;
+mod finding;
 mod making;
 mod openapi;
 mod reach;

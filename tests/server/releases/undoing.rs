@@ -17,6 +17,22 @@ async fn contents(node: &Client) -> Vec<String> {
 }
 
 #[tokio::test]
+async fn a_preview_names_what_a_rollback_would_overwrite_and_changes_nothing() {
+    let node = Node::alone(&[]).await;
+    let revision = node.release(&[put("a", "1"), put("b", "1")]).await;
+    node.publish("b", "later").await;
+
+    let preview = node.look(&format!("releases/{revision}/rollback")).await.json();
+    assert_eq!(column(&preview["conflicts"], "dataId"), ["b"]);
+    roll_back(&node, revision, json!({ "force": true })).await.problem(409);
+    assert_eq!(contents(&node).await, ["a=1", "b=later"]);
+
+    let forced = json!({ "force": true, "upToRevision": preview["revision"] });
+    roll_back(&node, revision, forced).await.revision();
+    assert_eq!(contents(&node).await, [""; 0]);
+}
+
+#[tokio::test]
 async fn releases_and_plain_publishes_are_listed_and_diffed_alike() {
     let node = Node::alone(&[]).await;
     node.publish("a", "x\ny\n").await;

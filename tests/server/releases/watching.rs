@@ -19,7 +19,7 @@ async fn a_watch_has_each_matching_release_once_and_resumes_on_another_node() {
     cluster[0].stop().await;
     assert_eq!(
         events.next().await,
-        ("error".into(), json!({ "error": "this node is shutting down" }))
+        ("error".into(), json!({ "error": "this node is shutting down", "code": "unavailable" }))
     );
     // More than one read of the store takes, with its end in the middle of a release.
     let seven =

@@ -4,6 +4,7 @@ use axum::http::header::{AUTHORIZATION, CACHE_CONTROL};
 use axum::response::IntoResponse;
 use serde_json::json;
 
+use crate::api::cause::Cause;
 use crate::api::nacos::call::Call;
 use crate::api::nacos::refusal::Answer;
 use crate::auth::Login;
@@ -30,7 +31,8 @@ pub async fn login(mut call: Call) -> Answer {
         Ok(None) => (NO_TOKEN.into(), NO_TOKEN_TTL, true),
         // Plain text in every generation.
         Err(Error::Denied(why)) => {
-            return Ok((StatusCode::FORBIDDEN, why.to_string()).into_response());
+            let cause = [Cause::denied(&why).header()];
+            return Ok((StatusCode::FORBIDDEN, cause, why.to_string()).into_response());
         }
         Err(error) => return Err(error.into()),
     };

@@ -23,7 +23,7 @@ pub async fn search(mut call: Call) -> Answer {
         group: params.take_pattern("group", name)?,
         data_id: params.take_pattern("dataId", name)?,
         app_name: params.take_pattern("appName", name)?,
-        tags: params.take_list("config_tags")?,
+        tags: params.take_list("config_tags")?.into_iter().map(Pattern::Exact).collect(),
         types: params.take_list("types")?,
         content: params.take_pattern("config_detail", Pattern::wild)?,
         reader: None,

@@ -12,7 +12,7 @@ use crate::api::quorate::call::Call;
 use crate::api::quorate::config::configs::pattern;
 use crate::api::quorate::failure::Failure;
 use crate::api::quorate::forms::{Body, Created, Query};
-use crate::api::quorate::shapes::{limit, time};
+use crate::api::quorate::shapes::{containing, limit, time};
 use crate::audit::AuditQuery;
 use crate::auth::{ADMIN_ROLE, ApiToken, NewToken};
 use crate::model::{ChangeId, Invalid, limits};
@@ -111,11 +111,16 @@ fn show_token(token: &ApiToken) -> Token {
 
 /// In a filter, `*` stands for any text.
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Filters {
     user: Option<String>,
     address: Option<String>,
     action: Option<String>,
     subject: Option<String>,
+    #[serde(default)]
+    ignore_case: bool,
+    /// Only entries whose subject or detail has this text, in any case.
+    search: Option<String>,
     /// Only entries that are older than the one with this id.
     before: Option<String>,
     /// 100 by default, and at most 1,000.
@@ -144,11 +149,15 @@ struct AuditEntry {
 
 pub async fn audit(call: Call, Query(asked): Query<Filters>) -> Result<Json<Audit>, Failure> {
     let limit = limit(number("limit", asked.limit)?, limits::AUDIT_PAGE_MAX)?;
+    let pattern = |name, text| {
+        pattern(name, text).map(|it| if asked.ignore_case { it.caseless() } else { it })
+    };
     let query = AuditQuery {
         user: pattern("user", asked.user)?,
         address: pattern("address", asked.address)?,
         action: pattern("action", asked.action)?,
         subject: pattern("subject", asked.subject)?,
+        search: containing(asked.search)?,
         before: number("before", asked.before)?.map(ChangeId),
         limit,
     };

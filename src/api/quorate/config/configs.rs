@@ -13,7 +13,7 @@ use crate::api::quorate::call::Call;
 use crate::api::quorate::failure::Failure;
 use crate::api::quorate::forms::{Large, Lines, Made, Query};
 use crate::api::quorate::shapes::{
-    Action, Config, Configs, History, HistoryEntry, Subject, key, limit, time,
+    Action, Config, Configs, History, HistoryEntry, Subject, containing, key, limit, time,
 };
 use crate::config::{ExportCursor, Filter, Selection};
 use crate::model::{
@@ -35,13 +35,24 @@ pub struct One {
     data_id: String,
     #[serde(default)]
     beta: bool,
+    /// `beta` or `tag NAME`, instead of the main content.
+    variant: Option<String>,
     /// The version that this revision wrote, instead of the current one.
     revision: Option<u64>,
+    /// Leaves the content out.
+    #[serde(default)]
+    brief: bool,
 }
 
 pub async fn show(call: Call, Query(asked): Query<One>) -> Result<Large<Config>, Failure> {
     let (key, node) = (key(&asked.namespace, &asked.group, &asked.data_id)?, &call.api.node);
-    let variant = if asked.beta { Variant::Beta } else { Variant::Main };
+    let variant = match &asked.variant {
+        Some(label) => Variant::gray_labelled(label)
+            .ok_or(Invalid::new("variant", "it must be \"beta\" or \"tag NAME\""))?,
+        None if asked.beta => Variant::Beta,
+        None => Variant::Main,
+    };
+    let label = variant.label();
     let Version { config, content } = match asked.revision {
         Some(revision) => {
             node.configs.history.version(&call.caller, key.clone(), variant, revision).await?
@@ -55,12 +66,13 @@ pub async fn show(call: Call, Query(asked): Query<One>) -> Result<Large<Config>,
             // Only a Nacos client is better off with an old value than with none.
             (_, Consistency::Stale) => return Err(node.context.raft.diagnose().into()),
             (Some(version), _) => version,
-            (None, _) if asked.beta => Err(Error::NotFound(format!("{key} has no beta")))?,
-            (None, _) => Err(Error::NotFound(format!("{key} does not exist")))?,
+            (None, _) if label.is_empty() => Err(Error::NotFound(format!("{key} does not exist")))?,
+            (None, _) => Err(Error::NotFound(format!("{key} has no {label}")))?,
         },
     };
-    Large::build(&call, content.len(), || {
-        Config::of(&key, &config, Some(&content), &node.configs.service.gray_variants(&key))
+    let content = (!asked.brief).then_some(&content);
+    Large::build(&call, content.map_or(0, |it| it.len()), || {
+        Config::of(&key, &config, content, &node.configs.service.gray_variants(&key))
     })
 }
 
@@ -76,18 +88,21 @@ pub struct Search {
     tag: Option<String>,
     content: Option<String>,
     #[serde(default)]
+    ignore_case: bool,
+    #[serde(default)]
     offset: usize,
     /// 100 by default, and at most 1,000.
     limit: Option<usize>,
 }
 
 pub async fn list(call: Call, Query(asked): Query<Search>) -> Result<Large<Configs>, Failure> {
+    let cased = |pattern: Pattern| if asked.ignore_case { pattern.caseless() } else { pattern };
     let filter = Filter {
-        group: pattern("group", asked.group)?,
-        data_id: pattern("dataId", asked.data_id)?,
-        app_name: pattern("appName", asked.app_name)?,
-        content: pattern("content", asked.content)?,
-        tags: Vec::from_iter(asked.tag),
+        group: cased(pattern("group", asked.group)?),
+        data_id: cased(pattern("dataId", asked.data_id)?),
+        app_name: cased(pattern("appName", asked.app_name)?),
+        content: cased(pattern("content", asked.content)?),
+        tags: asked.tag.map(Pattern::Exact).map(cased).into_iter().collect(),
         ..within(&asked.namespace)
     };
     let wanted = positions(asked.offset, limit(asked.limit, limits::CONFIG_PAGE_MAX)?);
@@ -127,6 +142,8 @@ pub struct Past {
     #[serde(default)]
     group: String,
     data_id: String,
+    /// Only changes whose message or user has this text, in any case.
+    search: Option<String>,
     #[serde(default)]
     offset: usize,
     /// 100 by default, and at most 500.
@@ -136,7 +153,8 @@ pub struct Past {
 pub async fn history(call: Call, Query(asked): Query<Past>) -> Result<Json<History>, Failure> {
     let key = key(&asked.namespace, &asked.group, &asked.data_id)?;
     let wanted = positions(asked.offset, limit(asked.limit, limits::HISTORY_PAGE_MAX)?);
-    let page = call.api.node.configs.history.annotated_history(&call.caller, key, wanted).await?;
+    let (history, search) = (&call.api.node.configs.history, containing(asked.search)?);
+    let page = history.annotated_history(&call.caller, key, search, wanted).await?;
     let entry = |(change, message): (Change, String)| HistoryEntry {
         revision: change.id.revision(),
         action: Action::of(change.after().is_none()),

@@ -8,8 +8,8 @@ use crate::api::quorate::call::Call;
 use crate::api::quorate::failure::Failure;
 use crate::api::quorate::forms::{Large, Query};
 use crate::api::quorate::shapes::{
-    Action, Change, Pending, RefusedListens, Release, Releases, Rollout, Shielded, Subject, limit,
-    spell,
+    Action, Change, Pending, RefusedListens, Release, Releases, Rollout, Shielded, Subject,
+    containing, limit, spell,
 };
 use crate::audit::ConfigEvent;
 use crate::config::{Detailed, Differ, ReleaseQuery};
@@ -24,6 +24,8 @@ const CHANGE_BYTES: usize = 256;
 pub struct Selection {
     /// All of them if it is left out.
     namespace: Option<String>,
+    /// Only releases whose message, user or a config's `group/dataId` has this text, in any case.
+    search: Option<String>,
     /// Only releases that are older than this revision.
     before: Option<u64>,
     /// 100 by default, and at most 500.
@@ -32,7 +34,8 @@ pub struct Selection {
 
 pub async fn list(call: Call, Query(asked): Query<Selection>) -> Result<Json<Releases>, Failure> {
     let limit = limit(asked.limit, limits::RELEASE_PAGE_MAX)?;
-    let query = ReleaseQuery { namespace: asked.namespace, before: asked.before, limit };
+    let search = containing(asked.search)?;
+    let query = ReleaseQuery { namespace: asked.namespace, search, before: asked.before, limit };
     let found = call.api.node.configs.journal.releases(&call.caller, query).await?;
     let next = found.get(limit - 1).map(|last| last.revision);
     let releases =

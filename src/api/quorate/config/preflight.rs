@@ -29,17 +29,27 @@ pub struct Rights {
     admin: bool,
     /// That config, or without a `dataId`, some config of the namespace.
     may_write: bool,
+    /// Some config of the namespace.
+    may_read_configs: bool,
+    /// Some service of the namespace.
+    may_read_services: bool,
 }
 
 pub async fn rights(call: Call, Query(asked): Query<Target>) -> Result<Json<Rights>, Failure> {
-    let rights = call.caller.rights();
+    let (rights, namespace) =
+        (call.caller.rights(), ConfigKey::namespace_spelled(&asked.namespace));
     let may_write = match asked.data_id {
         Some(data_id) => {
             rights.allow(Action::Write, &key(&asked.namespace, &asked.group, &data_id)?)
         }
-        None => rights.may_write_in(ConfigKey::namespace_spelled(&asked.namespace)),
+        None => rights.may_write_in(namespace),
     };
-    Ok(Json(Rights { admin: *rights == auth::Rights::Admin, may_write }))
+    Ok(Json(Rights {
+        admin: *rights == auth::Rights::Admin,
+        may_write,
+        may_read_configs: rights.may_read_in(namespace),
+        may_read_services: rights.may_discover_in(namespace),
+    }))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use crate::api::quorate::call::Call;
 use crate::api::quorate::failure::Failure;
 use crate::api::quorate::forms::Retriable;
 use crate::api::quorate::shapes::{
-    NewChange, NewRelease, Promotion, Released, Restoration, Rollback, key,
+    NewChange, NewRelease, Promotion, Released, Restoration, Rollback, RollbackPreview, key,
 };
 use crate::config::{ChangeOp, Conditions, Draft, Force, RequestedChange};
 use crate::model::{ClientMd5, ConfigType, Details, Invalid, Md5, Variant, limits};
@@ -42,6 +42,13 @@ pub async fn roll_back(mut call: Call, Retriable(asked, retry): Retriable<Rollba
         .roll_back(&call.caller, undone, force(asked.force, asked.up_to_revision)?, options)
         .await?;
     Ok(Json(Released::at(revision)))
+}
+
+pub async fn preview_rollback(mut call: Call, (): ()) -> Result<Json<RollbackPreview>, Failure> {
+    let undone = call.revision().await?;
+    let (conflicts, revision) =
+        call.api.node.configs.rollbacks.preview(&call.caller, undone).await?;
+    Ok(Json(RollbackPreview { conflicts: conflicts.iter().map(Into::into).collect(), revision }))
 }
 
 pub async fn restore(call: Call, Retriable(asked, retry): Retriable<Restoration>) -> Answer {
@@ -113,6 +120,11 @@ fn requested_change(namespace: &str, change: NewChange) -> Result<RequestedChang
         schema: change.schema,
         encrypted_data_key: change.encrypted_data_key,
     };
+    details.check().map_err(|invalid| match invalid.field {
+        "desc" => Invalid { field: "description", ..invalid },
+        "config_tags" => Invalid { field: "tags", ..invalid },
+        _ => invalid,
+    })?;
     let draft = Draft { variant, beta_addresses, ..Draft::new(key, content, details) };
     Ok(RequestedChange { op: ChangeOp::Put(draft.into(), stated), conditions })
 }

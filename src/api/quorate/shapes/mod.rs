@@ -5,13 +5,17 @@ mod configs;
 mod releases;
 mod services;
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::configs::*;
 pub use self::releases::*;
 pub use self::services::*;
-use crate::model::{ConfigKey, Invalid, Md5, Timestamp, Variant};
+use crate::api::cause::Code;
+use crate::model;
+use crate::model::{ConfigKey, Invalid, Md5, Pattern, Timestamp, Variant, limits};
 
 pub const DEFAULT_GROUP: &str = "DEFAULT_GROUP";
 
@@ -48,7 +52,14 @@ impl Subject {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Problem {
+    /// In English, for people.
     pub error: String,
+    /// For programs. Later versions may add codes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
+    /// What the code is about: a `field`, a `name`, or the `most` that is allowed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub values: BTreeMap<String, String>,
     /// With 409, each condition that does not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<Conflict>,
@@ -76,6 +87,18 @@ pub struct Conflict {
     pub actual_revision: u64,
 }
 
+impl From<&model::Conflict> for Conflict {
+    fn from(model::Conflict { expected, expected_revision, actual }: &model::Conflict) -> Self {
+        Self {
+            subject: Subject::of(&expected.key, &expected.variant),
+            expected_md5: spell(expected.md5),
+            actual_md5: spell(actual.as_ref().map(|it| it.md5)),
+            expected_revision: *expected_revision,
+            actual_revision: actual.as_ref().map_or(0, |it| it.revision()),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct SyntaxError {
     #[serde(flatten)]
@@ -98,6 +121,12 @@ pub(super) fn key(namespace: &str, group: &str, data_id: &str) -> Result<ConfigK
 pub(super) fn limit(asked: Option<usize>, most: usize) -> Result<usize, Invalid> {
     let limit = Some(asked.unwrap_or(100)).filter(|limit| (1..=most).contains(limit));
     limit.ok_or_else(|| Invalid::new("limit", format!("it must be from 1 to {most}")))
+}
+
+pub(super) fn containing(text: Option<String>) -> Result<Pattern, Invalid> {
+    let text = text.unwrap_or_default();
+    Invalid::unless_within("search", &text, limits::SEARCH_CHARS_MAX)?;
+    Ok(Pattern::containing(&text))
 }
 
 pub fn spell(md5: Option<Md5>) -> String {

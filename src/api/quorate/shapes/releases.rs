@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Name, Subject, time};
+use super::{Conflict, Name, Subject, time};
 use crate::api::capped::Capped;
 use crate::config::Summary;
 use crate::model;
@@ -74,6 +74,14 @@ pub struct Rollback {
     /// With `force`, the `revision` that came with those conflicts. Without it, the same node must have shown them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub up_to_revision: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RollbackPreview {
+    /// The later changes that only `force` overwrites.
+    pub conflicts: Vec<Conflict>,
+    /// The `upToRevision` that covers exactly these.
+    pub revision: u64,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
