@@ -3,6 +3,7 @@ import { defineConfig } from "@playwright/test";
 // `scripts/console test` sets these variables, and QUORATE_BINARY.
 export default defineConfig({
   testDir: "tests",
+  testMatch: process.env.TEST_FILES ?? "*.spec.ts",
   outputDir: "../target/console",
   workers: 1,
   forbidOnly: true,

@@ -7,11 +7,14 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { HashRouter } from "react-router";
 import { queries } from "./api/queries";
+import { loadDrafts } from "./drafts/storage";
 import { App } from "./shell/App";
 import { colours, theme } from "./theme";
 
 const nonce = document.querySelector<HTMLElement>("meta[property=csp-nonce]")?.nonce ?? "";
 setNonce(nonce);
+
+await loadDrafts();
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>

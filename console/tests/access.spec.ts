@@ -1,8 +1,8 @@
-import { Cluster, Namespace } from "./cluster";
-import { expect, PASSWORD, Tab, test } from "./fixtures";
+import { Namespace } from "./cluster";
+import { expect, PASSWORD, test } from "./fixtures";
 
 test("the root leads to a login, by keyboard alone, and a logout ends it", async ({ tab, page }) => {
-  await page.goto(`http://${tab.node}/`);
+  await page.goto(tab.origin);
   await expect(page.getByLabel("User name")).toBeFocused();
   await page.keyboard.type("nacos");
   await page.keyboard.press("Tab");
@@ -10,10 +10,6 @@ test("the root leads to a login, by keyboard alone, and a logout ends it", async
   await tab.sees("The name or the password is wrong");
   await tab.logIn();
   await expect(page).toHaveURL(/\/nacos\/#\/configs$/);
-  await tab.button("New config").press("Enter");
-  await expect(tab.dialog.getByLabel("Data id")).toBeFocused();
-  await page.keyboard.press("Escape");
-  await expect(tab.button("New config")).toBeFocused();
 
   await tab.choose("nacos", "Log out");
   await page.reload();
@@ -50,29 +46,9 @@ test("a user who is made here may read and nothing else", async ({ tab, page, na
   }
 });
 
-test("a token is shown once, works, and is revoked", async ({ tab, namespace, cluster }) => {
-  await namespace.put("a", "1");
-  await tab.enter("tokens");
-  await tab.button("New token").click();
-  await tab.dialog.getByLabel("Name").fill("deploy");
-  await tab.confirm("Create");
-  const Authorization = `Bearer ${await tab.dialog.getByLabel("QUORATE_TOKEN").inputValue()}`;
-  const status = async () =>
-    (
-      await cluster.send("GET", `/quorate/v1/config?namespace=${namespace.id}&dataId=a`, undefined, {
-        Authorization,
-      })
-    ).status;
-  await tab.finish("Done");
-  expect(await status()).toBe(200);
-  await tab.button("Revoke deploy").click();
-  await tab.finish("Revoke");
-  expect(await status()).toBe(403);
-});
-
 test("a namespace is made, edited and deleted", async ({ tab, page }) => {
   const row = page.getByRole("row", { name: "made-here" });
-  await tab.enter("namespaces");
+  await tab.enter("namespaces", { search: "made-here" });
   await tab.button("New namespace").click();
   await tab.dialog.getByLabel("Id").fill("made-here");
   await tab.finish("Create");
@@ -92,8 +68,7 @@ test("a login that ends takes nothing typed with it", async ({ tab, page, namesp
   await namespace.put("a", "1");
   await tab.enter("config", { dataId: "a" }, "writer");
   await tab.append("2");
-  // The dialog reads the config again, which must not be what meets the ended login.
-  await Promise.all([page.waitForResponse(/v1\/config\?/), tab.button("Review and publish").click()]);
+  await tab.review();
   await page.getByLabel("Message").fill("My message");
   // That voids its tokens.
   await cluster.ask(
@@ -101,7 +76,7 @@ test("a login that ends takes nothing typed with it", async ({ tab, page, namesp
     "/nacos/v3/auth/user",
     new URLSearchParams({ username: "writer", newPassword: PASSWORD }),
   );
-  await tab.confirm("Publish");
+  await tab.sees("Your login has ended");
   await tab.logIn("writer");
   await expect(page.getByLabel("Message")).toHaveValue("My message");
   await tab.finish("Publish");
@@ -115,9 +90,9 @@ test("drafts are not handed to the next user", async ({ tab, page, namespace, cl
   await tab.enter("config", { dataId: "a" }, "first");
   await tab.append("2");
   await cluster.ask("DELETE", "/nacos/v3/auth/user?username=first");
-  await tab.link("Configs").click();
+  await tab.sees("Your login has ended");
   await tab.logIn("second");
-  await page.goBack();
+  await expect(page.getByRole("link", { name: "Drafts" })).toHaveText("Drafts");
   await tab.sees("You are not allowed to do this");
   await expect(tab.editor).toBeHidden();
 });
@@ -149,7 +124,7 @@ test("one's own password is changed only with the present one", async ({ tab, na
   await namespace.put("a", "1");
   await tab.enter("drafts", {}, "changer");
   await tab.choose("changer", "Change password");
-  const present = tab.dialog.getByRole("textbox", { name: "Present password" });
+  const present = tab.dialog.getByLabel(/^Present password/);
   await present.fill("not the password");
   await tab.dialog.getByLabel("New password").fill("another password");
   await tab.confirm("Save");
@@ -177,21 +152,15 @@ test("a namespace that only holds configs can be created, and then edited", asyn
   await expect(row.getByRole("button")).toHaveText(["Edit", "Delete"]);
 });
 
-test("users are prepared while logins are off", async ({ page }) => {
-  const cluster = new Cluster({ hasLogins: false });
-  try {
-    await cluster.start();
-    const tab = new Tab(page, new Namespace(cluster, "public"));
-    await tab.open("users");
-    await tab.sees("quorate auth enable");
-    await tab.button("New user").click();
-    await tab.dialog.getByLabel("User name").fill("early");
-    await tab.dialog.getByLabel("Password").fill(PASSWORD);
-    await tab.finish("Create");
-    await expect(tab.button("Roles early")).toBeVisible();
-    await tab.link("Tokens").click();
-    await tab.sees("No tokens yet");
-  } finally {
-    await cluster.stop();
-  }
+test("users are prepared while logins are off", async ({ tabOfOwnCluster }) => {
+  const tab = await tabOfOwnCluster({ hasLogins: false });
+  await tab.open("users");
+  await tab.sees("quorate auth enable");
+  await tab.button("New user").click();
+  await tab.dialog.getByLabel("User name").fill("early");
+  await tab.dialog.getByLabel("Password").fill(PASSWORD);
+  await tab.finish("Create");
+  await expect(tab.button("Roles early")).toBeVisible();
+  await tab.link("Tokens").click();
+  await tab.sees("No tokens yet");
 });

@@ -21,15 +21,15 @@ async function isFree(port) {
   return !isTaken;
 }
 
-async function freePorts() {
+export async function freePorts(count, first = 27_000) {
   const ports = [];
-  for (let port = 27_000; ports.length < 3; port++) {
+  for (let port = first; ports.length < count; port++) {
     if ((await Promise.all([port - 1000, port, port + 1000].map(isFree))).every(Boolean)) ports.push(port);
   }
   return ports;
 }
 
-async function end(child) {
+export async function end(child) {
   if (child.exitCode === null && child.signalCode === null) {
     child.kill("SIGKILL");
     await once(child, "exit");
@@ -41,47 +41,59 @@ export class Cluster {
   nodes = [];
   processes = [];
 
-  constructor({ hasLogins = true } = {}) {
+  constructor({ hasLogins = true, flags = [] } = {}) {
+    this.flags = flags;
     this.hasLogins = hasLogins;
   }
 
   async start() {
-    this.nodes = (await freePorts()).map((port) => `127.0.0.1:${port}`);
+    this.nodes = (await freePorts(3)).map((port) => `127.0.0.1:${port}`);
     await this.revive();
     if (!this.hasLogins) return;
     const login = new URLSearchParams({ username: "nacos", password: PASSWORD });
     this.token = (await this.ask("POST", "/nacos/v1/auth/login", login)).accessToken;
   }
 
-  /** Starts those that are not running. */
-  async revive() {
+  dataDir(number) {
+    return join(this.dir, `${number}`);
+  }
+
+  /** Starts it unless it is running. All but the first three are learners. */
+  launch(number) {
     const env = {
       ...(this.hasLogins && { QUORATE_AUTH: "true", QUORATE_ADMIN_PASSWORD: PASSWORD }),
       QUORATE_CLUSTER_SECRET: "a secret for these tests alone",
     };
-    this.nodes.forEach((node, number) => {
-      const flags = [
-        "--port",
-        node.split(":")[1],
-        "--members",
-        this.nodes.join(),
-        "--data-dir",
-        join(this.dir, `${number}`),
-      ];
-      const log = openSync(join(this.dir, `${number}.log`), "a");
-      this.processes[number] ??= spawn(process.env.QUORATE_BINARY, ["serve", ...flags], {
-        env,
-        stdio: ["ignore", log, log],
-      });
+    const place =
+      number < 3 ? ["--members", this.nodes.slice(0, 3).join()] : ["--join", this.nodes[0], "--learner"];
+    const flags = ["--port", this.nodes[number].split(":")[1], "--data-dir", this.dataDir(number), ...place];
+    const log = openSync(join(this.dir, `${number}.log`), "a");
+    this.processes[number] ??= spawn(process.env.QUORATE_BINARY, ["serve", ...flags, ...this.flags], {
+      env,
+      stdio: ["ignore", log, log],
     });
-    for (const node of this.nodes) {
+  }
+
+  /** Starts those that are not running, and waits until they serve. */
+  async revive(numbers = [...this.nodes.keys()]) {
+    numbers.forEach((number) => this.launch(number));
+    for (const number of numbers) {
       const isReady = () =>
-        fetch(`http://${node}/nacos/v1/console/health/readiness`).then(
+        fetch(`http://${this.nodes[number]}/nacos/v1/console/health/readiness`).then(
           (it) => it.ok,
           () => false,
         );
       await expect.poll(isReady, { timeout: 60_000 }).toBe(true);
     }
+  }
+
+  async addLearner() {
+    this.nodes.push(`127.0.0.1:${(await freePorts(1))[0]}`);
+    await this.revive();
+  }
+
+  async lead(number) {
+    await this.ask("POST", "/quorate/v1/leader", { node: this.nodes[number] });
   }
 
   async kill(number) {
@@ -110,6 +122,11 @@ export class Cluster {
     const text = await response.text();
     expect(response.ok, text).toBe(true);
     return text && JSON.parse(text);
+  }
+
+  /** Calls one of Nacos's v3 routes. */
+  nacos(method, route, values) {
+    return this.ask(method, `/nacos/v3/${route}?${new URLSearchParams(values)}`);
   }
 
   async createUser(username, resource, action) {
@@ -146,6 +163,15 @@ export class Namespace {
     return this.release([{ dataId, content }], message);
   }
 
+  putTagged(dataId, tag, content) {
+    const form = new URLSearchParams({ tenant: this.id, group: "DEFAULT_GROUP", dataId, tag, content });
+    return this.cluster.ask("POST", "/nacos/v1/cs/configs", form);
+  }
+
+  remove(dataId) {
+    return this.release([{ dataId, delete: true }]);
+  }
+
   /** Null if there is none. */
   async read(dataId, more = "") {
     const response = await this.cluster.send(
@@ -175,17 +201,21 @@ export class Namespace {
     await this.heard(dataId, address);
   }
 
-  async heard(dataId, address) {
-    const path = `/nacos/v3/admin/cs/config/listener?namespaceId=${this.id}&groupName=DEFAULT_GROUP&dataId=${dataId}`;
-    await expect
-      .poll(async () => Object.keys((await this.cluster.ask("GET", path)).data.listenersStatus))
-      .toContain(address);
+  async listeners(dataId) {
+    const name = { namespaceId: this.id, groupName: "DEFAULT_GROUP", dataId };
+    return Object.keys(
+      (await this.cluster.nacos("GET", "admin/cs/config/listener", name)).data.listenersStatus,
+    );
   }
 
-  /** Gives the contents that Node's official client has been told of. */
-  async listen(dataId) {
+  async heard(dataId, address) {
+    await expect.poll(() => this.listeners(dataId)).toContain(address);
+  }
+
+  /** Gives the contents that an official client has been told of. It must be the config's first listener. */
+  async listen(dataId, driver = "node") {
     const scratch = mkdtempSync(join(this.cluster.dir, "client-"));
-    const run = ["run", "node", this.cluster.nodes.join(), this.id, scratch, "nacos", PASSWORD];
+    const run = ["run", driver, this.cluster.nodes.join(), this.id, scratch, "nacos", PASSWORD];
     const client = spawn(join(import.meta.dirname, "../../scripts/clients"), run, {
       stdio: ["pipe", "pipe", "inherit"],
     });
@@ -196,7 +226,7 @@ export class Namespace {
       if (content) contents.push(content);
     });
     client.stdin.write(`${JSON.stringify({ op: "listen", dataId, group: "DEFAULT_GROUP" })}\n`);
-    await this.heard(dataId, "127.0.0.1");
+    await expect.poll(() => this.listeners(dataId), { timeout: 60_000 }).toHaveLength(1);
     return contents;
   }
 }

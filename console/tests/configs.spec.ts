@@ -1,22 +1,76 @@
 import { Namespace } from "./cluster";
 import { expect, test } from "./fixtures";
 
+test("deleting all rows of the last page leads to the page before", async ({ tab, page, namespace }) => {
+  await namespace.release(
+    Array.from({ length: 102 }, (_, number) => ({ dataId: `c${100 + number}`, content: "x" })),
+  );
+  await tab.enter("configs", { page: 3 });
+  await page.getByLabel("Select this page").check();
+  await tab.button("Delete").click();
+  await tab.finish("Delete 2 configs");
+  await expect(tab.link("c199")).toBeVisible();
+  await expect(page).toHaveURL(/page=2/);
+});
+
+test("other lists are searched in any case, and keep their search and page in the URL", async ({
+  tab,
+  page,
+  namespace,
+  cluster,
+}) => {
+  await namespace.put("a", "1", "Open the Shop");
+  await namespace.put("a", "2", "Close it");
+  await cluster.createUser("Seeker", `${namespace.id}:*:*`, "r");
+  await cluster.nacos("POST", "auth/role", { role: "finders", username: "Seeker" });
+  await cluster.ask("POST", "/quorate/v1/tokens", { name: "Sought", admin: true });
+  await tab.enter("configs");
+  for (const [view, label, text, found, leftOut] of [
+    ["releases", "Message", "SHOP", "Open the Shop", "Close it"],
+    ["config", "Message", "SHOP", "Open the Shop", "Close it"],
+    ["namespaces", "Search", namespace.id.toUpperCase(), namespace.id, /^public$/],
+    ["users", "Search", "seek", "Seeker", "ROLE_ADMIN"],
+    ["roles", "Search", "FIND", "finders", "ROLE_ADMIN"],
+    ["tokens", "Search", "nothing like it", "Nothing matches", "Sought"],
+    ["audit", "Action", "Token", "Sought", "finders"],
+    ["audit", "Subject", "seeker", "finders", "Sought"],
+    ["audit", "Address", "127.0.0", "Sought", "Nothing matches"],
+  ]) {
+    await tab.open(view, { dataId: "a", tab: "history" });
+    await page.getByRole("searchbox", { name: label }).fill(text);
+    await expect(page).toHaveURL(new RegExp(`=${text.split(" ")[0]}`));
+    await page.reload();
+    await expect(page.getByRole("main").getByText(found).first()).toBeVisible();
+    await expect(page.getByRole("main").getByText(leftOut)).toHaveCount(0);
+  }
+
+  const many = Array.from({ length: 60 }, (_, number) => `many-${100 + number}`);
+  for (const id of many) await new Namespace(cluster, id).put("a", "1");
+  await tab.open("namespaces", { search: "MANY" });
+  await tab.button("2").click();
+  await page.reload();
+  await expect(page.getByRole("table").getByRole("link")).toHaveText(many.slice(50));
+  await page.getByLabel("Namespace", { exact: true }).first().fill("many-159");
+  await expect(page.getByRole("option", { name: "many-159" })).toBeVisible();
+  for (const id of many) await new Namespace(cluster, id).remove("a");
+});
+
 test("searches and pages are in the URL", async ({ tab, page, namespace }) => {
   const plain = Array.from({ length: 120 }, (_, number) => ({ dataId: `c${100 + number}`, content: "x" }));
   await namespace.release([
     ...plain,
-    { dataId: "odd.txt", group: "PAYMENTS", appName: "shop", tags: "db,eu", content: "a timeout" },
+    { dataId: "odd.txt", group: "PAYMENTS", appName: "shop", tags: "db,eu", content: "to Zanzibar" },
   ]);
   await tab.enter("configs");
   await tab.button("3").click();
   await page.reload();
   await expect(page.getByRole("table").getByRole("link")).toHaveCount(21);
   for (const [label, text] of Object.entries({
-    "Data id": "dd.t",
-    Group: "PAY",
-    App: "sho",
-    Tag: "eu",
-    Content: "timeout",
+    "Data id": "DD.t",
+    Group: "pay",
+    App: "Sho",
+    Tag: "EU",
+    Content: "zanzibar",
   })) {
     await page.getByRole("searchbox", { name: label }).pressSequentially(text);
     await tab.sees("1 config in");

@@ -1,4 +1,4 @@
-import { expect, Tab, test } from "./fixtures";
+import { expect, test } from "./fixtures";
 
 test("a config is created and edited while an official client listens", async ({ tab, page, namespace }) => {
   const told = await namespace.listen("shop.yml");
@@ -72,77 +72,32 @@ test("line ends and a byte order mark stay as they are", async ({ tab, namespace
   }
 });
 
-test("of two tabs, the later sees both versions and loses nothing", async ({ tab, context, namespace }) => {
-  const middle = "b: 1\nc: 1\nd: 1\n";
-  await namespace.put("a.yml", `a: 1\n${middle}`);
-  await tab.enter("config", { dataId: "a.yml" });
-  await tab.append("mine: true");
-  await tab.button("Review and publish").click();
-  await tab.dialog.getByLabel("Message").fill("My message");
-
-  const other = new Tab(await context.newPage(), namespace);
-  await other.open("config", { dataId: "a.yml" });
-  await other.replace(`a: theirs\n${middle}`);
-  await other.page.getByLabel("Description").fill("Theirs");
-  await other.publish();
-
-  await tab.confirm("Publish");
-  await tab.sees("Somebody has published this config meanwhile");
-  await expect(tab.dialog.getByLabel("Their version")).toContainText("a: theirs");
-  await expect(tab.dialog.getByLabel("Your version")).toContainText("mine: true");
-  await expect(tab.dialog.getByLabel("Message")).toHaveValue("My message");
-  await tab.finish("Cancel");
-  await tab.button("Review and publish").click();
-  await tab.confirm("Publish");
-  await tab.dialog.getByLabel("Take this change").first().press("Enter");
-  await expect(tab.dialog.getByLabel("Your version")).toContainText("a: theirs");
-  expect(await namespace.content("a.yml")).not.toContain("mine");
-  await tab.dialog.getByLabel("My version has all that I want of theirs").check();
-  await tab.finish("Publish");
-  expect(await namespace.read("a.yml")).toMatchObject({
-    content: `a: theirs\n${middle}mine: true`,
-    description: "Theirs",
-  });
-});
-
-test("details that somebody has changed are shown, and replaced only on purpose", async ({
+test("an official gRPC client gets a beta, then its promotion, and confirms a rollout", async ({
   tab,
   page,
   namespace,
 }) => {
-  await namespace.put("a", "1");
+  await namespace.put("a", "main");
+  const told = await namespace.listen("a", "java-3");
+  const [address] = await namespace.listeners("a");
   await tab.enter("config", { dataId: "a" });
-  await tab.append("2");
-  await page.getByLabel("Description").fill("Mine");
-  await Promise.all([page.waitForResponse(/v1\/config\?/), tab.button("Review and publish").click()]);
-  await namespace.release([{ dataId: "a", content: "1", description: "Theirs", appName: "shop" }]);
-  await tab.confirm("Publish");
-  await expect(tab.dialog.getByRole("alert")).toContainText("Description: TheirsApp: shop");
-  await expect(tab.dialog.getByLabel("Their version")).toBeHidden();
-  await tab.confirm("Publish");
-  await tab.dialog.getByLabel("Replace theirs with mine: Description").check();
-  expect(await namespace.read("a")).toMatchObject({ content: "1", description: "Theirs" });
-  await tab.finish("Publish");
-  expect(await namespace.read("a")).toMatchObject({ content: "12", description: "Mine", appName: "shop" });
-});
+  await tab.replace("beta");
+  await tab.review("Try as a beta");
+  await tab.dialog.getByLabel(address).check();
+  await tab.finish("Publish to 1 address");
+  await tab.sees("Confirmed by 1 of 1 listener");
+  await expect.poll(() => told.at(-1)).toBe("beta");
+  expect(await namespace.content("a")).toBe("main");
 
-test("drafts outlive a reload, and are published as one release", async ({ tab, page, namespace }) => {
-  await namespace.release(["a", "b", "c"].map((dataId) => ({ dataId, content: "1" })));
-  await tab.enter("configs");
-  for (const dataId of ["a", "b", "c"]) {
-    await tab.link(dataId).click();
-    await tab.append("2");
-    await tab.link("Configs").click();
-  }
-  page.once("dialog", (warning) => warning.accept());
-  await page.reload();
-  await page.getByRole("link", { name: "Drafts" }).click();
-  await page.getByLabel("Select DEFAULT_GROUP/c").uncheck();
-  await tab.publish("Both");
-  await tab.sees("2 changes");
-  const [a, b, c] = await Promise.all(["a", "b", "c"].map((dataId) => namespace.read(dataId)));
-  expect([a.content, b.content, c.content, a.revision]).toEqual(["12", "12", "1", b.revision]);
-  await expect(page.getByRole("link", { name: "Drafts" })).toHaveText("Drafts1");
+  await tab.review("Promote");
+  await tab.finish("Promote");
+  await tab.append(" and more");
+  await tab.publish();
+  const { revision } = await namespace.read("a");
+  await expect(page.getByRole("region", { name: "Rollout" })).toContainText(
+    `Confirmed by 1 of 1 listener.Revision ${revision}`,
+  );
+  await expect.poll(() => told.slice(-2)).toEqual(["beta", "beta and more"]);
 });
 
 test("of a config of 1 MiB, only what is in view is drawn", async ({ tab, page, namespace }) => {

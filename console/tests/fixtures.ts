@@ -8,14 +8,14 @@ export class Tab {
   constructor(page, namespace) {
     this.page = page;
     this.namespace = namespace;
-    this.node = namespace.cluster.nodes[0];
+    this.origin = `http://${namespace.cluster.nodes[0]}`;
     this.dialog = page.getByRole("dialog");
     this.editor = page.getByRole("textbox", { name: "Content" });
   }
 
   open(view, values = {}) {
     const query = new URLSearchParams({ namespace: this.namespace.id, ...values });
-    return this.page.goto(`http://${this.node}/nacos/#/${view}?${query}`);
+    return this.page.goto(`${this.origin}/nacos/#/${view}?${query}`);
   }
 
   async logIn(user = "nacos") {
@@ -29,6 +29,13 @@ export class Tab {
   async enter(view, values, user) {
     await this.open(view, values);
     await this.logIn(user);
+  }
+
+  /** Another tab of the same browser. */
+  async another(view, values) {
+    const other = new Tab(await this.page.context().newPage(), this.namespace);
+    await other.open(view, values);
+    return other;
   }
 
   async choose(user, item) {
@@ -70,8 +77,14 @@ export class Tab {
     await this.page.keyboard.insertText(text);
   }
 
+  /** Returns once the dialog shows what it has read. */
+  async review(opener = "Review and publish") {
+    await this.button(opener).click();
+    await expect(this.dialog.locator(".cm-mergeView").first()).toBeVisible();
+  }
+
   async publish(message = "") {
-    await this.button("Review and publish").click();
+    await this.review();
     await this.dialog.getByLabel("Message").fill(message);
     await this.finish("Publish");
   }
@@ -99,6 +112,17 @@ export const test = base.extend({
     { scope: "worker" },
   ],
 
+  /** Starts a cluster that the test may ruin, and gives a tab on it. */
+  tabOfOwnCluster: async ({ tab }, use) => {
+    let cluster;
+    await use(async (options) => {
+      cluster = new Cluster(options);
+      await cluster.start();
+      return new Tab(tab.page, new Namespace(cluster, "public"));
+    });
+    await cluster?.stop();
+  },
+
   namespace: async ({ cluster }, use) => {
     await cluster.revive();
     const namespace = new Namespace(cluster, `test-${++namespaces}`);
@@ -116,7 +140,7 @@ export const test = base.extend({
         faults.push(message.text());
     });
     context.on("request", (request) => {
-      if (!/^(http:\/\/127\.0\.0\.1:|data:|blob:)/.test(request.url())) faults.push(request.url());
+      if (!/^(https?:\/\/127\.0\.0\.1:|data:|blob:)/.test(request.url())) faults.push(request.url());
     });
     await use(new Tab(page, namespace));
     expect(faults).toEqual([]);

@@ -52,12 +52,8 @@ test("a release is rolled back after a preview, and over later changes only on p
   await tab.sees("A mistake");
   await tab.link(`Revision ${revision}`).click();
   await tab.button("Roll back").click();
-  await expect(tab.dialog.getByRole("textbox", { name: /Revision|exist/ })).toHaveText([
-    "bad",
-    "old",
-    "new",
-    "",
-  ]);
+  const sides = ["bad", "old", "new", "", "later", ""];
+  await expect(tab.dialog.getByRole("textbox", { name: /Revision|exist/ })).toHaveText(sides);
   await tab.confirm("Roll back");
   await expect(tab.dialog.getByRole("alert")).toContainText("DEFAULT_GROUP/b");
   expect(await namespace.content("a")).toBe("bad");
@@ -123,6 +119,7 @@ test("a restore, a stop and a delete are refused after a change that keeps the c
   await namespace.put("a", "two");
   const beta = (address) => ({ content: "beta", betaIps: [address] });
   const isRefusedOnce = async (action, change, shown) => {
+    await expect(tab.dialog.locator(".cm-mergeView").first()).toBeVisible();
     await namespace.release([{ dataId: "a", ...change }]);
     await tab.confirm(action);
     await expect(tab.dialog).toContainText("Nothing was changed");

@@ -66,9 +66,9 @@ async function stockServices(namespace) {
 async function stock(namespace) {
   await namespace.create("Production", "What customers see");
   await stockServices(namespace);
-  await namespace.cluster.createUser("shop", "prod:*:config/shop*", "r");
+  await namespace.cluster.createUser(`shop-${namespace.id}`, `${namespace.id}:*:config/shop*`, "r");
   await namespace.cluster.ask("POST", "/quorate/v1/tokens", {
-    name: "deploy-shop",
+    name: `deploy-${namespace.id}`,
     ttl: "90d",
     grants: [{ resource: "prod:*:*", action: "rw" }],
   });
@@ -142,8 +142,12 @@ test("axe finds nothing serious, in either theme and language", async ({ tab, pa
   await tab.logIn();
   await tab.open("config", { dataId: "pool.properties" });
   await tab.append("idle=2\n");
-  await tab.button("Review and publish").click();
+  await tab.review();
   await inspect("publish-en");
+  await prod.put("pool.properties", "size=40\nidle=3\n");
+  await tab.confirm("Publish");
+  await expect(tab.button("Merge")).toBeVisible();
+  await inspect("conflict-en");
   await tab.finish("Cancel");
   await tab.open("service", { service: "shop" });
   await tab.button("Edit 127.0.0.1:8001 (DEFAULT)").click();
@@ -156,6 +160,55 @@ test("axe finds nothing serious, in either theme and language", async ({ tab, pa
       await inspect(`${name}-${language}`);
     }
     await page.getByRole("button", { name: /中文|English/ }).click();
+  }
+  expect(findings).toEqual([]);
+});
+
+/** The words that are on two lines. */
+function brokenWords() {
+  const [walker, broken] = [document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), []];
+  for (let node; (node = walker.nextNode());) {
+    for (const { 0: word, index } of node.data.matchAll(/[A-Za-z\d][a-z\d]+/g)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + word.length);
+      if (new Set([...range.getClientRects()].map(({ top }) => top)).size > 1) broken.push(word);
+    }
+  }
+  return broken;
+}
+
+test("no word is broken and no page is too wide, at 390 and 1280 px", async ({ tab, page, cluster }) => {
+  test.setTimeout(300_000);
+  const prod = new Namespace(cluster, "narrow");
+  prod.endings = tab.namespace.endings;
+  tab.namespace = prod;
+  const revision = await stock(prod);
+  const dataId = `com.example.${"payments.reconciliation.SettlementGatewayConfiguration.".repeat(3)}yml`;
+  await prod.release([{ dataId, content: SHOP, description: "Reconciliation", appName: "settlement" }]);
+  const findings = [];
+  const inspect = async (name) => {
+    await settle(page);
+    for (const width of [390, 1280]) {
+      await page.setViewportSize({ width, height: 800 });
+      await expect
+        .poll(() => page.evaluate(() => document.documentElement.scrollWidth), name)
+        .toBeLessThanOrEqual(width);
+      findings.push(...(await page.evaluate(brokenWords)).map((word) => `${name} at ${width}: ${word}`));
+      if (process.env.SCREENSHOTS)
+        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${width}.png` });
+    }
+  };
+  await tab.enter("config", { dataId });
+  await tab.append("a: 1");
+  await inspect("long-name");
+  await prod.put(dataId, `${SHOP}a: 2`);
+  await tab.review();
+  await inspect("conflict");
+  await tab.finish("Cancel");
+  for (const [name, view] of Object.entries(views(revision))) {
+    await tab.open(...view);
+    await inspect(name);
   }
   expect(findings).toEqual([]);
 });
@@ -175,7 +228,7 @@ test("markup in any field is shown as text", async ({ tab, page, namespace, clus
     ["config", { dataId: "a.html", tab: "history" }, "message", "old", "content"],
     ["releases", {}, "message"],
     ["release", { revision }, "message", "content"],
-    ["namespaces", {}, "name", "about"],
+    ["namespaces", { search: "marked" }, "name", "about"],
     ["audit", { subject: "marked" }, "name"],
     // Names cannot have any, but a link and the error that it gets can.
     ["config", { dataId: markup("id"), group: markup("group") }, "id", "group"],
@@ -188,8 +241,7 @@ test("markup in any field is shown as text", async ({ tab, page, namespace, clus
   await tab.open("users");
   await tab.button("New user").click();
   for (const label of ["User name", "Password"]) await tab.dialog.getByLabel(label).fill(markup(label));
-  await tab.confirm("Create");
-  await tab.sees("The server refused this");
+  await tab.sees("“<” is not allowed");
   await expect(page.locator("img[src=x]")).toHaveCount(0);
 });
 

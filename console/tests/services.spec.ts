@@ -33,6 +33,7 @@ test("services appear by themselves, and the search and the page are in the URL"
   await page.getByLabel("Service or group").fill("absent");
   await tab.sees("Nothing matches");
   await page.getByLabel("Service or group").fill("payme");
+  await expect(page).toHaveURL(/search=payme/);
   await page.reload();
   await expect(names).toHaveText([odd.names.serviceName]);
   await names.click();
@@ -115,8 +116,7 @@ test("an edit overrides only what was edited, and can be undone", async ({ tab, 
 
   await tab.button(`Edit ${FIRST}`).click();
   await tab.dialog.getByLabel("Weight").fill("1000000");
-  await tab.confirm("Save");
-  await tab.sees("The server refused this");
+  await tab.sees("Weight: It must be from 0 to 10,000");
   await tab.dialog.getByLabel("Weight").fill("0");
   await tab.dialog.getByLabel("Remove the override of zone").check();
   await tab.dialog.getByLabel("Remove the override of canary").check();

@@ -2,27 +2,29 @@ import { Code, Group } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, data } from "../api/client";
+import { SEARCH_MS, USUAL_MS } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
-import { Older, When } from "../ui/bits";
+import { Breakable, Older, When } from "../ui/bits";
 import { anywhere, Filter, useFilter } from "../ui/Filter";
 import { Loaded } from "../ui/Loaded";
 import { Empty, Page } from "../ui/Page";
-import { PAGE_SIZE, Rows } from "../ui/Rows";
+import { PAGE_SIZE } from "../ui/Pager";
+import { Rows } from "../ui/Rows";
 
 export function Audit(): ReactNode {
-  const query = {
+  const filters = {
     user: anywhere(useFilter("user")),
-    address: useFilter("address"),
+    address: anywhere(useFilter("address")),
     action: anywhere(useFilter("action")),
-    subject: anywhere(useFilter("subject")),
-    before: useAddress().get("before"),
-    limit: PAGE_SIZE,
+    search: useFilter("subject"),
   };
+  const query = { ...filters, ignoreCase: true, before: useAddress().get("before"), limit: PAGE_SIZE };
   const trail = useQuery({
     queryKey: ["audit", query],
     queryFn: ({ signal }) => data(api.GET("/quorate/v1/audit", { params: { query }, signal })),
     placeholderData: keepPreviousData,
+    refetchInterval: Object.values(filters).some(Boolean) ? SEARCH_MS : USUAL_MS,
   });
   return (
     <Page title={t("Audit trail")} about={t("Who changed what, in all namespaces, newest first.")}>
@@ -30,7 +32,7 @@ export function Audit(): ReactNode {
         <Filter name="user" label={t("User name")} />
         <Filter name="address" label={t("Address")} />
         <Filter name="action" label={t("Action")} />
-        <Filter name="subject" label={t("Subject")} />
+        <Filter name="subject" label={t("Subject or detail")} />
       </Group>
       <Loaded query={trail}>
         {({ entries, next }) => (
@@ -49,7 +51,7 @@ export function Audit(): ReactNode {
                   { head: t("User name"), cell: (it) => it.user },
                   { head: t("Address"), isTight: true, cell: (it) => it.address },
                   { head: t("Action"), isTight: true, cell: (it) => <Code>{it.action}</Code> },
-                  { head: t("Subject"), cell: (it) => it.subject },
+                  { head: t("Subject"), cell: (it) => <Breakable>{it.subject}</Breakable> },
                   { head: t("Detail"), cell: (it) => it.detail },
                 ]}
               />

@@ -1,28 +1,39 @@
-import { Anchor, Badge, Checkbox, Text, TextInput } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Anchor, Badge, Checkbox, Text } from "@mantine/core";
+import { useState, type ReactNode } from "react";
 import { Link } from "react-router";
-import { api, type Schemas } from "../api/client";
+import { api, data, type Schemas } from "../api/client";
 import { nacos } from "../api/nacos";
-import { useNamespaces, useRights } from "../api/queries";
+import { readNamespaces, useFresh, useNamespaces, useRights } from "../api/queries";
 import { DEFAULT_NAMESPACE, to, useAddress } from "../state/address";
 import { number, t } from "../text";
+import { checks } from "../ui/checks";
 import { Dialog, Opener, RowOpener, type Closable, type Field } from "../ui/Dialog";
+import { CheckedInput } from "../ui/fields";
 import { Loaded } from "../ui/Loaded";
-import { Page } from "../ui/Page";
+import { Empty, Page } from "../ui/Page";
 import { PagedRows } from "../ui/Rows";
 
 type Namespace = Schemas["Namespace"];
 
 const ROUTE = "admin/core/namespace";
 
-function NamespaceDialog({ old, newId, close }: Closable & { old?: Namespace; newId?: string }): ReactNode {
+function NamespaceDialog({
+  shown,
+  newId,
+  close,
+}: Closable & { shown?: Namespace; newId?: string }): ReactNode {
+  const [old] = useState(shown);
   const isDefault = old?.id === DEFAULT_NAMESPACE;
   const save = async (field: Field) => {
     const [id, checkSyntax] = [old?.id ?? field("id").trim(), Boolean(field("check"))];
+    // The route sets both, so one that was not edited is sent as it is now.
+    const now = old && (await readNamespaces()).find((it) => it.id === id);
+    const edited = (name: "name" | "description") =>
+      now && field(name) === (old[name] ?? "") ? (now[name] ?? "") : field(name);
     const values = {
       namespaceId: id,
-      namespaceName: field("name").trim() || id,
-      namespaceDesc: field("description"),
+      namespaceName: edited("name").trim() || id,
+      namespaceDesc: edited("description"),
     };
     if (!isDefault) await nacos(old ? "PUT" : "POST", ROUTE, values);
     if (checkSyntax !== (old?.checkSyntax ?? false)) {
@@ -36,23 +47,31 @@ function NamespaceDialog({ old, newId, close }: Closable & { old?: Namespace; ne
     <Dialog
       title={old ? t("Edit {name}", { name: old.id }) : t("New namespace")}
       action={old ? t("Save") : t("Create")}
+      done={old ? t("Saved.") : t("The namespace is created.")}
       run={save}
       close={close}
     >
       {!old && (
-        <TextInput
+        <CheckedInput
           name="id"
           label={t("Id")}
           description={t("What clients call it. It cannot be changed later.")}
           placeholder="prod"
           defaultValue={newId}
           required
-          data-autofocus
+          check={checks.namespaceId}
         />
       )}
-      {!isDefault && <TextInput name="name" label={t("Name")} defaultValue={old?.name} />}
       {!isDefault && (
-        <TextInput name="description" label={t("Description")} defaultValue={old?.description ?? ""} />
+        <CheckedInput name="name" label={t("Name")} defaultValue={old?.name} check={checks.namespaceName} />
+      )}
+      {!isDefault && (
+        <CheckedInput
+          name="description"
+          label={t("Description")}
+          defaultValue={old?.description ?? ""}
+          check={checks.namespaceDescription}
+        />
       )}
       <Checkbox
         name="check"
@@ -63,8 +82,45 @@ function NamespaceDialog({ old, newId, close }: Closable & { old?: Namespace; ne
   );
 }
 
+async function holdingsOf(namespace: string): Promise<Record<"configs" | "variants" | "services", number>> {
+  const params = { query: { namespace, limit: 1 } };
+  const [configs, services] = await Promise.all([
+    data(api.GET("/quorate/v1/configs", { params })),
+    data(api.GET("/quorate/v1/services", { params })),
+  ]);
+  return { configs: configs.total, variants: configs.variantsOnly?.length ?? 0, services: services.total };
+}
+
+function DeleteNamespaceDialog({ id, close }: Closable & { id: string }): ReactNode {
+  const holdings = useFresh(["holdings", id], () => holdingsOf(id));
+  return (
+    <Dialog
+      title={t("Delete the namespace {name}", { name: id })}
+      action={t("Delete")}
+      done={t("{name} is deleted.", { name: id })}
+      isDestructive
+      isBlocked={!holdings.data}
+      run={() => holdings.confirm().then(() => nacos("DELETE", ROUTE, { namespaceId: id }))}
+      close={close}
+    >
+      <Loaded query={holdings}>
+        {({ configs, variants, services }) => (
+          <Text>
+            {t(
+              "Its name and settings are deleted. It has {n:config|configs} and {services:service|services}.",
+              { n: configs, services },
+            )}{" "}
+            {variants > 0 && t("It has {n:variant|variants} without a main content.", { n: variants })}{" "}
+            {configs + variants + services > 0 && t("Those stay and are still served, so delete them first.")}
+          </Text>
+        )}
+      </Loaded>
+    </Dialog>
+  );
+}
+
 function actions(namespace: Namespace): ReactNode {
-  const { id, configs, created } = namespace;
+  const { id, created } = namespace;
   // It is listed for what it holds, and has no name or settings to edit or delete.
   if (!created) {
     return (
@@ -76,25 +132,10 @@ function actions(namespace: Namespace): ReactNode {
   return (
     <>
       <RowOpener label={t("Edit")} about={id}>
-        {(close) => <NamespaceDialog old={namespace} close={close} />}
+        {(close) => <NamespaceDialog shown={namespace} close={close} />}
       </RowOpener>
       <RowOpener label={t("Delete")} about={id} disabled={id === DEFAULT_NAMESPACE}>
-        {(close) => (
-          <Dialog
-            title={t("Delete the namespace {name}", { name: id })}
-            action={t("Delete")}
-            isDestructive
-            run={() => nacos("DELETE", ROUTE, { namespaceId: id })}
-            close={close}
-          >
-            <Text>
-              {t(
-                "Its name and settings are deleted. It has {n:config|configs}. Configs stay and are still served, so delete those first.",
-                { n: configs },
-              )}
-            </Text>
-          </Dialog>
-        )}
+        {(close) => <DeleteNamespaceDialog id={id} close={close} />}
       </RowOpener>
     </>
   );
@@ -114,33 +155,38 @@ export function Namespaces(): ReactNode {
       actions={create}
     >
       <Loaded query={all}>
-        {(rows) => (
-          <PagedRows
-            rows={rows}
-            id={(it) => it.id}
-            columns={[
-              {
-                head: t("Id"),
-                cell: ({ id }) => (
-                  <Anchor component={Link} to={to("/configs", { namespace: id })}>
-                    {id}
-                  </Anchor>
-                ),
-              },
-              {
-                head: t("Name"),
-                cell: (it) => (it.created ? it.name : <Badge color="gray">{t("Not created")}</Badge>),
-              },
-              { head: t("Description"), cell: (it) => it.description },
-              { head: t("Configs"), cell: (it) => number(it.configs) },
-              {
-                head: t("Syntax check for clients"),
-                cell: (it) => (it.checkSyntax ? t("Checked") : t("Not checked")),
-              },
-              admin && { cell: actions },
-            ]}
-          />
-        )}
+        {(rows) =>
+          rows.length === 0 ? (
+            <Empty title={t("You have no grant in any namespace")} about={t("Ask an admin for a grant.")} />
+          ) : (
+            <PagedRows
+              rows={rows}
+              id={(it) => it.id}
+              text={(it) => [it.id, it.name, it.description].join(" ")}
+              columns={[
+                {
+                  head: t("Id"),
+                  cell: ({ id }) => (
+                    <Anchor component={Link} to={to("/configs", { namespace: id })}>
+                      {id}
+                    </Anchor>
+                  ),
+                },
+                {
+                  head: t("Name"),
+                  cell: (it) => (it.created ? it.name : <Badge color="gray">{t("Not created")}</Badge>),
+                },
+                { head: t("Description"), cell: (it) => it.description },
+                { head: t("Configs"), cell: (it) => (admin || it.configs > 0 ? number(it.configs) : "–") },
+                {
+                  head: t("Syntax check for clients"),
+                  cell: (it) => (it.checkSyntax ? t("Checked") : t("Not checked")),
+                },
+                admin && { cell: actions },
+              ]}
+            />
+          )
+        }
       </Loaded>
     </Page>
   );

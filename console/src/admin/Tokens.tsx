@@ -1,48 +1,38 @@
-import { Alert, Button, Checkbox, Code, NativeSelect, Stack, Text, TextInput } from "@mantine/core";
+import { Button, Checkbox, Code, NativeSelect, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
 import { api, data, type Schemas } from "../api/client";
+import { session } from "../state/session";
 import { t } from "../text";
 import { When } from "../ui/bits";
+import { checks } from "../ui/checks";
 import { Dialog, Opener, RowOpener, type Closable, type Field } from "../ui/Dialog";
+import { CheckedInput } from "../ui/fields";
 import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
 import { PagedRows } from "../ui/Rows";
-import { AccountsPage, GrantFields, spell } from "./accounts";
+import { AccountsPage } from "./accounts";
+import { GrantFields, spell } from "./grants";
+import { secret } from "./SecretDialog";
 
 type Token = Schemas["Token"];
 
 function TokenDialog({ close }: Closable): ReactNode {
   const [admin, setAdmin] = useState(false);
   const [count, setCount] = useState(1);
-  const [secret, setSecret] = useState<string | null>();
   const create = async (field: Field, form: FormData) => {
     const [resources, actions] = ["resource", "action"].map((name) => form.getAll(name) as string[]);
     const grants = resources
       ?.map((resource, at) => ({ resource, action: actions?.[at] ?? "r" }))
       .filter((it) => it.resource.trim());
     const body = { name: field("name").trim(), admin, grants, ttl: field("ttl") || null };
-    setSecret((await data(api.POST("/quorate/v1/tokens", { body }))).token);
-    return "stay";
+    const { token } = await data(api.POST("/quorate/v1/tokens", { body }));
+    secret.set({ token: token ?? "", user: session.get()?.user });
   };
-  if (secret) {
-    return (
-      <Dialog title={t("New token")} close={close}>
-        <Alert color="yellow">{t("Copy it now. It is never shown again.")}</Alert>
-        <TextInput
-          label="QUORATE_TOKEN"
-          value={secret}
-          readOnly
-          autoFocus
-          onFocus={(event) => event.target.select()}
-        />
-      </Dialog>
-    );
-  }
   const lifetimes = [30, 90, 365].map((n) => ({ value: `${n}d`, label: t("In {n:day|days}", { n }) }));
   return (
     <Dialog title={t("New token")} action={t("Create")} run={create} close={close}>
-      <TextInput name="name" label={t("Name")} placeholder="deploy-shop" required data-autofocus />
+      <CheckedInput name="name" label={t("Name")} placeholder="deploy-shop" check={checks.account} required />
       <NativeSelect
         name="ttl"
         label={t("Expires")}
@@ -76,6 +66,7 @@ function revoke({ name }: Token): ReactNode {
         <Dialog
           title={t("Revoke the token {name}", { name })}
           action={t("Revoke")}
+          done={t("The token {name} is revoked.", { name })}
           isDestructive
           run={run}
           close={close}
@@ -124,6 +115,7 @@ export function Tokens(): ReactNode {
             <PagedRows
               rows={rows}
               id={(it) => it.name}
+              text={(it) => [it.name, it.created_by, ...it.grants.map(spell)].join(" ")}
               columns={[
                 { head: t("Name"), cell: (it) => it.name },
                 { head: t("Grants"), cell: grants },

@@ -1,47 +1,16 @@
-import { Badge, Group, TagsInput, Text, TextInput } from "@mantine/core";
+import { Alert, Badge, Checkbox, Group, TagsInput, Text } from "@mantine/core";
 import { useState, type ReactNode } from "react";
 import { api } from "../api/client";
-import { logIn, nacos } from "../api/nacos";
-import { useStatus } from "../api/queries";
+import { nacos } from "../api/nacos";
 import { session } from "../state/session";
 import { t } from "../text";
+import { checks } from "../ui/checks";
 import { Dialog, Opener, RowOpener, type Closable, type Field } from "../ui/Dialog";
+import { CheckedInput, PasswordField } from "../ui/fields";
 import { Loaded } from "../ui/Loaded";
 import { PagedRows } from "../ui/Rows";
 import { AccountsPage, ADMIN_ROLE, useAccounts, type Accounts } from "./accounts";
-
-function PasswordField({ label }: { label: string }): ReactNode {
-  return <TextInput name="password" type="password" label={label} autoComplete="new-password" required />;
-}
-
-export function PasswordDialog({ username, close }: Closable & { username: string }): ReactNode {
-  const isOwn = useStatus().data?.auth && username === session.get()?.user;
-  const save = async (field: Field) => {
-    const newPassword = field("password");
-    await nacos("PUT", "auth/user", { username, newPassword, oldPassword: field("oldPassword") });
-    if (isOwn) session.set({ user: username, token: await logIn(username, newPassword) });
-  };
-  return (
-    <Dialog
-      title={t("Change the password of {name}", { name: username })}
-      action={t("Save")}
-      run={save}
-      close={close}
-    >
-      <Text>{t("All other logins of this user end at once, those of applications too.")}</Text>
-      {isOwn && (
-        <TextInput
-          name="oldPassword"
-          type="password"
-          label={t("Present password")}
-          autoComplete="current-password"
-          required
-        />
-      )}
-      <PasswordField label={t("New password")} />
-    </Dialog>
-  );
-}
+import { PasswordDialog } from "./PasswordDialog";
 
 function rolesOf({ assignments }: Accounts, username: string): string[] {
   return assignments.filter((it) => it.username === username).map((it) => it.role);
@@ -61,10 +30,12 @@ function RolesDialog({ username, close }: Closable & { username: string }): Reac
   const [shown] = useState(had);
   const [roles, setRoles] = useState(had);
   const known = [...(accounts?.assignments ?? []), ...(accounts?.grants ?? [])].map((it) => it.role);
+  const dropped = had.filter((it) => shown.includes(it) && !roles.includes(it));
   const save = async () => {
     try {
       for (const role of roles.filter((it) => !had.includes(it))) await assign(username, role, true);
-      for (const role of had.filter((it) => shown.includes(it) && !roles.includes(it)))
+      // An admin who gives up that role can do nothing after it.
+      for (const role of dropped.toSorted((a, b) => Number(a === ADMIN_ROLE) - Number(b === ADMIN_ROLE)))
         await assign(username, role, false);
     } finally {
       // After a failure, another try goes on from what has been done.
@@ -72,7 +43,13 @@ function RolesDialog({ username, close }: Closable & { username: string }): Reac
     }
   };
   return (
-    <Dialog title={t("Roles of {name}", { name: username })} action={t("Save")} run={save} close={close}>
+    <Dialog
+      title={t("Roles of {name}", { name: username })}
+      action={t("Save")}
+      done={t("Saved.")}
+      run={save}
+      close={close}
+    >
       <TagsInput
         label={t("Roles")}
         description={t("Choose roles, or type a new one. ROLE_ADMIN may do everything.")}
@@ -83,7 +60,13 @@ function RolesDialog({ username, close }: Closable & { username: string }): Reac
         mb="6rem"
         comboboxProps={{ withinPortal: false }}
         maxDropdownHeight="6rem"
+        error={roles.map(checks.account).find(Boolean)}
       />
+      {username === session.get()?.user && dropped.includes(ADMIN_ROLE) && (
+        <Alert color="red" title={t("You will no longer be an admin")}>
+          <Checkbox required label={t("I know that only another admin can undo this")} />
+        </Alert>
+      )}
     </Dialog>
   );
 }
@@ -102,6 +85,7 @@ function actions({ username }: { username: string }): ReactNode {
           <Dialog
             title={t("Delete the user {name}", { name: username })}
             action={t("Delete")}
+            done={t("{name} is deleted.", { name: username })}
             isDestructive
             run={() => nacos("DELETE", "auth/user", { username })}
             close={close}
@@ -117,13 +101,25 @@ function actions({ username }: { username: string }): ReactNode {
 export function Users(): ReactNode {
   const query = useAccounts();
   const add = (field: Field) =>
-    nacos("POST", "auth/user", { username: field("username"), password: field("password") });
+    nacos("POST", "auth/user", { username: field("username").trim(), password: field("password") });
   const create = (
     <Opener label={t("New user")} variant="filled">
       {(close) => (
-        <Dialog title={t("New user")} action={t("Create")} run={add} close={close}>
-          <TextInput name="username" label={t("User name")} autoComplete="off" required data-autofocus />
-          <PasswordField label={t("Password")} />
+        <Dialog
+          title={t("New user")}
+          action={t("Create")}
+          done={t("The user is created. Give it a role next.")}
+          run={add}
+          close={close}
+        >
+          <CheckedInput
+            name="username"
+            label={t("User name")}
+            autoComplete="off"
+            check={checks.account}
+            required
+          />
+          <PasswordField name="password" label={t("Password")} autoComplete="new-password" />
         </Dialog>
       )}
     </Opener>
@@ -145,17 +141,25 @@ export function Users(): ReactNode {
       actions={create}
     >
       <Loaded query={query}>
-        {(accounts) => (
-          <PagedRows
-            rows={accounts.users}
-            id={(it) => it.username}
-            columns={[
-              { head: t("User name"), cell: (it) => it.username },
-              { head: t("Roles"), cell: (it) => badges(rolesOf(accounts, it.username)) },
-              { cell: actions },
-            ]}
-          />
-        )}
+        {({ users, assignments }) => {
+          const given = Map.groupBy(assignments, (it) => it.username);
+          const rows = users.map(({ username }) => ({
+            username,
+            roles: given.get(username)?.map((it) => it.role) ?? [],
+          }));
+          return (
+            <PagedRows
+              rows={rows}
+              id={(it) => it.username}
+              text={(it) => [it.username, ...it.roles].join(" ")}
+              columns={[
+                { head: t("User name"), cell: (it) => it.username },
+                { head: t("Roles"), cell: (it) => badges(it.roles) },
+                { cell: actions },
+              ]}
+            />
+          );
+        }}
       </Loaded>
     </AccountsPage>
   );

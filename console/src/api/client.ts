@@ -2,6 +2,7 @@
 
 import createClient from "openapi-fetch";
 import type { components, paths } from "../../api";
+import { randomId } from "../state/random";
 import { send, statusOf } from "./http";
 
 export type Schemas = components["schemas"];
@@ -22,7 +23,7 @@ export function nameOf({ namespace, group, dataId }: Name): Name {
 /** Null if there is none. */
 export function readConfig(
   name: Name,
-  which: { beta?: boolean; revision?: number } = {},
+  which: { variant?: string; revision?: number; brief?: boolean } = {},
 ): Promise<Config | null> {
   const query = { ...nameOf(name), ...which };
   return data(api.GET("/quorate/v1/config", { params: { query } })).catch((error: unknown) => {
@@ -34,16 +35,18 @@ export function readConfig(
 /** The key of the last release whose outcome is not known, by its request. */
 let attempt: { request: string; key: string } | undefined;
 
+/** The same request, made later, is no retry: somebody may have undone the first in between. */
+export function forgetAttempt(): void {
+  attempt = undefined;
+}
+
 /** Makes a release at most once, however often the same `request` is tried. Gives its revision. */
 export async function once(
   request: unknown,
   make: (header: { "Idempotency-Key": string }) => Promise<{ data?: Schemas["Released"] }>,
 ): Promise<number> {
   const text = JSON.stringify(request);
-  if (attempt?.request !== text) {
-    // `randomUUID` is not there without TLS.
-    attempt = { request: text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-  }
+  if (attempt?.request !== text) attempt = { request: text, key: randomId() };
   const { revision } = await data(make({ "Idempotency-Key": attempt.key }));
   attempt = undefined;
   return revision;

@@ -5,6 +5,8 @@ import { Failure, send } from "./http";
 
 type Values = Record<string, string>;
 
+const NO_NAMESPACE = 22_001;
+
 function ask(method: string, path: string, values: Values, body?: FormData | Blob): Promise<Response> {
   const [url, form] = [new URL(`v3/${path}`, document.baseURI), new URLSearchParams(values)];
   // A password must not be in a URL.
@@ -19,8 +21,10 @@ export async function nacos<T>(...request: Parameters<typeof ask>): Promise<T> {
     message: string;
     data: T;
   };
-  if (code !== 0) throw new Failure(400, { error: message });
-  return data;
+  if (code === 0) return data;
+  // Only an import or a clone fails with status 200.
+  if (code === NO_NAMESPACE) throw new Failure(404, { error: message, code: "not-found" });
+  throw new Failure(400, { error: message, code: "invalid", values: { field: "file" } });
 }
 
 export async function allPages<T>(path: string): Promise<T[]> {

@@ -1,22 +1,29 @@
-/** What several views ask for. */
+/** What several views ask for, and how long an answer is believed. */
 
-import { QueryClient, useQuery, type UseQueryResult } from "@tanstack/react-query";
+import { QueryCache, QueryClient, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { session } from "../state/session";
 import { api, data, readConfig, type Config, type Name, type Schemas } from "./client";
-import { statusOf } from "./http";
+import { Failure, isForbidden, isOutage } from "./http";
 import { listenersOf, type Census } from "./nacos";
 
+/** How often a view is read again: if it follows clients, usually, and if it has the server search. */
 export const LIVE_MS = 2000;
+export const USUAL_MS = 5000;
+export const SEARCH_MS = 30_000;
 
-export const queries = new QueryClient({
-  defaultOptions: {
-    queries: {
-      retry: false,
-      networkMode: "always",
-      // A view mends itself once the cluster is back.
-      refetchInterval: ({ state }) => [0, 502, 503, 504].includes(statusOf(state.error) ?? -1) && LIVE_MS,
+export const queries: QueryClient = new QueryClient({
+  queryCache: new QueryCache({
+    onError(error, query) {
+      if (!isForbidden(error) || query.state.data === undefined) return;
+      query.setState({ data: undefined });
+      // The rest of the page may be forbidden too.
+      void queries.invalidateQueries({ predicate: (other) => other !== query });
     },
-    mutations: { networkMode: "always" },
+  }),
+  defaultOptions: {
+    // An answer goes with its view, so no view opens on an old one.
+    queries: { retry: false, networkMode: "always", refetchInterval: USUAL_MS, gcTime: 0 },
+    mutations: { networkMode: "always", gcTime: 0 },
   },
 });
 
@@ -29,6 +36,34 @@ session.follow(() => {
   else if (now?.token) void queries.invalidateQueries();
 });
 
+/** For what is read only once, if it can be. */
+export function whileOut({ state }: { state: { error: Error | null } }): number | false {
+  return isOutage(state.error) && LIVE_MS;
+}
+
+export type Fresh<T> = UseQueryResult<T> & {
+  /** For a request that has no conditions of its own. Fails, and shows what is new, if it has changed. */
+  confirm: () => Promise<T>;
+};
+
+/** What a dialog acts on. It is read as the dialog opens, and again only after an attempt. */
+export function useFresh<T>(key: unknown[], read: () => Promise<T>): Fresh<T> {
+  const query = useQuery({
+    queryKey: ["fresh", ...key],
+    queryFn: read,
+    refetchInterval: (query) => query.state.data === undefined && whileOut(query),
+    refetchOnWindowFocus: false,
+    refetchOnReconnect: false,
+  });
+  const confirm = async () => {
+    // An equal answer keeps the identity of the one before.
+    const now = (await query.refetch({ throwOnError: true })).data;
+    if (now !== undefined && now === query.data) return now;
+    throw new Failure(409, { error: "somebody has changed this meanwhile", code: "conflict" });
+  };
+  return { ...query, confirm };
+}
+
 export function useStatus(): UseQueryResult<Schemas["Status"]> {
   return useQuery({
     queryKey: ["status"],
@@ -38,21 +73,55 @@ export function useStatus(): UseQueryResult<Schemas["Status"]> {
   });
 }
 
+export function readNamespaces(): Promise<Schemas["Namespace"][]> {
+  return data(api.GET("/quorate/v1/namespaces"));
+}
+
 export function useNamespaces(): UseQueryResult<Schemas["Namespace"][]> {
-  return useQuery({ queryKey: ["namespaces"], queryFn: () => data(api.GET("/quorate/v1/namespaces")) });
+  return useQuery({ queryKey: ["namespaces"], queryFn: readNamespaces });
+}
+
+function readRights(target: Partial<Name>): Promise<Schemas["Rights"]> {
+  return data(api.GET("/quorate/v1/rights", { params: { query: target } }));
 }
 
 /** Only to leave out what would be refused. The server decides. */
-export function useRights(target: Partial<Name>): Schemas["Rights"] {
-  const rights = useQuery({
-    queryKey: ["rights", target],
-    queryFn: () => data(api.GET("/quorate/v1/rights", { params: { query: target } })),
-  });
-  return rights.data ?? { admin: false, mayWrite: false };
+export function useRights(target: Partial<Name>): Partial<Schemas["Rights"]> {
+  const queryKey = ["rights", target];
+  const queryFn = async () => {
+    const [before, now] = [queries.getQueryData(queryKey), await readRights(target)];
+    // A search would not be repeated for some time.
+    if (before && JSON.stringify(before) !== JSON.stringify(now))
+      void queries.invalidateQueries({ predicate: (it) => it.queryKey[0] !== "rights" });
+    return now;
+  };
+  return useQuery({ queryKey, queryFn }).data ?? {};
 }
 
-export function useConfig(name: Name, beta = false): UseQueryResult<Config | null> {
-  return useQuery({ queryKey: ["config", name, beta], queryFn: () => readConfig(name, { beta }) });
+/** For a list that has come back empty, as it also does for somebody who may read none of it. */
+export async function demand(right: keyof Schemas["Rights"], namespace: string): Promise<void> {
+  if (!(await readRights({ namespace }))[right])
+    throw new Failure(403, { error: `you have no grant to read these in ${namespace}`, code: "not-granted" });
+}
+
+export function useConfig(name: Name, variant?: string): UseQueryResult<Config | null> {
+  return useQuery({
+    queryKey: ["config", name, variant],
+    // A content may be large, so it is read again only if it has changed.
+    queryFn: async ({ queryKey }) => {
+      const known = queries.getQueryData<Config | null>(queryKey);
+      const now = await readConfig(name, { variant, brief: Boolean(known) });
+      if (!known || !now) return now;
+      return now.revision === known.revision
+        ? { ...now, content: known.content }
+        : readConfig(name, { variant });
+    },
+  });
+}
+
+/** After a release and before the editor is shown, or an edit could begin from the old content. */
+export function refreshConfigs(): Promise<void> {
+  return queries.invalidateQueries({ queryKey: ["config"] });
 }
 
 export function useListeners(name: Name): UseQueryResult<Census> {

@@ -9,7 +9,9 @@ export function Chart({
   title,
   unit,
   values,
+  isStale,
 }: {
+  isStale: boolean;
   title: string;
   unit: string;
   values: (number | null)[];
@@ -33,7 +35,7 @@ export function Chart({
       <Group justify="space-between" align="baseline">
         <Text fw={600}>{title}</Text>
         <Text size="xl" fw={650}>
-          {last === undefined ? "–" : `${number(last)} ${unit}`}
+          {last === undefined || isStale ? "–" : `${number(last)} ${unit}`}
         </Text>
       </Group>
       <svg

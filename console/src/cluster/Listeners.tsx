@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
 import { nacos, type Census } from "../api/nacos";
 import { LIVE_MS } from "../api/queries";
+import { idOf } from "../drafts/draft";
 import { Unanswered } from "../releases/Rollout";
 import { DEFAULT_GROUP, toConfig, useAddress } from "../state/address";
 import { t } from "../text";
@@ -40,6 +41,7 @@ function AtAddress({ address }: { address: string }): ReactNode {
             <PagedRows
               rows={rows}
               id={(it) => it.key}
+              text={idOf}
               columns={[
                 { head: t("Config"), cell: (it) => <ConfigLink name={it} tab="listeners" /> },
                 { head: t("Namespace"), cell: (it) => it.namespace },
@@ -73,7 +75,7 @@ function Question({
         ask((name) => (form.get(name) as string).trim());
       }}
     >
-      <Group align="flex-end" gap="xs" wrap="nowrap">
+      <Group align="flex-end" gap="xs">
         {children}
         <Button type="submit" variant="default" flex="none">
           {action}
@@ -93,7 +95,10 @@ export function Listeners(): ReactNode {
   return (
     <Page title={t("Listeners")} about={t("The clients that are waiting for changes now, on all nodes.")}>
       <Group align="stretch">
-        <Question action={t("Show its configs")} ask={(field) => set({ address: field("address") })}>
+        <Question
+          action={t("Show its configs")}
+          ask={(field) => set({ address: field("address"), page: null })}
+        >
           <TextInput
             key={address}
             name="address"
@@ -101,12 +106,18 @@ export function Listeners(): ReactNode {
             placeholder="10.0.0.7"
             defaultValue={address}
             required
-            flex={1}
+            flex="1 1 8rem"
           />
         </Question>
         <Question action={t("Show its clients")} ask={open}>
-          <TextInput name="dataId" label={t("Data id")} placeholder="application.yml" required flex={1} />
-          <TextInput name="group" label={t("Group")} defaultValue={DEFAULT_GROUP} flex={1} />
+          <TextInput
+            name="dataId"
+            label={t("Data id")}
+            placeholder="application.yml"
+            required
+            flex="1 1 8rem"
+          />
+          <TextInput name="group" label={t("Group")} defaultValue={DEFAULT_GROUP} flex="1 1 8rem" />
         </Question>
       </Group>
       {address ? (

@@ -37,5 +37,5 @@ async function sample(): Promise<Samples> {
 }
 
 export function useSamples(): UseQueryResult<Samples> {
-  return useQuery({ queryKey: KEY, queryFn: sample, refetchInterval: LIVE_MS, gcTime: 0 });
+  return useQuery({ queryKey: KEY, queryFn: sample, refetchInterval: LIVE_MS });
 }

@@ -13,7 +13,7 @@ import { Snippet } from "../ui/Snippet";
 import type { TabProps } from "./tab";
 
 export function ConfigListeners({ name, config }: TabProps): ReactNode {
-  const [census, beta] = [useListeners(name), useConfig(name, true).data];
+  const [census, beta] = [useListeners(name), useConfig(name, "beta").data];
   const state = (md5: string) => {
     if (md5 === (config?.md5 ?? "")) return <Badge color="teal">{t("Current")}</Badge>;
     return md5 === beta?.md5 ? (
@@ -45,6 +45,7 @@ export function ConfigListeners({ name, config }: TabProps): ReactNode {
             <PagedRows
               rows={Object.entries(listenersStatus)}
               id={([address]) => address}
+              text={(row) => row.join(" ")}
               columns={[
                 { head: t("Address"), cell: ([address]) => link(address) },
                 { head: t("State"), cell: ([, md5]) => state(md5) },

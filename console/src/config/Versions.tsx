@@ -1,28 +1,31 @@
 import { Badge, Button, Grid, Group, Paper, Stack, Text, Timeline } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { api, data, once, type Schemas } from "../api/client";
+import { api, data, once, readConfig, type Name, type Schemas } from "../api/client";
+import { refreshConfigs, useFresh } from "../api/queries";
 import { MessageField } from "../releases/MessageField";
+import { SparedVariants } from "../releases/SparedVariants";
 import { VersionDiff, type Version } from "../releases/VersionDiff";
 import { useAddress } from "../state/address";
 import { t } from "../text";
 import { ChangeBadges, pathOf, ReleaseLink, When } from "../ui/bits";
 import { Dialog, RowOpener, type Closable, type Field } from "../ui/Dialog";
+import { SearchBox, useFilter } from "../ui/Filter";
 import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
-import { PAGE_SIZE, Pager } from "../ui/Rows";
+import { Pager, positionsOf, usePage } from "../ui/Pager";
 import type { TabProps } from "./tab";
 
 type Entry = Schemas["HistoryEntry"];
 
-/** In the URL, as `7` or `7-beta`. */
+/** In the URL, as `7`, `7-beta` or `7-tag eu`. */
 function spell(revision: number | null | undefined, { variant }: Entry): string {
   return revision == null ? "none" : variant ? `${revision}-${variant}` : String(revision);
 }
 
 function parse(text: string): Version {
   const revision = parseInt(text);
-  return revision ? { revision, beta: text.endsWith("-beta") } : null;
+  return revision ? { revision, variant: /-(.+)/.exec(text)?.[1] } : null;
 }
 
 /** What was there before that change, and after it. */
@@ -33,44 +36,53 @@ function sides(entry: Entry): { from: string; to: string } {
   };
 }
 
-function RestoreDialog({
-  name,
-  config,
-  revision,
-  close,
-}: TabProps & Closable & { revision: number }): ReactNode {
-  const { set } = useAddress();
+function RestoreDialog({ name, revision, close }: Closable & { name: Name; revision: number }): ReactNode {
+  const [{ set }, current] = [
+    useAddress(),
+    useFresh(["restored", name], () => readConfig(name, { brief: true })),
+  ];
   const restore = async (field: Field) => {
-    const body = { ...name, revision, ifRevision: config?.revision ?? 0, message: field("message") };
+    const body = { ...name, revision, ifRevision: current.data?.revision ?? 0, message: field("message") };
     const published = await once(body, (header) =>
       api.POST("/quorate/v1/config/restore", { body, params: { header } }),
     );
-    set({ published, tab: null, from: null, to: null, page: null });
+    await refreshConfigs();
+    set({ published, tab: null, from: null, to: null, page: null, search: null });
   };
   const title = t("Restore {name} to revision {revision}", {
     name: pathOf(name),
     revision: String(revision),
   });
   return (
-    <Dialog title={title} action={t("Restore")} run={restore} close={close} isWide>
-      <VersionDiff name={name} before={config && { revision: config.revision }} after={{ revision }} />
+    <Dialog
+      title={title}
+      action={t("Restore")}
+      done={t("Restored.")}
+      run={restore}
+      close={close}
+      isWide
+      isBlocked={current.data === undefined}
+    >
+      <Loaded query={current}>
+        {(config) => (
+          <VersionDiff name={name} before={config && { revision: config.revision }} after={{ revision }} />
+        )}
+      </Loaded>
+      <SparedVariants variants={Object.keys(current.data?.variants ?? {})} />
       <MessageField />
     </Dialog>
   );
 }
 
-export function Versions(props: TabProps): ReactNode {
-  const { name, config, mayWrite } = props;
-  const { page, get, set } = useAddress();
-  const query = { ...name, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
+export function Versions({ name, config, mayWrite }: TabProps): ReactNode {
+  const [{ get, set }, search] = [useAddress(), useFilter("search")];
+  const query = { ...name, search, ...positionsOf(usePage()) };
   const history = useQuery({
     queryKey: ["history", query],
     queryFn: () => data(api.GET("/quorate/v1/config/history", { params: { query } })),
     placeholderData: keepPreviousData,
   });
-  // A tagged variant's content cannot be read by its revision.
-  const isReadable = ({ variant }: Entry) => !variant || variant === "beta";
-  const newest = history.data?.changes.find(({ variant }) => !variant);
+  const newest = history.data?.changes.find(({ variant }) => !variant) ?? history.data?.changes[0];
   const shown = get("to") ? { from: get("from"), to: get("to") } : newest && sides(newest);
 
   const item = (entry: Entry) => {
@@ -101,8 +113,8 @@ export function Versions(props: TabProps): ReactNode {
           {entry.user ?? entry.address} · <When at={entry.at} />
         </Text>
         <Group gap={6} mt={6}>
-          {isReadable(entry) && choice(t("Changes"), own.from === shown?.from && own.to === shown.to, own)}
-          {isReadable(entry) && entry.action !== "delete" && (
+          {choice(t("Changes"), own.from === shown?.from && own.to === shown.to, own)}
+          {entry.action !== "delete" && (
             <>
               {choice(t("Left"), own.to === shown?.from, { from: own.to })}
               {choice(t("Right"), own.to === shown?.to, { to: own.to })}
@@ -110,7 +122,7 @@ export function Versions(props: TabProps): ReactNode {
           )}
           {mayWrite && !entry.variant && wanted != null && wanted !== config?.revision && (
             <RowOpener label={t("Restore")} about={about}>
-              {(close) => <RestoreDialog {...props} revision={wanted} close={close} />}
+              {(close) => <RestoreDialog name={name} revision={wanted} close={close} />}
             </RowOpener>
           )}
         </Group>
@@ -118,36 +130,39 @@ export function Versions(props: TabProps): ReactNode {
     );
   };
   return (
-    <Loaded query={history}>
-      {({ changes, total }) =>
-        total === 0 ? (
-          <Empty
-            title={t("No history yet")}
-            about={t("Every publish and delete appears here, with its author and message.")}
-          />
-        ) : (
-          <Grid>
-            <Grid.Col span={{ base: 12, md: 4 }}>
-              <Stack>
-                <Paper p="md">
-                  <Timeline bulletSize={12} lineWidth={2}>
-                    {changes.map(item)}
-                  </Timeline>
-                </Paper>
-                <Pager total={total} page={page} turn={(page) => set({ ...shown, page })} />
-              </Stack>
-            </Grid.Col>
-            <Grid.Col span={{ base: 12, md: 8 }}>
-              <Stack pos="sticky" top={68} gap="xs">
-                {shown && <VersionDiff name={name} before={parse(shown.from)} after={parse(shown.to)} />}
-                <Text size="xs" c="dimmed">
-                  {t("Put any two versions on the left and the right to compare them.")}
-                </Text>
-              </Stack>
-            </Grid.Col>
-          </Grid>
-        )
-      }
-    </Loaded>
+    <Stack>
+      <SearchBox label={t("Message or user")} />
+      <Loaded query={history}>
+        {({ changes, total }) =>
+          total === 0 ? (
+            <Empty
+              title={search ? t("Nothing matches") : t("No history yet")}
+              about={t("Every publish and delete appears here, with its author and message.")}
+            />
+          ) : (
+            <Grid>
+              <Grid.Col span={{ base: 12, md: 4 }}>
+                <Stack>
+                  <Paper p="md">
+                    <Timeline bulletSize={12} lineWidth={2}>
+                      {changes.map(item)}
+                    </Timeline>
+                  </Paper>
+                  <Pager total={total} isWaiting={history.isPlaceholderData} keep={shown} />
+                </Stack>
+              </Grid.Col>
+              <Grid.Col span={{ base: 12, md: 8 }}>
+                <Stack pos="sticky" top={68} gap="xs">
+                  {shown && <VersionDiff name={name} before={parse(shown.from)} after={parse(shown.to)} />}
+                  <Text size="xs" c="dimmed">
+                    {t("Put any two versions on the left and the right to compare them.")}
+                  </Text>
+                </Stack>
+              </Grid.Col>
+            </Grid>
+          )
+        }
+      </Loaded>
+    </Stack>
   );
 }

@@ -5,5 +5,5 @@ export interface TabProps {
   name: Name;
   /** Null if it does not exist. */
   config: Config | null;
-  mayWrite: boolean;
+  mayWrite?: boolean;
 }

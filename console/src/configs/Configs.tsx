@@ -1,98 +1,42 @@
-import { Badge, Button, Checkbox, Group, Text } from "@mantine/core";
+import { Alert, Button, Group, Text } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Plus, Search } from "lucide-react";
 import { useState, type ReactNode } from "react";
-import { api, data, type Config } from "../api/client";
-import { useRights } from "../api/queries";
+import { api, data, type Config, type Schemas } from "../api/client";
+import { demand, SEARCH_MS, useRights, USUAL_MS } from "../api/queries";
 import { DEFAULT_GROUP, useAddress } from "../state/address";
-import { drafts, idOf } from "../state/drafts";
-import { useStore } from "../state/store";
 import { t } from "../text";
-import { ConfigLink, pathOf, When } from "../ui/bits";
+import { ConfigLink, subjectOf } from "../ui/bits";
 import { Opener } from "../ui/Dialog";
 import { anywhere, Filter, useFilter } from "../ui/Filter";
 import { Loaded } from "../ui/Loaded";
 import { Empty, Page } from "../ui/Page";
-import { PAGE_SIZE, Pager, Rows } from "../ui/Rows";
+import { Pager, positionsOf, usePage } from "../ui/Pager";
 import { Snippet } from "../ui/Snippet";
 import { DeleteDialog } from "./DeleteDialog";
+import { ExportDialog } from "./ExportDialog";
+import { List } from "./List";
 import { NewDialog } from "./NewDialog";
-import { CloneDialog, ExportDialog, ImportDialog } from "./transfers";
+import { CloneDialog, ImportDialog } from "./transfers";
 
-interface ListProps {
-  configs: Config[];
-  chosen: Config[];
-  choose: (chosen: Config[]) => void;
-}
-
-function List({ configs, chosen, choose }: ListProps): ReactNode {
-  const pending = useStore(drafts);
-  const box = (label: string, these: Config[]) => {
-    const others = chosen.filter(({ id }) => !these.some((it) => it.id === id));
-    const ticked = chosen.length - others.length;
-    return (
-      <Checkbox
-        size="xs"
-        aria-label={label}
-        checked={ticked === these.length}
-        indeterminate={ticked > 0 && ticked < these.length}
-        onChange={(event) => choose(event.target.checked ? [...others, ...these] : others)}
-      />
-    );
-  };
-  const name = (config: Config) => (
-    <>
-      <Group gap="xs" fw={500}>
-        <ConfigLink name={config}>{config.dataId}</ConfigLink>
-        {idOf(config) in pending && <Badge color="yellow">{t("Draft")}</Badge>}
-      </Group>
-      <Text size="xs" c="dimmed">
-        {config.description}
-      </Text>
-    </>
-  );
-  const tags = ({ tags }: Config) => (
-    <Group gap={4}>
-      {tags?.split(",").map((tag, position) => (
-        <Badge key={position} color="gray" maw="10rem">
-          {tag}
-        </Badge>
-      ))}
-    </Group>
-  );
-  const changed = ({ updatedAt, updatedBy }: Config) => (
-    <>
-      <When at={updatedAt} />
-      <Text size="xs" c="dimmed" truncate maw="12rem">
-        {updatedBy}
-      </Text>
-    </>
-  );
+function VariantsOnly({ subjects }: { subjects: Schemas["Subject"][] }): ReactNode {
   return (
-    <Rows
-      rows={configs}
-      id={(it) => it.id}
-      columns={[
-        {
-          head: box(t("Select this page"), configs),
-          isTight: true,
-          cell: (it) => box(t("Select {name}", { name: pathOf(it) }), [it]),
-        },
-        { head: t("Data id"), cell: name },
-        { head: t("Group"), cell: (it) => it.group },
-        { head: t("Type"), isTight: true, cell: (it) => it.type },
-        { head: t("App"), cell: (it) => it.appName },
-        { head: t("Tags"), cell: tags },
-        { head: t("Changed"), isTight: true, cell: changed },
-      ]}
-    />
+    <Alert color="gray" title={t("These variants have no main content")}>
+      {subjects.map((it) => (
+        <div key={subjectOf(it)}>
+          <ConfigLink name={it} tab="beta">
+            {subjectOf(it)}
+          </ConfigLink>
+        </div>
+      ))}
+    </Alert>
   );
 }
 
 export function Configs(): ReactNode {
-  const { namespace, page, set } = useAddress();
-  const { mayWrite } = useRights({ namespace });
-  const [ticked, choose] = useState<Config[]>([]);
+  const { namespace } = useAddress();
+  const { mayWrite, admin } = useRights({ namespace });
+  const [chosen, choose] = useState<Config[]>([]);
   const filters = {
     dataId: anywhere(useFilter("name")),
     group: anywhere(useFilter("group")),
@@ -100,14 +44,18 @@ export function Configs(): ReactNode {
     tag: useFilter("tag"),
     content: anywhere(useFilter("content")),
   };
-  const query = { namespace, ...filters, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE };
+  const isFiltered = Object.values(filters).some(Boolean);
+  const query = { namespace, ...filters, ignoreCase: true, ...positionsOf(usePage()) };
   const found = useQuery({
     queryKey: ["configs", query],
-    queryFn: ({ signal }) => data(api.GET("/quorate/v1/configs", { params: { query }, signal })),
+    queryFn: async ({ signal }) => {
+      const page = await data(api.GET("/quorate/v1/configs", { params: { query }, signal }));
+      if (page.total === 0) await demand("mayReadConfigs", namespace);
+      return page;
+    },
     placeholderData: keepPreviousData,
+    refetchInterval: isFiltered ? SEARCH_MS : USUAL_MS,
   });
-  const chosen = ticked.map((old) => found.data?.configs.find(({ id }) => id === old.id) ?? old);
-  const isFiltered = Object.values(filters).some(Boolean);
 
   const create = mayWrite && (
     <Opener label={t("New config")} variant="filled" leftSection={<Plus size={16} />}>
@@ -117,7 +65,9 @@ export function Configs(): ReactNode {
   const actions = (
     <>
       {mayWrite && <Opener label={t("Import")}>{(close) => <ImportDialog close={close} />}</Opener>}
-      <Opener label={t("Export")}>{(close) => <ExportDialog configs={chosen} close={close} />}</Opener>
+      {found.data && (
+        <Opener label={t("Export")}>{(close) => <ExportDialog configs={chosen} close={close} />}</Opener>
+      )}
       {create}
     </>
   );
@@ -128,7 +78,7 @@ export function Configs(): ReactNode {
     />
   ) : (
     <Empty
-      title={t("No configs here yet")}
+      title={admin ? t("No configs here yet") : t("No configs here that you may read")}
       about={t("Create a config or import a zip from Nacos, then point a client at this server:")}
     >
       <Snippet name={{ namespace, group: DEFAULT_GROUP, dataId: "application.yml" }} />
@@ -147,7 +97,7 @@ export function Configs(): ReactNode {
         <Filter name="tag" label={t("Tag")} />
         <Filter name="content" label={t("Content")} flex="2 1 10rem" />
       </Group>
-      {chosen.length > 0 && (
+      {found.data && chosen.length > 0 && (
         <Group gap="xs">
           <Text fw={600}>{t("{n} selected", { n: chosen.length })}</Text>
           <Opener size="xs" label={t("Clone")}>
@@ -164,11 +114,12 @@ export function Configs(): ReactNode {
         </Group>
       )}
       <Loaded query={found}>
-        {({ configs, total }) => (
+        {({ configs, total, variantsOnly }) => (
           <>
-            {total === 0 && empty}
+            {variantsOnly && <VariantsOnly subjects={variantsOnly} />}
+            {total === 0 && !variantsOnly && empty}
             {configs.length > 0 && <List configs={configs} chosen={chosen} choose={choose} />}
-            <Pager total={total} page={page} turn={(page) => set({ page })} />
+            <Pager total={total} isWaiting={found.isPlaceholderData} />
           </>
         )}
       </Loaded>

@@ -1,39 +1,65 @@
 import { Text } from "@mantine/core";
-import type { ReactNode } from "react";
-import { release, type Config } from "../api/client";
+import { useState, type ReactNode } from "react";
+import { nameOf, release, type Config } from "../api/client";
 import { MessageField } from "../releases/MessageField";
+import { VersionDiffs, type Change } from "../releases/VersionDiff";
 import { useAddress } from "../state/address";
 import { t } from "../text";
 import { Lines, subjectOf } from "../ui/bits";
 import { Dialog, type Closable, type Field } from "../ui/Dialog";
+import { Loaded } from "../ui/Loaded";
+import { SelectionNotices, useSelection } from "./Selection";
+
+function deletionsOf(config: Config): Change[] {
+  const variants = Object.entries({ "": config.revision, ...config.variants });
+  return variants.map(([variant, before]) => ({ ...nameOf(config), variant, before }));
+}
 
 export function DeleteDialog({
   configs,
   close,
   onDone,
 }: Closable & { configs: Config[]; onDone?: () => void }): ReactNode {
-  const { namespace } = useAddress();
-  const changes = configs.map(({ group, dataId, revision, variants = {} }) => ({
+  const [{ namespace }, [ticked]] = [useAddress(), useState(configs)];
+  const selection = useSelection(ticked);
+  const present = selection.data?.present ?? [];
+  const changes = present.map(({ group, dataId, revision, variants = {} }) => ({
     group,
     dataId,
     delete: true,
     ifRevision: revision,
     ifVariants: variants,
   }));
-  const subjects = configs.flatMap((config) =>
-    ["", ...Object.keys(config.variants ?? {})].map((variant) => subjectOf({ ...config, variant })),
-  );
+  const deletions = present.flatMap(deletionsOf);
   const remove = (field: Field) => release({ namespace, message: field("message"), changes }).then(onDone);
-  const action = t("Delete {n:config|configs}", { n: configs.length });
+  const n = selection.data ? present.length : ticked.length;
+  const action = t("Delete {n:config|configs}", { n });
   return (
-    <Dialog title={action} action={action} isDestructive run={remove} close={close}>
+    <Dialog
+      title={action}
+      action={action}
+      done={t("{n:config|configs} deleted.", { n })}
+      isDestructive
+      isWide
+      isBlocked={present.length === 0}
+      run={remove}
+      close={close}
+    >
       <Text>
         {t(
           "These are deleted from {namespace} with their betas and tagged variants, and their listeners are told at once. The history can bring back the main contents.",
           { namespace },
         )}
       </Text>
-      <Lines>{subjects.join("\n")}</Lines>
+      <Loaded query={selection}>
+        {(selection) => (
+          <>
+            <SelectionNotices {...selection} />
+            <Lines>{deletions.map(subjectOf).join("\n")}</Lines>
+            <VersionDiffs changes={deletions} />
+          </>
+        )}
+      </Loaded>
       <MessageField />
     </Dialog>
   );

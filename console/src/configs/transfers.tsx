@@ -1,27 +1,54 @@
-/** Import, export and clone. */
+/** Import and clone. */
 
-import { Alert, Group, Input, NativeSelect, Radio, Stack, Text, TextInput } from "@mantine/core";
+import { Alert, Group, Input, NativeSelect, Radio, Stack, Text } from "@mantine/core";
 import { useState, type ReactNode } from "react";
 import type { Config } from "../api/client";
-import { exportConfigs, nacos, type Transfer } from "../api/nacos";
-import { useNamespaces } from "../api/queries";
+import { nacos, type Transfer } from "../api/nacos";
+import { useNamespaces, useRights } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
 import { Lines, pathOf } from "../ui/bits";
+import { checks } from "../ui/checks";
 import { Dialog, type Closable, type Field } from "../ui/Dialog";
+import { CheckedInput } from "../ui/fields";
+import { Loaded } from "../ui/Loaded";
+import { SelectionNotices, useSelection } from "./Selection";
 
 interface TransferProps extends Closable {
   title: string;
   action: string;
+  /** The namespace that is written to. */
+  target: string;
+  isBlocked?: boolean;
   run: (policy: string, field: Field, form: FormData) => Promise<Transfer>;
   children: ReactNode;
 }
 
-function TransferDialog({ title, action, run, close, children }: TransferProps): ReactNode {
+function TransferDialog({
+  title,
+  action,
+  target,
+  isBlocked,
+  run,
+  close,
+  children,
+}: TransferProps): ReactNode {
+  const [known, { admin }] = [useNamespaces(), useRights({ namespace: target })];
+  // As in Nacos, a publish needs no namespace to have been created, and an import does.
+  const isUncreated = known.data?.every(({ id, created }) => id !== target || !created);
   const [policy, setPolicy] = useState("ABORT");
   const [result, setResult] = useState<Transfer>();
   const send = async (field: Field, form: FormData) => {
-    setResult(await run(policy, field, form));
+    if (isUncreated && admin) {
+      await nacos("POST", "admin/core/namespace", { namespaceId: target, namespaceName: target });
+      await known.refetch();
+    }
+    // A try that writes nothing tells whether just those are in the way that are listed.
+    const tried = await run(policy === "OVERWRITE" ? "ABORT" : policy, field, form);
+    const isAsListed =
+      policy === "OVERWRITE" && JSON.stringify(tried.failData) === JSON.stringify(result?.failData);
+    setResult(isAsListed ? await run(policy, field, form) : tried);
+    if (policy === "OVERWRITE" && !isAsListed) setPolicy("ABORT");
     return "stay";
   };
   // Only what has been listed can be overwritten.
@@ -31,7 +58,7 @@ function TransferDialog({ title, action, run, close, children }: TransferProps):
   };
   if (result && !result.failData) {
     return (
-      <Dialog title={title} close={close}>
+      <Dialog key="result" title={title} close={close}>
         <Alert color="teal">
           {t("{n:config|configs} written, {skipped} skipped.", {
             n: result.succCount,
@@ -48,8 +75,24 @@ function TransferDialog({ title, action, run, close, children }: TransferProps):
     );
   }
   return (
-    <Dialog title={title} action={action} run={send} close={close} isDestructive={policy === "OVERWRITE"}>
+    <Dialog
+      title={title}
+      action={action}
+      run={send}
+      close={close}
+      isBlocked={isBlocked}
+      isDestructive={policy === "OVERWRITE"}
+    >
       <Stack onChange={startOver}>{children}</Stack>
+      {isUncreated && (
+        <Alert color="yellow">
+          {admin
+            ? t("The namespace {name} has not been created. This creates it.", { name: target })
+            : t("The namespace {name} has not been created. Ask an admin to create it first.", {
+                name: target,
+              })}
+        </Alert>
+      )}
       <Radio.Group label={t("If a config exists already")} value={policy} onChange={setPolicy}>
         <Group mt={6}>
           <Radio value="ABORT" label={t("Stop, and list them")} />
@@ -77,6 +120,7 @@ export function ImportDialog({ close }: Closable): ReactNode {
     <TransferDialog
       title={t("Import into {namespace}", { namespace })}
       action={t("Import")}
+      target={namespace}
       run={run}
       close={close}
     >
@@ -94,63 +138,45 @@ export function ImportDialog({ close }: Closable): ReactNode {
 }
 
 export function CloneDialog({ configs, close }: Closable & { configs: Config[] }): ReactNode {
-  const { namespace } = useAddress();
-  const run = (policy: string, field: Field) => {
-    const items = configs.map(({ id }) => ({
+  const [{ namespace }, selection] = [useAddress(), useSelection(configs)];
+  const [target, setTarget] = useState(namespace);
+  const run = async (policy: string, field: Field) => {
+    const items = (await selection.confirm()).present.map(({ id }) => ({
       cfgId: id,
       group: field("group").trim(),
       dataId: field("dataId").trim(),
     }));
     const body = new Blob([JSON.stringify(items)], { type: "application/json" });
-    return nacos<Transfer>(
-      "POST",
-      "admin/cs/config/clone",
-      { namespaceId: field("namespace"), policy },
-      body,
-    );
+    return nacos<Transfer>("POST", "admin/cs/config/clone", { namespaceId: target, policy }, body);
   };
-  const known = useNamespaces()
-    .data?.filter((it) => it.created)
-    .map((it) => it.id);
+  const known = new Set([...(useNamespaces().data ?? []).map((it) => it.id), namespace]);
   return (
     <TransferDialog
       title={t("Clone {n:config|configs}", { n: configs.length })}
       action={t("Clone")}
+      target={target}
+      isBlocked={!selection.data?.present.length}
       run={run}
       close={close}
     >
-      <Lines>{configs.map(pathOf).join("\n")}</Lines>
-      <NativeSelect name="namespace" label={t("Into the namespace")} data={known} defaultValue={namespace} />
-      <TextInput name="group" label={t("Group")} placeholder={t("The same")} />
-      {configs.length === 1 && <TextInput name="dataId" label={t("Data id")} placeholder={t("The same")} />}
-    </TransferDialog>
-  );
-}
-
-export function ExportDialog({ configs, close }: Closable & { configs: Config[] }): ReactNode {
-  const { namespace } = useAddress();
-  const download = async () => {
-    const href = URL.createObjectURL(
-      await exportConfigs(
-        namespace,
-        configs.map(({ id }) => id),
-      ),
-    );
-    Object.assign(document.createElement("a"), { href, download: `${namespace}.zip` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-  return (
-    <Dialog title={t("Export")} action={t("Download")} run={download} close={close}>
-      {configs.length > 0 ? (
-        <Lines>{configs.map(pathOf).join("\n")}</Lines>
-      ) : (
-        <Text>
-          {t(
-            "The zip has every config of {namespace} that you may read. To export fewer, select them first.",
-            { namespace },
-          )}
-        </Text>
+      <Loaded query={selection}>
+        {(selection) => (
+          <>
+            <SelectionNotices {...selection} />
+            <Lines>{selection.present.map(pathOf).join("\n")}</Lines>
+          </>
+        )}
+      </Loaded>
+      <NativeSelect
+        label={t("Into the namespace")}
+        data={[...known]}
+        value={target}
+        onChange={(event) => setTarget(event.target.value)}
+      />
+      <CheckedInput name="group" label={t("Group")} placeholder={t("The same")} check={checks.group} />
+      {configs.length === 1 && (
+        <CheckedInput name="dataId" label={t("Data id")} placeholder={t("The same")} check={checks.dataId} />
       )}
-    </Dialog>
+    </TransferDialog>
   );
 }

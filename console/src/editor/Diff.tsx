@@ -1,7 +1,7 @@
 import { MergeView } from "@codemirror/merge";
 import { EditorView } from "@codemirror/view";
 import { Paper, SimpleGrid, Text } from "@mantine/core";
-import { useEffect, useEffectEvent, useRef, type ReactNode } from "react";
+import { useEffect, useRef, type ReactNode } from "react";
 import { t } from "../text";
 import { bare, describe, formOf } from "./form";
 import { highlighting, setup } from "./setup";
@@ -11,55 +11,26 @@ export interface DiffProps {
   before: string;
   after: string;
   format: string;
-  /** With it, the right side can be edited, and can take changes from the left. */
-  onChange?: (after: string) => void;
 }
 
-/** The library's own would submit the form around it, and answers only to a mouse. */
-function arrow(): HTMLElement {
-  const label = t("Take this change");
-  const button = Object.assign(document.createElement("button"), {
-    type: "button",
-    textContent: "→",
-    title: label,
-    ariaLabel: label,
-  });
-  button.addEventListener("click", ({ detail: clicks }) => {
-    if (clicks === 0) button.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
-  });
-  return button;
-}
-
-export default function Diff({
-  labels: [left, right],
-  before,
-  after,
-  format,
-  onChange,
-}: DiffProps): ReactNode {
+export default function Diff({ labels: [left, right], before, after, format }: DiffProps): ReactNode {
   const parent = useRef<HTMLDivElement>(null);
-  const isEditable = onChange !== undefined;
-  const report = useEffectEvent((typed: string) => onChange?.(typed));
-  const latest = useEffectEvent(() => after);
-  const fixed = isEditable ? null : after;
 
   useEffect(() => {
-    const side = (label: string, content: string, onType?: (typed: string) => void) => ({
+    const side = (label: string, content: string) => ({
       doc: bare(content),
-      extensions: [setup(label, formOf(content), onType), highlighting(format), EditorView.lineWrapping],
+      extensions: [setup(label, formOf(content)), highlighting(format), EditorView.lineWrapping],
     });
     const view = new MergeView({
       parent: parent.current!,
       a: side(left, before),
-      b: side(right, fixed ?? latest(), fixed === null ? (typed) => report(typed) : undefined),
-      highlightChanges: before !== "" && fixed !== "",
+      b: side(right, after),
+      highlightChanges: before !== "" && after !== "",
       collapseUnchanged: { margin: 3 },
       diffConfig: { scanLimit: 20_000, timeout: 500 },
-      revertControls: fixed === null ? "a-to-b" : undefined,
-      renderRevertControl: arrow,
     });
     return () => view.destroy();
-  }, [left, right, before, fixed, format]);
+  }, [left, right, before, after, format]);
 
   // Neither shows in the lines.
   const forms = [before, after].map((content) => describe(formOf(content)));

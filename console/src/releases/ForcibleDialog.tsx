@@ -1,5 +1,5 @@
-import { Alert, Checkbox } from "@mantine/core";
-import { Fragment, useState, type ReactNode } from "react";
+import { Alert, Checkbox, Stack } from "@mantine/core";
+import { useState, type ReactNode } from "react";
 import type { Schemas } from "../api/client";
 import { Failure } from "../api/http";
 import { t } from "../text";
@@ -7,24 +7,26 @@ import { Lines, subjectOf } from "../ui/bits";
 import { Dialog, type Closable, type Field } from "../ui/Dialog";
 import { MessageField } from "./MessageField";
 
-type Conflict = Schemas["Conflict"];
-
-/** Each may take two requests and two editors. */
-const EXPLAINED_MAX = 10;
+type Later = Schemas["RollbackPreview"];
 
 interface Props extends Closable {
   title: string;
   action: string;
+  done: string;
+  isBlocked: boolean;
   /** A promotion takes these fields too. */
   run: (asked: Schemas["Rollback"]) => Promise<void>;
+  /** The later changes that are known before the first attempt. */
+  foreseen?: Later;
   /** What forcing would lose. */
-  explain: (conflict: Conflict) => ReactNode;
+  explain: (conflicts: Schemas["Conflict"][]) => ReactNode;
   children: ReactNode;
 }
 
 /** For a release that later changes can stand in the way of. It overwrites only those that it has shown. */
-export function ForcibleDialog({ run, explain, children, ...dialog }: Props): ReactNode {
-  const [later, setLater] = useState<{ conflicts: Conflict[]; revision: number }>();
+export function ForcibleDialog({ run, foreseen, explain, children, ...dialog }: Props): ReactNode {
+  const [refused, setRefused] = useState<Later>();
+  const later = refused ?? (foreseen?.conflicts.length ? foreseen : undefined);
   const attempt = async (field: Field) => {
     const force = field("force") ? { force: true, upToRevision: later?.revision } : {};
     try {
@@ -32,7 +34,7 @@ export function ForcibleDialog({ run, explain, children, ...dialog }: Props): Re
     } catch (error) {
       const { conflicts, revision } = error instanceof Failure ? error.problem : {};
       if (!conflicts || revision == null) throw error;
-      setLater({ conflicts, revision });
+      setRefused({ conflicts, revision });
       return "stay";
     }
   };
@@ -45,13 +47,15 @@ export function ForcibleDialog({ run, explain, children, ...dialog }: Props): Re
         <Alert
           key={later.revision}
           color="yellow"
-          title={t("Nothing was changed, as these have later changes")}
+          title={
+            refused ? t("Nothing was changed, as these have later changes") : t("These have later changes")
+          }
         >
-          <Lines>{later.conflicts.map(subjectOf).join("\n")}</Lines>
-          {later.conflicts.slice(0, EXPLAINED_MAX).map((conflict) => (
-            <Fragment key={subjectOf(conflict)}>{explain(conflict)}</Fragment>
-          ))}
-          <Checkbox name="force" mt="sm" label={t("Overwrite those later changes")} />
+          <Stack gap="sm">
+            <Lines>{later.conflicts.map(subjectOf).join("\n")}</Lines>
+            {explain(later.conflicts)}
+            <Checkbox name="force" required label={t("Overwrite those later changes")} />
+          </Stack>
         </Alert>
       )}
     </Dialog>

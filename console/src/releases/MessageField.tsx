@@ -1,16 +1,16 @@
-import { TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import { t } from "../text";
+import { checks } from "../ui/checks";
+import { CheckedInput } from "../ui/fields";
 
 export function MessageField(): ReactNode {
   return (
-    <TextInput
+    <CheckedInput
       name="message"
       label={t("Message")}
       placeholder={t("What changes, and why")}
-      maxLength={4096}
+      check={checks.message}
       autoComplete="off"
-      data-autofocus
     />
   );
 }

@@ -1,10 +1,12 @@
 import { Badge, Group, Paper, Text, Timeline } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, data, type Schemas } from "../api/client";
+import { demand, SEARCH_MS, USUAL_MS } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
 import { ChangeBadges, ConfigLink, Older, pathOf, ReleaseLink, When } from "../ui/bits";
+import { SearchBox, useFilter } from "../ui/Filter";
 import { Loaded } from "../ui/Loaded";
 import { Empty, Page } from "../ui/Page";
 
@@ -47,10 +49,17 @@ function item({
 
 export function Releases(): ReactNode {
   const { namespace, get } = useAddress();
-  const query = { namespace, before: Number(get("before")) || undefined, limit: 30 };
+  const search = useFilter("search");
+  const query = { namespace, search, before: Number(get("before")) || undefined, limit: 30 };
   const found = useQuery({
     queryKey: ["releases", query],
-    queryFn: () => data(api.GET("/quorate/v1/releases", { params: { query } })),
+    queryFn: async ({ signal }) => {
+      const page = await data(api.GET("/quorate/v1/releases", { params: { query }, signal }));
+      if (page.releases.length === 0) await demand("mayReadConfigs", namespace);
+      return page;
+    },
+    placeholderData: keepPreviousData,
+    refetchInterval: search ? SEARCH_MS : USUAL_MS,
   });
   return (
     <Page
@@ -59,12 +68,13 @@ export function Releases(): ReactNode {
         namespace,
       })}
     >
+      <SearchBox label={t("Message, user or config")} />
       <Loaded query={found}>
         {({ releases, next }) => (
           <>
             {releases.length === 0 ? (
               <Empty
-                title={t("No history yet")}
+                title={search ? t("Nothing matches") : t("No history yet")}
                 about={t("Every publish and delete appears here, with its author and message.")}
               />
             ) : (

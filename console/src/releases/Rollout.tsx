@@ -78,6 +78,8 @@ export function Rollout({ revision }: { revision: number }): ReactNode {
             <LeftOut shielded={shielded} refused={refused} />
             {pending.length > 0 && (
               <PagedRows
+                list="waiting"
+                text={(it) => `${it.address} ${pathOf(it)} ${it.node}`}
                 rows={pending}
                 id={(it) => JSON.stringify(it)}
                 columns={[

@@ -1,8 +1,6 @@
-import { Badge, Button, Group, Stack, Text } from "@mantine/core";
-import { Search } from "lucide-react";
+import { Badge, Button, Stack, Text } from "@mantine/core";
 import { useState, type ReactNode } from "react";
 import { t } from "../text";
-import { Filter, useFilter } from "../ui/Filter";
 import { Loaded } from "../ui/Loaded";
 import { Empty } from "../ui/Page";
 import { PagedRows, type Column } from "../ui/Rows";
@@ -49,7 +47,7 @@ function owner({ owner, connection }: Instance): ReactNode {
 }
 
 export function Instances({ name }: { name: ServiceName }): ReactNode {
-  const [service, search] = [useService(name), useFilter("address").toLowerCase()];
+  const service = useService(name);
   // A dialog is not in its row, because a refresh may take the row away while somebody types.
   const [opened, open] = useState<{ Dialog: InstanceDialog; instance: Instance }>();
   const button = (label: string, Dialog: InstanceDialog, instance: Instance) => (
@@ -83,18 +81,14 @@ export function Instances({ name }: { name: ServiceName }): ReactNode {
   const list = (instances: Instance[]) => {
     if (instances.length === 0)
       return <Empty title={t("No instances")} about={t("The timeline may say where they went.")} />;
-    const rows = instances.filter((it) => labelOf(it).toLowerCase().includes(search));
     return (
-      <>
-        <Group role="search">
-          <Filter name="address" label={t("Address or cluster")} leftSection={<Search size={16} />} />
-        </Group>
-        {rows.length === 0 ? (
-          <Empty title={t("Nothing matches")} />
-        ) : (
-          <PagedRows rows={rows} id={labelOf} columns={columns} />
-        )}
-      </>
+      <PagedRows
+        rows={instances}
+        id={labelOf}
+        text={labelOf}
+        searchLabel={t("Address or cluster")}
+        columns={columns}
+      />
     );
   };
   const missing = (
@@ -106,7 +100,9 @@ export function Instances({ name }: { name: ServiceName }): ReactNode {
   return (
     <Stack>
       <Loaded query={service}>{(found) => (found ? list(found.instances) : missing)}</Loaded>
-      {opened && <opened.Dialog name={name} instance={opened.instance} close={() => open(undefined)} />}
+      {opened && service.data !== undefined && (
+        <opened.Dialog name={name} instance={opened.instance} close={() => open(undefined)} />
+      )}
     </Stack>
   );
 }

@@ -38,7 +38,11 @@ export function ServicePage(): ReactNode {
           )}
         </Alert>
       )}
-      <Tabs value={get("tab") || "instances"} keepMounted={false} onChange={(tab) => set({ tab })}>
+      <Tabs
+        value={get("tab") || "instances"}
+        keepMounted={false}
+        onChange={(tab) => set({ tab, search: null, page: null })}
+      >
         <Tabs.List mb="md">
           {Object.entries(tabs).map(([tab, { label }]) => (
             <Tabs.Tab key={tab} value={tab}>

@@ -1,14 +1,15 @@
-import { Anchor, Badge, Box, Group } from "@mantine/core";
-import { Search } from "lucide-react";
+import { Anchor, Badge, Box } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
 import { to, useAddress } from "../state/address";
 import { number, t } from "../text";
-import { Filter, useFilter } from "../ui/Filter";
+import { Breakable } from "../ui/bits";
+import { SearchBox, useFilter } from "../ui/Filter";
 import { Loaded } from "../ui/Loaded";
 import { Empty, Page } from "../ui/Page";
-import { PAGE_SIZE, Pager, Rows } from "../ui/Rows";
+import { Pager, positionsOf, usePage } from "../ui/Pager";
+import { Rows } from "../ui/Rows";
 import { useServices } from "./queries";
 
 type Summary = Schemas["ServiceSummary"];
@@ -17,7 +18,7 @@ function link({ namespace, group, service }: Summary): ReactNode {
   return (
     <Box fw={500} miw="8rem">
       <Anchor component={Link} to={to("/service", { namespace, group, service })}>
-        {service}
+        <Breakable>{service}</Breakable>
       </Anchor>
     </Box>
   );
@@ -36,8 +37,8 @@ function state(service: Summary): ReactNode {
 }
 
 export function Services(): ReactNode {
-  const [{ namespace, page, set }, search] = [useAddress(), useFilter("search")];
-  const found = useServices({ namespace, search, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE });
+  const [{ namespace }, search] = [useAddress(), useFilter("search")];
+  const found = useServices({ namespace, search, ...positionsOf(usePage()) });
   const empty = search ? (
     <Empty title={t("Nothing matches")} about={t("Try a part of a service's name or group.")} />
   ) : (
@@ -51,9 +52,7 @@ export function Services(): ReactNode {
       title={t("Services")}
       about={found.data && t("{n:service|services} in {namespace}", { n: found.data.total, namespace })}
     >
-      <Group role="search">
-        <Filter name="search" label={t("Service or group")} leftSection={<Search size={16} />} />
-      </Group>
+      <SearchBox label={t("Service or group")} />
       <Loaded query={found}>
         {({ services, total }) => (
           <>
@@ -72,7 +71,7 @@ export function Services(): ReactNode {
                 ]}
               />
             )}
-            <Pager total={total} page={page} turn={(page) => set({ page })} />
+            <Pager total={total} isWaiting={found.isPlaceholderData} />
           </>
         )}
       </Loaded>

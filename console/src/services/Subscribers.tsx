@@ -30,6 +30,7 @@ export function Subscribers({ name }: { name: ServiceName }): ReactNode {
             <PagedRows
               rows={[...subscribers.entries()]}
               id={([position]) => String(position)}
+              text={([, it]) => [it.address, it.app, it.client, it.clusters].join(" ")}
               columns={[
                 { head: t("Address"), isTight: true, cell: ([, it]) => it.address },
                 { head: t("App"), cell: ([, it]) => <Box miw="6rem">{it.app}</Box> },

@@ -34,6 +34,7 @@ export function Timeline({ name }: { name: ServiceName }): ReactNode {
             <PagedRows
               rows={[...events.entries()]}
               id={([position]) => String(position)}
+              text={([, it]) => [addressOf(it), it.cluster, it.event, it.reason].join(" ")}
               columns={[
                 { head: t("Time"), isTight: true, cell: ([, it]) => <When at={it.at} /> },
                 { head: t("Address"), isTight: true, cell: ([, it]) => addressOf(it) },

@@ -5,7 +5,9 @@ import { useMap } from "@mantine/hooks";
 import { useState, type ReactNode } from "react";
 import { api, type Schemas } from "../api/client";
 import { t } from "../text";
+import { checks } from "../ui/checks";
 import { Dialog, type Closable, type Field } from "../ui/Dialog";
+import { CheckedInput } from "../ui/fields";
 import { labelOf } from "./bits";
 import { useService, type Instance, type ServiceName } from "./queries";
 
@@ -32,6 +34,7 @@ export function OfflineDialog(props: Props): ReactNode {
     <Dialog
       title={t("Take {name} offline", { name: labelOf(instance) })}
       action={t("Take offline")}
+      done={t("The instance is offline.")}
       isDestructive
       run={() => change(props, { enabled: false })}
       close={close}
@@ -52,6 +55,7 @@ export function OnlineDialog(props: Props): ReactNode {
     <Dialog
       title={t("Bring {name} online", { name: labelOf(instance) })}
       action={t("Bring online")}
+      done={t("The instance is online.")}
       run={() => change(props, { enabled: true })}
       close={close}
     >
@@ -66,6 +70,7 @@ export function ResetDialog(props: Props): ReactNode {
     <Dialog
       title={t("Reset {name}", { name: labelOf(instance) })}
       action={t("Reset")}
+      done={t("Saved.")}
       run={() => change(props, { reset: true })}
       close={close}
     >
@@ -112,21 +117,26 @@ export function EditDialog(props: Props): ReactNode {
     </Stack>
   );
   return (
-    <Dialog title={t("Edit {name}", { name: labelOf(instance) })} action={t("Save")} run={save} close={close}>
+    <Dialog
+      title={t("Edit {name}", { name: labelOf(instance) })}
+      action={t("Save")}
+      done={t("Saved.")}
+      run={save}
+      close={close}
+    >
       <Text>
         {t(
           "What you change overrides the registration, also after a restart. Entering the registered value removes the override.",
         )}
       </Text>
-      <TextInput
+      <CheckedInput
         name="weight"
         type="number"
         step="any"
-        min={0}
         label={t("Weight")}
         defaultValue={instance.weight}
         required
-        data-autofocus
+        check={checks.weight}
       />
       <Text fw={600}>{t("Metadata")}</Text>
       {Object.entries(instance.metadata).map(entry)}

@@ -3,16 +3,13 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { api, data, type Schemas } from "../api/client";
 import { statusOf } from "../api/http";
-import { LIVE_MS } from "../api/queries";
+import { demand, LIVE_MS } from "../api/queries";
 
 export type Service = Schemas["ServiceDetails"];
 export type Instance = Schemas["ServiceInstance"];
 export type ServiceName = Pick<Service, "namespace" | "group" | "service">;
 
-/** A request that was refused would only be refused again. */
-function refetchInterval({ state }: { state: { error: Error | null } }): number | false {
-  return ![400, 403].includes(statusOf(state.error) ?? 0) && LIVE_MS;
-}
+const refetchInterval = LIVE_MS;
 
 export function useServices(query: {
   namespace: string;
@@ -22,7 +19,11 @@ export function useServices(query: {
 }): UseQueryResult<Schemas["ServicePage"]> {
   return useQuery({
     queryKey: ["services", query],
-    queryFn: ({ signal }) => data(api.GET("/quorate/v1/services", { params: { query }, signal })),
+    queryFn: async ({ signal }) => {
+      const page = await data(api.GET("/quorate/v1/services", { params: { query }, signal }));
+      if (page.total === 0) await demand("mayReadServices", query.namespace);
+      return page;
+    },
     placeholderData: keepPreviousData,
     refetchInterval,
   });

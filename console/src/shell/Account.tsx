@@ -1,15 +1,16 @@
-import { Button, Menu, Text } from "@mantine/core";
+import { Button, Menu, Radio, Stack, Text } from "@mantine/core";
 import { UserRound } from "lucide-react";
 import { useState, type ReactNode } from "react";
-import { PasswordDialog } from "../admin/Users";
+import { PasswordDialog } from "../admin/PasswordDialog";
 import { api } from "../api/client";
 import { useStatus } from "../api/queries";
-import { drafts } from "../state/drafts";
+import { idOf } from "../drafts/draft";
+import { discard, discardElsewhere, drafts, elsewhere } from "../drafts/storage";
 import { session } from "../state/session";
 import { useStore } from "../state/store";
 import { t } from "../text";
 import { Lines } from "../ui/bits";
-import { Dialog } from "../ui/Dialog";
+import { Dialog, type Closable, type Field } from "../ui/Dialog";
 
 /** The browser forgets the token at once, whether or not the server can void it. */
 function logOut(): void {
@@ -18,12 +19,43 @@ function logOut(): void {
     const request = { headers: { Authorization: `Bearer ${token}` }, keepalive: true };
     api.POST("/quorate/v1/logout", request).catch(() => undefined);
   }
-  drafts.set({});
   session.set(null);
 }
 
+function LogOutDialog({ close }: Closable): ReactNode {
+  const [here, others] = [Object.values(useStore(drafts)), useStore(elsewhere)];
+  const leave = (field: Field) => {
+    if (field("drafts") === "discard") {
+      here.forEach(({ name }) => discard(name));
+      others.forEach(discardElsewhere);
+    }
+    logOut();
+  };
+  return (
+    <Dialog title={t("Log out")} action={t("Log out")} close={close} run={leave}>
+      <Text>{t("These drafts, in this tab or another, have not been published:")}</Text>
+      <Lines>{[...here, ...others.map((it) => it.draft)].map(({ name }) => idOf(name)).join("\n")}</Lines>
+      <Stack gap="xs">
+        <Radio
+          name="drafts"
+          value="keep"
+          required
+          label={t("Keep them in this browser until I log in again")}
+        />
+        <Radio
+          name="drafts"
+          value="discard"
+          required
+          label={t("Discard them, since others use this computer")}
+        />
+      </Stack>
+    </Dialog>
+  );
+}
+
 export function Account(): ReactNode {
-  const [login, pending, status] = [useStore(session), Object.keys(useStore(drafts)), useStatus().data];
+  const [login, status] = [useStore(session), useStatus().data];
+  const pending = Object.keys(useStore(drafts)).length + useStore(elsewhere).length;
   const [dialog, setDialog] = useState<"password" | "leave">();
   const close = () => setDialog(undefined);
   if (!login || !status?.auth) return null;
@@ -43,24 +75,11 @@ export function Account(): ReactNode {
         </Menu.Target>
         <Menu.Dropdown>
           <Menu.Item onClick={() => setDialog("password")}>{t("Change password")}</Menu.Item>
-          <Menu.Item onClick={() => (pending.length > 0 ? setDialog("leave") : logOut())}>
-            {t("Log out")}
-          </Menu.Item>
+          <Menu.Item onClick={() => (pending > 0 ? setDialog("leave") : logOut())}>{t("Log out")}</Menu.Item>
         </Menu.Dropdown>
       </Menu>
       {dialog === "password" && <PasswordDialog username={login.user} close={close} />}
-      {dialog === "leave" && (
-        <Dialog
-          title={t("Log out")}
-          action={t("Discard and log out")}
-          isDestructive
-          close={close}
-          run={() => Promise.resolve(logOut())}
-        >
-          <Text>{t("These drafts have not been published, and will be lost:")}</Text>
-          <Lines>{pending.join("\n")}</Lines>
-        </Dialog>
-      )}
+      {dialog === "leave" && <LogOutDialog close={close} />}
     </>
   );
 }

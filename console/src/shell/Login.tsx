@@ -2,11 +2,15 @@ import { Alert, Button, Center, Group, Modal, Paper, Stack, Text, TextInput, Tit
 import { useDocumentTitle } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
-import { statusOf } from "../api/http";
+import { codeOf } from "../api/http";
 import { logIn } from "../api/nacos";
+import { useStatus } from "../api/queries";
+import { Nodes } from "../cluster/Nodes";
 import { session } from "../state/session";
 import { t } from "../text";
+import { PasswordField } from "../ui/fields";
 import { Trouble } from "../ui/Trouble";
+import { Banner } from "./Banner";
 import { Brand, Preferences } from "./Brand";
 
 function LoginForm(): ReactNode {
@@ -21,7 +25,7 @@ function LoginForm(): ReactNode {
     <form
       onSubmit={(event) => {
         event.preventDefault();
-        login.mutate();
+        if (!login.isPending) login.mutate();
       }}
     >
       <Stack>
@@ -34,17 +38,15 @@ function LoginForm(): ReactNode {
           value={name}
           onChange={(event) => setName(event.target.value)}
         />
-        <TextInput
+        <PasswordField
           label={t("Password")}
-          type="password"
-          required
           withAsterisk={false}
           autoComplete="current-password"
           data-autofocus
           value={password}
           onChange={(event) => setPassword(event.target.value)}
         />
-        {statusOf(login.error) === 403 ? (
+        {codeOf(login.error) === "wrong-password" ? (
           <Alert color="red" title={t("The name or the password is wrong")}>
             {t("Try again, or ask an admin to set a new password.")}
           </Alert>
@@ -61,14 +63,18 @@ function LoginForm(): ReactNode {
 
 export function LoginPage(): ReactNode {
   useDocumentTitle(`${t("Log in")} · quorate`);
+  const { data: status, isError } = useStatus();
   return (
     <Center component="main" mih="100vh" p="md">
-      <Stack w="24rem">
+      <Stack w="24rem" maw="100%">
         <Group gap={4}>
           <Brand />
           <span style={{ flex: 1 }} />
           <Preferences />
         </Group>
+        {/* Without a quorum there may be no login, and that is when people need to see the nodes. */}
+        <Banner />
+        {status?.serving === false && <Nodes nodes={status.members} isStale={isError} columns={1} />}
         <Paper p="xl" shadow="sm">
           <Title mb="md">{t("Log in")}</Title>
           <LoginForm />
@@ -81,7 +87,7 @@ export function LoginPage(): ReactNode {
   );
 }
 
-/** Over the page, which stays as it is. */
+/** It hides the page, which stays as it is. */
 export function LoginAgain(): ReactNode {
   return (
     <Modal
@@ -90,9 +96,10 @@ export function LoginAgain(): ReactNode {
       withCloseButton={false}
       title={t("Your login has ended")}
       zIndex={400}
-      overlayProps={{ blur: 6 }}
+      overlayProps={{ bg: "var(--canvas)" }}
       styles={{ title: { fontWeight: 650 } }}
     >
+      <Banner />
       <Text mb="md">{t("Log in, then try again. Nothing you typed is lost.")}</Text>
       <LoginForm />
     </Modal>

@@ -16,8 +16,11 @@ import {
 import type { ReactNode } from "react";
 import { Link, useLocation, useNavigate } from "react-router";
 import { useNamespaces, useRights, useStatus } from "../api/queries";
-import { useDrafts } from "../releases/Drafts";
+import { useDrafts } from "../drafts/bits";
+import { useDraftNamespaces } from "../drafts/Drafts";
+import { elsewhere } from "../drafts/storage";
 import { to, useAddress } from "../state/address";
+import { useStore } from "../state/store";
 import { t } from "../text";
 
 /** A page about one thing, and the list that it belongs to. */
@@ -37,7 +40,8 @@ export function NamespaceSwitcher(): ReactNode {
   const known = useNamespaces().data ?? [];
   const choices = known.map(({ id, name }) => ({ value: id, label: name === id ? id : `${name} (${id})` }));
   // Configs need no namespace to have been made.
-  if (!known.some(({ id }) => id === namespace)) choices.unshift({ value: namespace, label: namespace });
+  for (const id of new Set([...useDraftNamespaces(), namespace]))
+    if (!known.some((it) => it.id === id)) choices.unshift({ value: id, label: id });
   return (
     <Select
       aria-label={t("Namespace")}
@@ -45,7 +49,7 @@ export function NamespaceSwitcher(): ReactNode {
       w="18rem"
       searchable
       allowDeselect={false}
-      limit={200}
+      limit={1000}
       nothingFoundMessage={t("Nothing matches")}
       data={choices}
       value={namespace}
@@ -57,6 +61,7 @@ export function NamespaceSwitcher(): ReactNode {
 
 export function Navigation(): ReactNode {
   const [{ namespace }, list, pending] = [useAddress(), useList(), useDrafts().length];
+  const others = useStore(elsewhere).filter(({ draft }) => draft.name.namespace === namespace).length;
   const [{ admin }, status] = [useRights({ namespace }), useStatus().data];
   const link = (path: string, label: string, Icon: LucideIcon, count = 0) => (
     <NavLink
@@ -77,7 +82,7 @@ export function Navigation(): ReactNode {
   return (
     <>
       {link("/configs", t("Configs"), FileCog)}
-      {link("/drafts", t("Drafts"), FilePen, pending)}
+      {link("/drafts", t("Drafts"), FilePen, pending + others)}
       {link("/releases", t("History"), History)}
       {link("/listeners", t("Listeners"), Radio)}
       {heading(t("Discovery"))}

@@ -25,8 +25,6 @@ export interface Address {
   namespace: string;
   /** Empty if the URL does not have it. */
   get: (name: string) => string;
-  /** From 1. */
-  page: number;
   /** A blank value takes its name out. */
   set: (values: Values, replace?: boolean) => void;
 }
@@ -36,7 +34,6 @@ export function useAddress(): Address {
   return {
     namespace: params.get("namespace") || DEFAULT_NAMESPACE,
     get: (name) => params.get(name) ?? "",
-    page: Math.max(1, Math.floor(Number(params.get("page"))) || 1),
     set: (values, replace) => setParams(filled({ ...Object.fromEntries(params), ...values }), { replace }),
   };
 }

@@ -1,4 +1,4 @@
-import { Store } from "./store";
+import { SharedStore } from "./store";
 
 export interface Session {
   user: string;
@@ -7,4 +7,4 @@ export interface Session {
 }
 
 /** Shared by all tabs, so that a link opens without another login. */
-export const session = new Store<Session | null>(localStorage, "quorate.session.1", null);
+export const session = new SharedStore<Session | null>("quorate.session.1", null);

@@ -1,27 +1,10 @@
 import { useSyncExternalStore } from "react";
 
-/** A value that components follow, and that outlives a reload. */
+/** A value that components follow. */
 export class Store<T> {
-  /** False while the browser has no room for it. */
-  isSaved = true;
-  private value: T;
-  private saving?: number;
   private readonly followers = new Set<() => void>();
 
-  /** `name` has the version of the value's shape. A large value is not saved at every key, but after a delay. */
-  constructor(
-    private readonly storage: Storage,
-    private readonly name: string,
-    initial: T,
-    private readonly delayMs = 0,
-  ) {
-    const read = () => (JSON.parse(storage.getItem(name) ?? "null") as T | null) ?? initial;
-    this.value = read();
-    addEventListener("pagehide", () => this.saving && this.save());
-    addEventListener("storage", (event) => {
-      if (event.storageArea === storage && event.key === name) this.announce(read());
-    });
-  }
+  constructor(private value: T) {}
 
   readonly get = (): T => this.value;
 
@@ -31,27 +14,28 @@ export class Store<T> {
   };
 
   set(value: T): void {
-    this.announce(value);
-    clearTimeout(this.saving);
-    if (this.delayMs > 0) this.saving = window.setTimeout(() => this.save(), this.delayMs);
-    else this.save();
-  }
-
-  private save(): void {
-    this.saving = undefined;
-    try {
-      this.storage.setItem(this.name, JSON.stringify(this.value));
-      this.isSaved = true;
-    } catch {
-      // An older value must not come back in its place.
-      this.storage.removeItem(this.name);
-      this.isSaved = false;
-    }
-  }
-
-  private announce(value: T): void {
     this.value = value;
     this.followers.forEach((follower) => follower());
+  }
+}
+
+/** A small value that all tabs share, and that outlives them. */
+export class SharedStore<T> extends Store<T> {
+  /** `name` has the version of the value's shape. */
+  constructor(
+    private readonly name: string,
+    initial: T,
+  ) {
+    const read = () => (JSON.parse(localStorage.getItem(name) ?? "null") as T | null) ?? initial;
+    super(read());
+    addEventListener("storage", (event) => {
+      if (event.storageArea === localStorage && event.key === name) super.set(read());
+    });
+  }
+
+  set(value: T): void {
+    super.set(value);
+    localStorage.setItem(this.name, JSON.stringify(value));
   }
 }
 

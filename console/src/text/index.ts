@@ -1,12 +1,12 @@
 /** A text is written in English where it is used. The type checker demands its Chinese. */
 
-import { Store } from "../state/store";
+import { SharedStore } from "../state/store";
 import { chinese } from "./chinese";
 
 export type Language = "en" | "zh-CN";
 
 const preferred = navigator.language.startsWith("zh") ? "zh-CN" : "en";
-export const language = new Store<Language>(localStorage, "quorate.language.1", preferred);
+export const language = new SharedStore<Language>("quorate.language.1", preferred);
 
 /** Fills each `{name}`. In English, `{n:config|configs}` is a number with its word. */
 export function t(english: keyof typeof chinese, values: Record<string, string | number> = {}): string {
@@ -18,10 +18,20 @@ export function t(english: keyof typeof chinese, values: Record<string, string |
   });
 }
 
-export function number(value: number): string {
-  return value.toLocaleString(language.get(), { maximumFractionDigits: 1 });
+/** A format takes far longer to make than to use. */
+function formatsOf(language: Language): { number: Intl.NumberFormat; time: Intl.DateTimeFormat } {
+  return {
+    number: new Intl.NumberFormat(language, { maximumFractionDigits: 1 }),
+    time: new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "medium" }),
+  };
 }
 
-export function time(at: string): string {
-  return new Date(at).toLocaleString(language.get(), { dateStyle: "medium", timeStyle: "medium" });
+const formats = { en: formatsOf("en"), "zh-CN": formatsOf("zh-CN") };
+
+export function number(value: number): string {
+  return formats[language.get()].number.format(value);
+}
+
+export function time(at: string | number): string {
+  return formats[language.get()].time.format(new Date(at));
 }

@@ -1,10 +1,14 @@
 import { Button, Group, Modal, Stack, type ButtonProps } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { useEffect, useState, type ReactNode } from "react";
-import { statusOf } from "../api/http";
+import { useEffect, useReducer, useRef, useState, type ReactNode } from "react";
+import { forgetAttempt } from "../api/client";
+import { isForbidden, statusOf, stopWaiting } from "../api/http";
 import { queries } from "../api/queries";
 import { t } from "../text";
+import { Breakable } from "./bits";
+import { confirmDone } from "./Confirmation";
 import { Trouble } from "./Trouble";
+import { CountUnshown } from "./unshown";
 
 export interface Closable {
   close: () => void;
@@ -18,24 +22,48 @@ interface Props extends Closable {
   /** The label of its button. Without one, it only shows something. */
   action?: string;
   /** It stays open if that fails, or gives `"stay"`. */
-  run?: (field: Field, form: FormData) => Promise<unknown>;
+  run?: (field: Field, form: FormData) => unknown;
+  /** Confirms that it has run. */
+  done?: string;
   isDestructive?: boolean;
   isBlocked?: boolean;
   isWide?: boolean;
   children: ReactNode;
 }
 
+/** Tells the library where the focus starts. */
+function markFirstField(form: HTMLFormElement | null): void {
+  const fields = "input:not([type=hidden], :disabled), select, textarea, [data-fallback]";
+  form?.querySelector(fields)?.setAttribute("data-autofocus", "");
+}
+
 /** A form. After it has been sent, all that is on the page is read again. */
-export function Dialog({ title, action, run, close, children, ...look }: Props): ReactNode {
+export function Dialog({ title, action, run, done, close, children, ...look }: Props): ReactNode {
+  const isSending = useRef(false);
+  const [unshown, countUnshown] = useReducer((sum: number, change: number) => sum + change, 0);
+  const isBlocked = look.isBlocked || unshown > 0;
+  useEffect(() => forgetAttempt, []);
   const sending = useMutation({
-    mutationFn: async (form: FormData) => run?.((name) => (form.get(name) as string | null) ?? "", form),
+    mutationFn: async (form: FormData) =>
+      await run?.((name) => (form.get(name) as string | null) ?? "", form),
     onSuccess: (result) => {
       void queries.invalidateQueries();
-      if (result !== "stay") close();
+      if (result === "stay") return;
+      if (done) confirmDone(done);
+      close();
     },
-    onError: (error) => void (statusOf(error) === 409 && queries.invalidateQueries()),
+    onError: (error) => void ((statusOf(error) === 409 || isForbidden(error)) && queries.invalidateQueries()),
+    onSettled: () => (isSending.current = false),
   });
-  const leave = () => !sending.isPending && close();
+  const leave = () => {
+    // It stays to show the outcome, but does not wait for ever for a node that hangs.
+    if (isSending.current) return void (queries.getQueryState(["status"])?.error && stopWaiting());
+    // What has failed may have been done all the same.
+    if (sending.isError) void queries.invalidateQueries();
+    close();
+  };
+  // Without a field, Enter must not be what destroys something.
+  const startsOnAction = action && !look.isDestructive && !look.isBlocked;
   const [opener] = useState(document.activeElement as HTMLElement | null);
   useEffect(() => () => opener?.focus(), [opener]);
   return (
@@ -47,31 +75,37 @@ export function Dialog({ title, action, run, close, children, ...look }: Props):
       onKeyDown={({ key, defaultPrevented, target }) => {
         if (key === "Escape" && !defaultPrevented && (target as Element).ariaExpanded !== "true") leave();
       }}
-      title={title}
+      title={<Breakable>{title}</Breakable>}
       size={look.isWide ? "72rem" : "lg"}
       closeOnClickOutside={false}
       closeButtonProps={{ "aria-label": t("Close") }}
       styles={{ title: { fontWeight: 650 } }}
     >
       <form
+        ref={markFirstField}
+        // The Enter that has opened it may still be held.
+        onKeyDown={(event) => event.key === "Enter" && event.repeat && event.preventDefault()}
         onSubmit={(event) => {
           event.preventDefault();
+          if (isSending.current || isBlocked) return;
+          isSending.current = true;
           sending.mutate(new FormData(event.currentTarget));
         }}
       >
         <Stack>
-          {children}
+          <CountUnshown value={countUnshown}>{children}</CountUnshown>
           <Trouble error={sending.error} />
           <Group justify="flex-end">
-            <Button variant="default" onClick={leave}>
+            <Button variant="default" onClick={leave} data-fallback={startsOnAction ? undefined : ""}>
               {action ? t("Cancel") : t("Done")}
             </Button>
             {action && (
               <Button
                 type="submit"
+                data-fallback
                 color={look.isDestructive ? "red" : undefined}
                 loading={sending.isPending}
-                disabled={look.isBlocked}
+                disabled={isBlocked}
               >
                 {action}
               </Button>

@@ -1,6 +1,7 @@
 import { Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { useDocumentTitle } from "@mantine/hooks";
 import type { ReactNode } from "react";
+import { Breakable } from "./bits";
 
 interface Props {
   title: string;
@@ -14,8 +15,10 @@ export function Page({ title, about, actions, children }: Props): ReactNode {
   return (
     <Stack maw="90rem" mx="auto">
       <Group justify="space-between" align="flex-start">
-        <div style={{ flex: "1 1 20rem" }}>
-          <Title>{title}</Title>
+        <div style={{ flex: "1 1 20rem", minWidth: 0 }}>
+          <Title>
+            <Breakable>{title}</Breakable>
+          </Title>
           <Text c="dimmed" component="div" className="about">
             {about}
           </Text>

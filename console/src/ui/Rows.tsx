@@ -1,8 +1,9 @@
-import { Group, Pagination, Paper, Table, Text, VisuallyHidden } from "@mantine/core";
-import { useState, type ReactNode } from "react";
+import { Paper, VisuallyHidden } from "@mantine/core";
+import type { ReactNode } from "react";
 import { t } from "../text";
-
-export const PAGE_SIZE = 50;
+import { SearchBox, useFilter } from "./Filter";
+import { Empty } from "./Page";
+import { lastPageOf, Pager, positionsOf, usePage } from "./Pager";
 
 export interface Column<T> {
   /** Without one, it holds buttons. */
@@ -15,80 +16,62 @@ export interface Column<T> {
 interface Props<T> {
   rows: T[];
   id: (row: T) => string;
-  columns: (Column<T> | false)[];
+  columns: (Column<T> | false | undefined)[];
 }
 
+/** Of plain elements: the library's own cells made a page turn several times slower. */
 export function Rows<T>({ rows, id, columns }: Props<T>): ReactNode {
-  const shown = columns.filter((column) => column !== false);
+  const shown = columns.filter((column) => !!column);
   return (
     // Unless it is positioned, the hidden heading of the buttons widens the page.
-    <Paper pos="relative" style={{ overflowX: "auto" }}>
-      <Table highlightOnHover horizontalSpacing="md">
-        <Table.Thead>
-          <Table.Tr>
+    <Paper pos="relative" tabIndex={0} style={{ overflowX: "auto" }}>
+      <table className="rows">
+        <thead>
+          <tr>
             {shown.map(({ head }, position) => (
-              <Table.Th key={position} c="dimmed" fw={500}>
-                {head ?? <VisuallyHidden>{t("Actions")}</VisuallyHidden>}
-              </Table.Th>
+              <th key={position}>{head ?? <VisuallyHidden>{t("Actions")}</VisuallyHidden>}</th>
             ))}
-          </Table.Tr>
-        </Table.Thead>
-        <Table.Tbody>
+          </tr>
+        </thead>
+        <tbody>
           {rows.map((row) => (
-            <Table.Tr key={id(row)}>
+            <tr key={id(row)}>
               {shown.map(({ head, cell, isTight }, position) => (
-                <Table.Td key={position} className={isTight || !head ? "tight" : undefined}>
-                  {head ? (
-                    cell(row)
-                  ) : (
-                    <Group gap={6} wrap="nowrap" justify="flex-end">
-                      {cell(row)}
-                    </Group>
-                  )}
-                </Table.Td>
+                <td key={position} className={isTight || !head ? "tight" : undefined}>
+                  {head ? cell(row) : <div className="buttons">{cell(row)}</div>}
+                </td>
               ))}
-            </Table.Tr>
+            </tr>
           ))}
-        </Table.Tbody>
-      </Table>
+        </tbody>
+      </table>
     </Paper>
   );
 }
 
-/** For a list that is all here, and may be long. */
-export function PagedRows<T>({ rows, ...rest }: Props<T>): ReactNode {
-  const [asked, turn] = useState(1);
-  const page = Math.max(1, Math.min(asked, Math.ceil(rows.length / PAGE_SIZE)));
-  return (
-    <>
-      <Rows rows={rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)} {...rest} />
-      <Pager total={rows.length} page={page} turn={turn} />
-    </>
-  );
+interface PagedProps<T> extends Props<T> {
+  /** What a search looks through. */
+  text: (row: T) => string;
+  searchLabel?: string;
+  /** Its name in the URL, if it is not the main list of its page. */
+  list?: string;
 }
 
-export function Pager({
-  total,
-  page,
-  turn,
-}: {
-  total: number;
-  page: number;
-  turn: (page: number) => void;
-}): ReactNode {
-  if (total <= PAGE_SIZE && page === 1) return null;
+/** For a list that is all here, and may be long. */
+export function PagedRows<T>({ rows, text, searchLabel, list, ...rest }: PagedProps<T>): ReactNode {
+  const [searchName, pageName] = list ? [list, `${list}Page`] : ["search", "page"];
+  const [sought, page] = [useFilter(searchName).toUpperCase(), usePage(pageName)];
+  const found = sought ? rows.filter((row) => text(row).toUpperCase().includes(sought)) : rows;
+  const { offset, limit } = positionsOf(Math.min(page, lastPageOf(found.length)));
   return (
-    <Group justify="space-between">
-      <Text c="dimmed">{t("{n} in all", { n: total })}</Text>
-      <Pagination
-        size="sm"
-        total={Math.ceil(total / PAGE_SIZE)}
-        value={page}
-        onChange={turn}
-        getControlProps={(control) => ({
-          "aria-label": control === "next" ? t("Next page") : t("Previous page"),
-        })}
-      />
-    </Group>
+    <>
+      <SearchBox name={searchName} page={pageName} label={searchLabel} />
+      {found.length === 0 ? (
+        <Empty title={t("Nothing matches")} />
+      ) : (
+        <Rows rows={found.slice(offset, offset + limit)} {...rest} />
+      )}
+      <Pager total={found.length} name={pageName} />
+    </>
   );
 }

@@ -2,7 +2,8 @@ import { Alert, Text } from "@mantine/core";
 import { CircleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { Failure } from "../api/http";
-import { t } from "../text";
+import { language, t } from "../text";
+import { inChinese } from "../text/reasons";
 
 /** What has happened, and what to do. */
 function explain(error: Error): [string, string] {
@@ -10,7 +11,8 @@ function explain(error: Error): [string, string] {
     return [t("Something went wrong"), t("Reload the page. Your drafts are kept.")];
   if (error.needsLogin)
     return [t("Your login has ended"), t("Log in, then try again. Nothing you typed is lost.")];
-  if (error.isWrongPassword) return [t("The present password is wrong"), t("Correct it, then try again.")];
+  if (error.problem.code === "wrong-password")
+    return [t("The present password is wrong"), t("Correct it, then try again.")];
   if (error.isInDoubt) {
     return [
       t("The outcome is not known"),
@@ -19,6 +21,8 @@ function explain(error: Error): [string, string] {
   }
   switch (error.status) {
     case 0:
+    case 502:
+    case 504:
       return [
         t("This node does not answer"),
         t("Check that it is running, or open the console on another node."),
@@ -40,12 +44,24 @@ function explain(error: Error): [string, string] {
   }
 }
 
+/** The server speaks English, so a page in another language folds its words away. */
+export function ServerWords({ children }: { children: string }): ReactNode {
+  if (language.get() === "en") return <Text c="inherit">{children}</Text>;
+  return (
+    <details>
+      <summary>{t("The server's own words")}</summary>
+      <span lang="en">{children}</span>
+    </details>
+  );
+}
+
 export function Trouble({ error }: { error: Error | null }): ReactNode {
   if (!error) return null;
   const [title, advice] = explain(error);
   return (
     <Alert color="red" icon={<CircleAlert />} title={title}>
-      <Text>{error.message}</Text>
+      {language.get() !== "en" && error instanceof Failure && <Text>{inChinese(error.problem)}</Text>}
+      <ServerWords>{error.message}</ServerWords>
       <Text>{advice}</Text>
     </Alert>
   );

@@ -1,7 +1,7 @@
 /** Small things that many views show. */
 
 import { Anchor, Badge, Button, Code, Group, Text } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { Link } from "react-router";
 import type { Name } from "../api/client";
 import { to, toConfig, useAddress } from "../state/address";
@@ -13,6 +13,21 @@ export function When({ at }: { at: string }): ReactNode {
       {time(at)}
     </time>
   );
+}
+
+/** Lets a long name wrap between its parts, and not within one. */
+export function Breakable({ children }: { children: string }): ReactNode {
+  if (children.length <= 24) return children;
+  return children.split(/(?<=[._:/])|(?<=[a-z]{2})(?=[A-Z][a-z])/).map((part, position) => (
+    <Fragment key={position}>
+      {position > 0 && <wbr />}
+      {part}
+    </Fragment>
+  ));
+}
+
+export function variantLabel(variant: string): string {
+  return variant === "beta" ? t("Beta") : t("Tag {name}", { name: variant.replace(/^tag /, "") });
 }
 
 export function pathOf({ group, dataId }: Name): string {
@@ -34,9 +49,9 @@ export function ConfigLink({
   children?: string;
 }): ReactNode {
   return (
-    <Anchor component={Link} to={toConfig(name, { tab })}>
-      {children ?? pathOf(name)}
-    </Anchor>
+    <a className="link" href={`#${toConfig(name, { tab })}`}>
+      <Breakable>{children ?? pathOf(name)}</Breakable>
+    </a>
   );
 }
 
@@ -52,7 +67,7 @@ export function ReleaseLink({ revision }: { revision: number }): ReactNode {
 export function ChangeBadges({ action, variant }: { action: string; variant?: string }): ReactNode {
   return (
     <>
-      {variant && <Badge color="yellow">{variant === "beta" ? t("Beta") : variant}</Badge>}
+      {variant && <Badge color="yellow">{variantLabel(variant)}</Badge>}
       {action === "delete" && <Badge color="red">{t("Deleted")}</Badge>}
     </>
   );
