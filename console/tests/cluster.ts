@@ -92,8 +92,11 @@ export class Cluster {
     await this.revive();
   }
 
+  /** A node that has just come back may not be seen by the others yet. */
   async lead(number) {
-    await this.ask("POST", "/quorate/v1/leader", { node: this.nodes[number] });
+    await expect(() => this.ask("POST", "/quorate/v1/leader", { node: this.nodes[number] })).toPass({
+      timeout: 60_000,
+    });
   }
 
   async kill(number) {

@@ -9,9 +9,10 @@ test("drafts outlive a reload, and are published as one release", async ({ tab, 
     await tab.sees("Saved in this browser");
     await tab.link("Configs").click();
   }
-  await page.reload();
   await page.getByRole("link", { name: "Drafts" }).click();
   await page.getByLabel("Select DEFAULT_GROUP/c").uncheck();
+  await tab.sees("Saved in this browser");
+  await page.reload();
   await tab.publish("Both");
   await tab.sees("2 changes");
   const [a, b, c] = await Promise.all(["a", "b", "c"].map((dataId) => namespace.read(dataId)));

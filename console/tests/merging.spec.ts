@@ -113,6 +113,32 @@ for (const [title, base, mine, theirs, choice, merged] of [
   });
 }
 
+test("a merge is undone after later edits too, and a stray Escape loses no choice", async ({
+  tab,
+  page,
+  namespace,
+}) => {
+  await namespace.put("a", "1");
+  await tab.enter("config", { dataId: "a" });
+  await tab.replace("mine");
+  await namespace.put("a", "theirs");
+  await tab.review();
+  await tab.dialog.getByLabel("Take theirs").check();
+  await page.keyboard.press("Escape");
+  await tab.button("Merge").press("Enter");
+  await expect(tab.editor).toHaveText("theirs");
+  await page.keyboard.press("Escape");
+  await expect(tab.button("Cancel")).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(tab.dialog).toBeHidden();
+
+  await tab.append(" and more");
+  await tab.button("Undo").click();
+  await expect(tab.editor).toHaveText("mine");
+  await tab.button("Swap with the draft here").click();
+  await expect(tab.editor).toHaveText("theirs and more");
+});
+
 test("an undo in the editor does not end a draft that is behind", async ({ tab, namespace }) => {
   await namespace.put("a", "1");
   await tab.enter("config", { dataId: "a" });

@@ -164,10 +164,11 @@ test("axe finds nothing serious, in either theme and language", async ({ tab, pa
   expect(findings).toEqual([]);
 });
 
-/** The words that are on two lines. */
+/** The words that are on two lines. A diff wraps anywhere rather than hide a change. */
 function brokenWords() {
   const [walker, broken] = [document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), []];
   for (let node; (node = walker.nextNode());) {
+    if (node.parentElement.closest(".cm-content")) continue;
     for (const { 0: word, index } of node.data.matchAll(/[A-Za-z\d][a-z\d]+/g)) {
       const range = new Range();
       range.setStart(node, index);

@@ -2,7 +2,6 @@ import { Code, Group } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, data } from "../api/client";
-import { SEARCH_MS, USUAL_MS } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
 import { Breakable, Older, When } from "../ui/bits";
@@ -13,18 +12,19 @@ import { PAGE_SIZE } from "../ui/Pager";
 import { Rows } from "../ui/Rows";
 
 export function Audit(): ReactNode {
-  const filters = {
+  const query = {
     user: anywhere(useFilter("user")),
     address: anywhere(useFilter("address")),
     action: anywhere(useFilter("action")),
     search: useFilter("subject"),
+    ignoreCase: true,
+    before: useAddress().get("before"),
+    limit: PAGE_SIZE,
   };
-  const query = { ...filters, ignoreCase: true, before: useAddress().get("before"), limit: PAGE_SIZE };
   const trail = useQuery({
     queryKey: ["audit", query],
     queryFn: ({ signal }) => data(api.GET("/quorate/v1/audit", { params: { query }, signal })),
     placeholderData: keepPreviousData,
-    refetchInterval: Object.values(filters).some(Boolean) ? SEARCH_MS : USUAL_MS,
   });
   return (
     <Page title={t("Audit trail")} about={t("Who changed what, in all namespaces, newest first.")}>

@@ -6,15 +6,22 @@ import { api, data, readConfig, type Config, type Name, type Schemas } from "./c
 import { Failure, isForbidden, isOutage } from "./http";
 import { listenersOf, type Census } from "./nacos";
 
-/** How often a view is read again: if it follows clients, usually, and if it has the server search. */
+/** How often a view that follows clients or nodes is read again. */
 export const LIVE_MS = 2000;
-export const USUAL_MS = 5000;
-export const SEARCH_MS = 30_000;
+
+const startedAt = new WeakMap<object, number>();
+
+/** For all other views. One that has the server search for long takes at most a tenth of its time. */
+function refetchInterval(query: { state: { dataUpdatedAt: number } }): number {
+  const took = query.state.dataUpdatedAt - (startedAt.get(query) ?? Infinity);
+  return Math.min(Math.max(5000, 10 * took), 60_000);
+}
 
 export const queries: QueryClient = new QueryClient({
   queryCache: new QueryCache({
     onError(error, query) {
-      if (!isForbidden(error) || query.state.data === undefined) return;
+      const isNews = query.state.data !== undefined || query.state.errorUpdateCount === 1;
+      if (!isForbidden(error) || !isNews) return;
       query.setState({ data: undefined });
       // The rest of the page may be forbidden too.
       void queries.invalidateQueries({ predicate: (other) => other !== query });
@@ -22,9 +29,13 @@ export const queries: QueryClient = new QueryClient({
   }),
   defaultOptions: {
     // An answer goes with its view, so no view opens on an old one.
-    queries: { retry: false, networkMode: "always", refetchInterval: USUAL_MS, gcTime: 0 },
+    queries: { retry: false, networkMode: "always", refetchInterval, gcTime: 0 },
     mutations: { networkMode: "always", gcTime: 0 },
   },
+});
+
+queries.getQueryCache().subscribe((event) => {
+  if (event.type === "updated" && event.action.type === "fetch") startedAt.set(event.query, Date.now());
 });
 
 // Nobody is shown what was read for another, in any tab.
@@ -90,7 +101,7 @@ export function useRights(target: Partial<Name>): Partial<Schemas["Rights"]> {
   const queryKey = ["rights", target];
   const queryFn = async () => {
     const [before, now] = [queries.getQueryData(queryKey), await readRights(target)];
-    // A search would not be repeated for some time.
+    // A slow view would not be read again for some time.
     if (before && JSON.stringify(before) !== JSON.stringify(now))
       void queries.invalidateQueries({ predicate: (it) => it.queryKey[0] !== "rights" });
     return now;

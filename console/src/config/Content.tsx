@@ -120,9 +120,10 @@ export function Content(props: TabProps): ReactNode {
   const isEncrypted = Boolean(config?.encryptedDataKey);
   const mayEdit = kept !== undefined || (mayWrite && !isEncrypted);
   const edit = (fields: Partial<Fields>) => {
-    const edited = { name, base: draft.base, fields: { ...draft.fields, ...fields } };
-    // Going back to the published text ends a draft, unless the editor would jump to another text.
-    if (isChanged(edited) || isBehind(edited, config)) keep(edited);
+    const merge = draft.merge && { ...draft.merge, isEditedSince: true };
+    const edited = { ...draft, fields: { ...draft.fields, ...fields }, merge };
+    // Going back to the published text ends a draft, unless that has more to it than the text.
+    if (isChanged(edited) || merge || isBehind(edited, config)) keep(edited);
     else discard(name);
   };
   const tooLarge = checks.content(draft.fields.content);

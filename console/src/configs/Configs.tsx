@@ -3,7 +3,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Plus, Search } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { api, data, type Config, type Schemas } from "../api/client";
-import { demand, SEARCH_MS, useRights, USUAL_MS } from "../api/queries";
+import { demand, useRights } from "../api/queries";
 import { DEFAULT_GROUP, useAddress } from "../state/address";
 import { t } from "../text";
 import { ConfigLink, subjectOf } from "../ui/bits";
@@ -54,7 +54,6 @@ export function Configs(): ReactNode {
       return page;
     },
     placeholderData: keepPreviousData,
-    refetchInterval: isFiltered ? SEARCH_MS : USUAL_MS,
   });
 
   const create = mayWrite && (
@@ -73,7 +72,7 @@ export function Configs(): ReactNode {
   );
   const empty = isFiltered ? (
     <Empty
-      title={t("Nothing matches")}
+      title={admin ? t("Nothing matches") : t("Nothing that you may read matches")}
       about={t("Try fewer words. A * stands for any text, and a tag must match whole.")}
     />
   ) : (

@@ -10,7 +10,7 @@ import { t } from "../text";
 import { Lines, When } from "../ui/bits";
 import { baseOf, formatOf, type Detail, type Draft, type Fields } from "./draft";
 import { mergeOf, type Collision, type Side } from "./merge";
-import { keep } from "./storage";
+import { keep, undoMerge } from "./storage";
 
 const AUTHORS_SHOWN = 10;
 /** Of those that have no side yet. */
@@ -114,7 +114,7 @@ function Merger({ draft, current }: Props & { current: Config }): ReactNode {
       </Button>
     );
   const merge = () =>
-    keep({ name: draft.name, base: theirs, fields: resolve((it) => sides.get(it)!), beforeMerge: draft });
+    keep({ ...draft, base: theirs, fields: resolve((it) => sides.get(it)!), merge: { before: draft } });
   return (
     <>
       <Changes draft={draft} label={t("Their changes")} after={theirs} />
@@ -156,7 +156,7 @@ export function Conflict({ draft, current }: Props): ReactNode {
       ) : (
         <>
           <Changes draft={draft} label={t("Your changes")} after={draft.fields} />
-          <Button mr="auto" onClick={() => keep({ ...draft, base: null, beforeMerge: draft })}>
+          <Button mr="auto" onClick={() => keep({ ...draft, base: null, merge: { before: draft } })}>
             {t("Create it again from my draft")}
           </Button>
         </>
@@ -165,8 +165,9 @@ export function Conflict({ draft, current }: Props): ReactNode {
   );
 }
 
-export function MergeNotice({ draft: { base, beforeMerge } }: { draft: Draft }): ReactNode {
-  if (!beforeMerge) return null;
+export function MergeNotice({ draft }: { draft: Draft }): ReactNode {
+  const { base, merge } = draft;
+  if (!merge) return null;
   return (
     <Alert color="teal" p="xs">
       <Group justify="space-between" gap="xs">
@@ -175,7 +176,7 @@ export function MergeNotice({ draft: { base, beforeMerge } }: { draft: Draft }):
             ? t("Your draft is merged with revision {revision}.", { revision: String(base.revision) })
             : t("Your draft creates the deleted config again.")}
         </Text>
-        <Button variant="default" size="xs" onClick={() => keep(beforeMerge)}>
+        <Button variant="default" size="xs" onClick={() => undoMerge(draft)}>
           {t("Undo")}
         </Button>
       </Group>

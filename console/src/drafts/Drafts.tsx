@@ -1,5 +1,5 @@
 import { Anchor, Badge, Checkbox, Group, Text, Title } from "@mantine/core";
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { Link, useNavigate } from "react-router";
 import { to, useAddress } from "../state/address";
 import { useStore } from "../state/store";
@@ -11,7 +11,7 @@ import { PagedRows } from "../ui/Rows";
 import { BringButton, DiscardButton, SavingState, useDrafts } from "./bits";
 import { idOf, type Draft } from "./draft";
 import { PublishDialog } from "./PublishDialog";
-import { discard, discardElsewhere, drafts, elsewhere, type Kept } from "./storage";
+import { discard, discardElsewhere, drafts, elsewhere, keep, type Kept } from "./storage";
 
 function FromOtherTabs(): ReactNode {
   const { namespace } = useAddress();
@@ -25,7 +25,7 @@ function FromOtherTabs(): ReactNode {
   );
   return (
     <>
-      <Title order={2}>{t("From other tabs, open or closed")}</Title>
+      <Title order={2}>{t("From other tabs, or set aside")}</Title>
       <PagedRows
         list="others"
         rows={rows}
@@ -65,27 +65,21 @@ function OtherNamespaces(): ReactNode {
 
 export function Drafts(): ReactNode {
   const [{ namespace }, all, navigate] = [useAddress(), useDrafts(), useNavigate()];
-  const [leftOut, setLeftOut] = useState<string[]>([]);
-  const chosen = all.filter(({ name }) => !leftOut.includes(idOf(name)));
+  const chosen = all.filter((it) => !it.isLeftOut);
   const onPublished = (revision: number) => void navigate(to("/release", { namespace, revision }));
   const publish = all.length > 0 && (
     <Opener label={t("Review and publish")} variant="filled" disabled={chosen.length === 0}>
       {(close) => <PublishDialog drafts={chosen} close={close} onPublished={onPublished} />}
     </Opener>
   );
-  const box = (draft: Draft) => {
-    const id = idOf(draft.name);
-    return (
-      <Checkbox
-        size="xs"
-        aria-label={t("Select {name}", { name: pathOf(draft.name) })}
-        checked={!leftOut.includes(id)}
-        onChange={(event) =>
-          setLeftOut(event.target.checked ? leftOut.filter((it) => it !== id) : [...leftOut, id])
-        }
-      />
-    );
-  };
+  const box = (draft: Draft) => (
+    <Checkbox
+      size="xs"
+      aria-label={t("Select {name}", { name: pathOf(draft.name) })}
+      checked={!draft.isLeftOut}
+      onChange={(event) => keep({ ...draft, isLeftOut: !event.target.checked })}
+    />
+  );
   return (
     <Page
       title={t("Drafts")}

@@ -64,7 +64,7 @@ export function OtherDraftNotice({ name }: { name: Name }): ReactNode {
     <Alert color="gray" p="xs">
       <Group justify="space-between" gap="xs">
         <Text>
-          {t("You have a draft of this config from another tab, last edited {time}.", {
+          {t("You have another draft of this config, last edited {time}.", {
             time: time(newest.at),
           })}
         </Text>

@@ -18,8 +18,9 @@ export interface Draft {
   /** What it was made from. Null for a new config. */
   base: Base | null;
   fields: Fields;
-  /** From a merge until the next edit. */
-  beforeMerge?: Draft;
+  /** Unticked in the list of drafts. */
+  isLeftOut?: boolean;
+  merge?: { before: Draft; isEditedSince?: boolean };
 }
 
 export type Detail = (typeof DETAILS)[number];

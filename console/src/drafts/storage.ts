@@ -114,6 +114,12 @@ export function discard(name: Name): void {
   write(keyOf(name));
 }
 
+/** What has been typed since the merge is kept as another draft. */
+export function undoMerge({ merge, ...draft }: Draft): void {
+  if (merge?.isEditedSince) write(randomId(), draft);
+  if (merge) keep(merge.before);
+}
+
 export function discardElsewhere({ key }: Kept): void {
   write(key);
 }

@@ -56,6 +56,7 @@ export default function Editor({ label, content, format, onChange, around }: Edi
       const extensions = [setup(label, formOf(content), isEditable ? onType : undefined), checks.of([])];
       const view = new EditorView({ parent: parent.current!, doc: bare(content), extensions });
       shown.current = { view, content, isEditable };
+      if (isEditable && content === "") view.focus();
     }
   }, [content, isEditable, label]);
 

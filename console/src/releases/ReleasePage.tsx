@@ -85,7 +85,7 @@ export function ReleasePage(): ReactNode {
   return (
     <Page
       key={revision}
-      title={t("Revision {revision}", { revision: String(revision) })}
+      title={t("Revision {revision}", { revision: get("revision") })}
       about={about}
       actions={rollBack}
     >

@@ -2,7 +2,7 @@ import { Badge, Group, Paper, Text, Timeline } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api, data, type Schemas } from "../api/client";
-import { demand, SEARCH_MS, USUAL_MS } from "../api/queries";
+import { demand } from "../api/queries";
 import { useAddress } from "../state/address";
 import { t } from "../text";
 import { ChangeBadges, ConfigLink, Older, pathOf, ReleaseLink, When } from "../ui/bits";
@@ -59,7 +59,6 @@ export function Releases(): ReactNode {
       return page;
     },
     placeholderData: keepPreviousData,
-    refetchInterval: search ? SEARCH_MS : USUAL_MS,
   });
   return (
     <Page

@@ -139,7 +139,7 @@ export const chinese = {
   Follower: "跟随者",
   "For pipelines and scripts. A token has grants of its own, and belongs to no user.":
     "供流水线和脚本使用。令牌有自己的授权，不属于任何用户。",
-  "From other tabs, open or closed": "来自其他标签页（含已关闭的）",
+  "From other tabs, or set aside": "来自其他标签页或被搁置的草稿",
   "Give a client's address to see what it listens to, or a config to see who listens to it.":
     "输入客户端地址查看它监听的配置，或输入配置查看谁在监听。",
   "Give everybody the beta of {name}": "将 {name} 的 Beta 发给所有客户端",
@@ -256,6 +256,7 @@ export const chinese = {
   "Not yet": "尚未进行",
   Nothing: "无",
   "Nothing matches": "没有匹配的结果",
+  "Nothing that you may read matches": "你可读的配置中没有匹配项",
   "Nothing was changed": "没有任何改动",
   "Nothing was changed, as these have later changes": "没有任何改动，因为这些配置之后又有变更",
   "Nothing was changed. Try again when it has a quorum.": "没有任何改动。请在多数节点恢复后重试。",
@@ -491,8 +492,8 @@ export const chinese = {
   "Write only": "只写",
   "You also have drafts in:": "你在以下命名空间中也有草稿：",
   "You are not allowed to do this": "你没有权限执行此操作",
-  "You have a draft of this config from another tab, last edited {time}.":
-    "你在另一个标签页中有此配置的草稿，最后编辑于 {time}。",
+  "You have another draft of this config, last edited {time}.":
+    "你还有此配置的另一份草稿，最后编辑于 {time}。",
   "You have no grant in any namespace": "你在任何命名空间中都没有授权",
   "You may read this config, but not change it.": "你可以读取此配置，但不能修改。",
   "You will no longer be an admin": "你将不再是管理员",

@@ -37,6 +37,12 @@ function markFirstField(form: HTMLFormElement | null): void {
   form?.querySelector(fields)?.setAttribute("data-autofocus", "");
 }
 
+function giveFocusBack(opener: HTMLElement | null): void {
+  opener?.focus();
+  if (document.activeElement === document.body)
+    document.querySelector("main")?.focus({ preventScroll: true });
+}
+
 /** A form. After it has been sent, all that is on the page is read again. */
 export function Dialog({ title, action, run, done, close, children, ...look }: Props): ReactNode {
   const isSending = useRef(false);
@@ -65,7 +71,19 @@ export function Dialog({ title, action, run, done, close, children, ...look }: P
   // Without a field, Enter must not be what destroys something.
   const startsOnAction = action && !look.isDestructive && !look.isBlocked;
   const [opener] = useState(document.activeElement as HTMLElement | null);
-  useEffect(() => () => opener?.focus(), [opener]);
+  useEffect(() => () => giveFocusBack(opener), [opener]);
+  const [body, cancel, isTouched] = [
+    useRef<HTMLDivElement>(null),
+    useRef<HTMLButtonElement>(null),
+    useRef(false),
+  ];
+  // A button that has gone takes the focus along, and keys would no longer come here.
+  useEffect(() => {
+    if (document.activeElement === document.body) body.current?.focus({ preventScroll: true });
+  });
+  // So that one stray key does not throw away what has been entered.
+  const escape = (target: EventTarget) =>
+    isTouched.current && target !== cancel.current ? cancel.current?.focus() : leave();
   return (
     <Modal
       opened
@@ -73,7 +91,8 @@ export function Dialog({ title, action, run, done, close, children, ...look }: P
       // The library would also take an Escape that is meant for a search, a list or a dialog on top.
       closeOnEscape={false}
       onKeyDown={({ key, defaultPrevented, target }) => {
-        if (key === "Escape" && !defaultPrevented && (target as Element).ariaExpanded !== "true") leave();
+        if (key === "Escape" && !defaultPrevented && (target as Element).ariaExpanded !== "true")
+          escape(target);
       }}
       title={<Breakable>{title}</Breakable>}
       size={look.isWide ? "72rem" : "lg"}
@@ -83,6 +102,7 @@ export function Dialog({ title, action, run, done, close, children, ...look }: P
     >
       <form
         ref={markFirstField}
+        onChange={() => (isTouched.current = true)}
         // The Enter that has opened it may still be held.
         onKeyDown={(event) => event.key === "Enter" && event.repeat && event.preventDefault()}
         onSubmit={(event) => {
@@ -92,11 +112,16 @@ export function Dialog({ title, action, run, done, close, children, ...look }: P
           sending.mutate(new FormData(event.currentTarget));
         }}
       >
-        <Stack>
+        <Stack ref={body} tabIndex={-1} style={{ outline: "none" }}>
           <CountUnshown value={countUnshown}>{children}</CountUnshown>
           <Trouble error={sending.error} />
           <Group justify="flex-end">
-            <Button variant="default" onClick={leave} data-fallback={startsOnAction ? undefined : ""}>
+            <Button
+              ref={cancel}
+              variant="default"
+              onClick={leave}
+              data-fallback={startsOnAction ? undefined : ""}
+            >
               {action ? t("Cancel") : t("Done")}
             </Button>
             {action && (

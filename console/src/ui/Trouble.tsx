@@ -1,7 +1,7 @@
 import { Alert, Text } from "@mantine/core";
 import { CircleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { Failure } from "../api/http";
+import { codeOf, Failure } from "../api/http";
 import { language, t } from "../text";
 import { inChinese } from "../text/reasons";
 
@@ -61,7 +61,8 @@ export function Trouble({ error }: { error: Error | null }): ReactNode {
   return (
     <Alert color="red" icon={<CircleAlert />} title={title}>
       {language.get() !== "en" && error instanceof Failure && <Text>{inChinese(error.problem)}</Text>}
-      <ServerWords>{error.message}</ServerWords>
+      {/* For a wrong password, Nacos's words are that the user was not found. */}
+      {codeOf(error) !== "wrong-password" && <ServerWords>{error.message}</ServerWords>}
       <Text>{advice}</Text>
     </Alert>
   );
