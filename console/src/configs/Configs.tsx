@@ -1,7 +1,7 @@
 import { Alert, Button, Group, Text } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Plus, Search } from "lucide-react";
-import { useState, type ReactNode } from "react";
+import { memo, useState, type ReactNode } from "react";
 import { api, data, type Config, type Schemas } from "../api/client";
 import { demand, useRights } from "../api/queries";
 import { DEFAULT_GROUP, useAddress } from "../state/address";
@@ -32,6 +32,18 @@ function VariantsOnly({ subjects }: { subjects: Schemas["Subject"][] }): ReactNo
     </Alert>
   );
 }
+
+const Filters = memo(function Filters(): ReactNode {
+  return (
+    <Group gap="xs" role="search">
+      <Filter name="name" label={t("Data id")} flex="2 1 12rem" leftSection={<Search size={16} />} />
+      <Filter name="group" label={t("Group")} />
+      <Filter name="app" label={t("App")} />
+      <Filter name="tag" label={t("Tag")} />
+      <Filter name="content" label={t("Content")} flex="2 1 10rem" />
+    </Group>
+  );
+});
 
 export function Configs(): ReactNode {
   const { namespace } = useAddress();
@@ -89,13 +101,7 @@ export function Configs(): ReactNode {
       about={found.data && t("{n:config|configs} in {namespace}", { n: found.data.total, namespace })}
       actions={actions}
     >
-      <Group gap="xs" role="search">
-        <Filter name="name" label={t("Data id")} flex="2 1 12rem" leftSection={<Search size={16} />} />
-        <Filter name="group" label={t("Group")} />
-        <Filter name="app" label={t("App")} />
-        <Filter name="tag" label={t("Tag")} />
-        <Filter name="content" label={t("Content")} flex="2 1 10rem" />
-      </Group>
+      <Filters />
       {found.data && chosen.length > 0 && (
         <Group gap="xs">
           <Text fw={600}>{t("{n} selected", { n: chosen.length })}</Text>

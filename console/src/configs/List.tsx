@@ -60,7 +60,6 @@ export const List = memo(function List({ configs, chosen, choose }: Props): Reac
   return (
     <Rows
       rows={configs}
-      id={idOf}
       columns={[
         {
           head: box(t("Select this page"), configs),

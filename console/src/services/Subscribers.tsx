@@ -28,14 +28,13 @@ export function Subscribers({ name }: { name: ServiceName }): ReactNode {
           )}
           {subscribers.length > 0 && (
             <PagedRows
-              rows={[...subscribers.entries()]}
-              id={([position]) => String(position)}
-              text={([, it]) => [it.address, it.app, it.client, it.clusters].join(" ")}
+              rows={subscribers}
+              text={(it) => [it.address, it.app, it.client, it.clusters].join(" ")}
               columns={[
-                { head: t("Address"), isTight: true, cell: ([, it]) => it.address },
-                { head: t("App"), cell: ([, it]) => <Box miw="6rem">{it.app}</Box> },
-                { head: t("Client"), cell: ([, it]) => <Box miw="8rem">{it.client}</Box> },
-                { head: t("Clusters"), cell: ([, it]) => it.clusters || t("All") },
+                { head: t("Address"), isTight: true, cell: (it) => it.address },
+                { head: t("App"), cell: (it) => <Box miw="6rem">{it.app}</Box> },
+                { head: t("Client"), cell: (it) => <Box miw="8rem">{it.client}</Box> },
+                { head: t("Clusters"), cell: (it) => it.clusters || t("All") },
               ]}
             />
           )}

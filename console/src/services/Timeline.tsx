@@ -32,15 +32,14 @@ export function Timeline({ name }: { name: ServiceName }): ReactNode {
           <Stack>
             <Text c="dimmed">{about}</Text>
             <PagedRows
-              rows={[...events.entries()]}
-              id={([position]) => String(position)}
-              text={([, it]) => [addressOf(it), it.cluster, it.event, it.reason].join(" ")}
+              rows={events}
+              text={(it) => [addressOf(it), it.cluster, it.event, it.reason].join(" ")}
               columns={[
-                { head: t("Time"), isTight: true, cell: ([, it]) => <When at={it.at} /> },
-                { head: t("Address"), isTight: true, cell: ([, it]) => addressOf(it) },
-                { head: t("Cluster"), isTight: true, cell: ([, it]) => it.cluster },
-                { head: t("Event"), isTight: true, cell: ([, it]) => badge(it.event) },
-                { head: t("Reason"), cell: ([, it]) => <Box miw="12rem">{it.reason}</Box> },
+                { head: t("Time"), isTight: true, cell: (it) => <When at={it.at} /> },
+                { head: t("Address"), isTight: true, cell: (it) => addressOf(it) },
+                { head: t("Cluster"), isTight: true, cell: (it) => it.cluster },
+                { head: t("Event"), isTight: true, cell: (it) => badge(it.event) },
+                { head: t("Reason"), cell: (it) => <Box miw="12rem">{it.reason}</Box> },
               ]}
             />
           </Stack>

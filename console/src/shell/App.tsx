@@ -44,10 +44,37 @@ function WithinReach({ children }: { children: ReactNode }): ReactNode {
   return <Navigate to={`${pathname === "/" ? "/configs" : pathname}?${values.toString()}`} replace />;
 }
 
+/** Apart from the frame, which need not be drawn again for each change of the URL. */
+function Pages(): ReactNode {
+  const [{ pathname }, { namespace }] = [useLocation(), useAddress()];
+  return (
+    <Boundary key={`${pathname} ${namespace}`}>
+      <WithinReach>
+        <Routes>
+          <Route path="configs" element={<Configs />} />
+          <Route path="config" element={<ConfigPage />} />
+          <Route path="drafts" element={<Drafts />} />
+          <Route path="releases" element={<Releases />} />
+          <Route path="release" element={<ReleasePage />} />
+          <Route path="listeners" element={<Listeners />} />
+          <Route path="services" element={<Services />} />
+          <Route path="service" element={<ServicePage />} />
+          <Route path="cluster" element={<Cluster />} />
+          <Route path="namespaces" element={<Namespaces />} />
+          <Route path="users" element={<Users />} />
+          <Route path="roles" element={<Roles />} />
+          <Route path="tokens" element={<Tokens />} />
+          <Route path="audit" element={<Audit />} />
+          <Route path="*" element={<Navigate to="/configs" replace />} />
+        </Routes>
+      </WithinReach>
+    </Boundary>
+  );
+}
+
 export function App(): ReactNode {
   const [status, login, spoken] = [useStatus(), useStore(session), useStore(language)];
-  const { pathname } = useLocation();
-  const [{ namespace }, error] = [useAddress(), useError(status)];
+  const error = useError(status);
   useEffect(() => {
     document.documentElement.lang = spoken;
   }, [spoken]);
@@ -56,27 +83,7 @@ export function App(): ReactNode {
   if (status.data.auth && !login) return <LoginPage />;
   return (
     <Frame key={`${spoken} ${login?.user}`}>
-      <Boundary key={`${pathname} ${namespace}`}>
-        <WithinReach>
-          <Routes>
-            <Route path="configs" element={<Configs />} />
-            <Route path="config" element={<ConfigPage />} />
-            <Route path="drafts" element={<Drafts />} />
-            <Route path="releases" element={<Releases />} />
-            <Route path="release" element={<ReleasePage />} />
-            <Route path="listeners" element={<Listeners />} />
-            <Route path="services" element={<Services />} />
-            <Route path="service" element={<ServicePage />} />
-            <Route path="cluster" element={<Cluster />} />
-            <Route path="namespaces" element={<Namespaces />} />
-            <Route path="users" element={<Users />} />
-            <Route path="roles" element={<Roles />} />
-            <Route path="tokens" element={<Tokens />} />
-            <Route path="audit" element={<Audit />} />
-            <Route path="*" element={<Navigate to="/configs" replace />} />
-          </Routes>
-        </WithinReach>
-      </Boundary>
+      <Pages />
       <Confirmation />
       <SecretDialog />
       {status.data.auth && login && !login.token && <LoginAgain />}

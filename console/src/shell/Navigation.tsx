@@ -13,12 +13,11 @@ import {
   Waypoints,
   type LucideIcon,
 } from "lucide-react";
-import type { ReactNode } from "react";
-import { Link, useLocation, useNavigate } from "react-router";
+import { memo, type ReactNode } from "react";
+import { useLocation } from "react-router";
 import { useNamespaces, useRights, useStatus } from "../api/queries";
-import { useDrafts } from "../drafts/bits";
 import { useDraftNamespaces } from "../drafts/Drafts";
-import { elsewhere } from "../drafts/storage";
+import { drafts, elsewhere } from "../drafts/storage";
 import { to, useAddress } from "../state/address";
 import { useStore } from "../state/store";
 import { t } from "../text";
@@ -30,13 +29,26 @@ const LISTS: Record<string, string> = {
   "/service": "/services",
 };
 
-function useList(): string {
-  const { pathname } = useLocation();
-  return LISTS[pathname] ?? pathname;
+/** The part of the URL that the frame shows. It is not drawn again for a search or a page turn. */
+interface Place {
+  namespace: string;
+  list: string;
+}
+
+function usePlace(): Place {
+  const [{ pathname }, { namespace }] = [useLocation(), useAddress()];
+  return { namespace, list: LISTS[pathname] ?? pathname };
 }
 
 export function NamespaceSwitcher(): ReactNode {
-  const [{ namespace }, navigate, list] = [useAddress(), useNavigate(), useList()];
+  return <Switcher {...usePlace()} />;
+}
+
+export function Navigation(): ReactNode {
+  return <Links {...usePlace()} />;
+}
+
+const Switcher = memo(function Switcher({ namespace, list }: Place): ReactNode {
   const known = useNamespaces().data ?? [];
   const choices = known.map(({ id, name }) => ({ value: id, label: name === id ? id : `${name} (${id})` }));
   // Configs need no namespace to have been made.
@@ -54,19 +66,18 @@ export function NamespaceSwitcher(): ReactNode {
       data={choices}
       value={namespace}
       onFocus={(event) => event.target.select()}
-      onChange={(chosen) => void navigate(to(list, { namespace: chosen }))}
+      onChange={(chosen) => location.assign(`#${to(list, { namespace: chosen })}`)}
     />
   );
-}
+});
 
-export function Navigation(): ReactNode {
-  const [{ namespace }, list, pending] = [useAddress(), useList(), useDrafts().length];
-  const others = useStore(elsewhere).filter(({ draft }) => draft.name.namespace === namespace).length;
+const Links = memo(function Links({ namespace, list }: Place): ReactNode {
+  const all = [...Object.values(useStore(drafts)), ...useStore(elsewhere).map((it) => it.draft)];
+  const pending = all.filter(({ name }) => name.namespace === namespace).length;
   const [{ admin }, status] = [useRights({ namespace }), useStatus().data];
   const link = (path: string, label: string, Icon: LucideIcon, count = 0) => (
     <NavLink
-      component={Link}
-      to={to(path, { namespace })}
+      href={`#${to(path, { namespace })}`}
       label={label}
       aria-current={list === path ? "page" : undefined}
       leftSection={<Icon size={17} />}
@@ -82,7 +93,7 @@ export function Navigation(): ReactNode {
   return (
     <>
       {link("/configs", t("Configs"), FileCog)}
-      {link("/drafts", t("Drafts"), FilePen, pending + others)}
+      {link("/drafts", t("Drafts"), FilePen, pending)}
       {link("/releases", t("History"), History)}
       {link("/listeners", t("Listeners"), Radio)}
       {heading(t("Discovery"))}
@@ -104,4 +115,4 @@ export function Navigation(): ReactNode {
       </Text>
     </>
   );
-}
+});

@@ -15,7 +15,8 @@ export interface Column<T> {
 
 interface Props<T> {
   rows: T[];
-  id: (row: T) => string;
+  /** Without it, each row takes over the elements of the one that was in its place. That is quicker. */
+  id?: (row: T) => string;
   columns: (Column<T> | false | undefined)[];
 }
 
@@ -34,8 +35,8 @@ export function Rows<T>({ rows, id, columns }: Props<T>): ReactNode {
           </tr>
         </thead>
         <tbody>
-          {rows.map((row) => (
-            <tr key={id(row)}>
+          {rows.map((row, place) => (
+            <tr key={id?.(row) ?? place}>
               {shown.map(({ head, cell, isTight }, position) => (
                 <td key={position} className={isTight || !head ? "tight" : undefined}>
                   {head ? cell(row) : <div className="buttons">{cell(row)}</div>}
