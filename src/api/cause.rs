@@ -53,7 +53,7 @@ impl Cause {
         Self { code, values: BTreeMap::new() }
     }
 
-    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+    pub fn with(mut self, name: &str, value: &dyn ToString) -> Self {
         self.values.insert(name.into(), value.to_string().chars().take(VALUE_CHARS_MAX).collect());
         self
     }
@@ -66,7 +66,7 @@ impl Cause {
                 Flaw::Other => Self::new(Code::Invalid),
             }
             .with("field", field),
-            Error::TooLarge(invalid) => Self::new(Code::TooLarge).with("field", invalid.field),
+            Error::TooLarge(invalid) => Self::new(Code::TooLarge).with("field", &invalid.field),
             Error::Malformed(_) => Self::new(Code::Syntax),
             Error::NotFound(_) => Self::new(Code::NotFound),
             Error::Expired(_) => Self::new(Code::Expired),
@@ -95,10 +95,9 @@ impl Cause {
     }
 
     fn declined(why: &Declined) -> Self {
-        let exists = |name: &dyn ToString| Self::new(Code::Exists).with("name", name.to_string());
-        let absent =
-            |name: &dyn ToString| Self::new(Code::DoesNotExist).with("name", name.to_string());
-        let too_many = |most: usize| Self::new(Code::TooMany).with("most", most);
+        let exists = |name: &dyn ToString| Self::new(Code::Exists).with("name", name);
+        let absent = |name: &dyn ToString| Self::new(Code::DoesNotExist).with("name", name);
+        let too_many = |most: usize| Self::new(Code::TooMany).with("most", &most);
         match why {
             Declined::Md5Mismatch
             | Declined::Conflicts(_)

@@ -194,8 +194,8 @@ pub fn reword(mut response: Response, dialect: Dialect, path: &str) -> Response 
     };
     let coded = match &*refusal {
         Refusal::Service(error) => Cause::of(error),
-        Refusal::BodyTooLarge => Cause::new(Code::TooLarge).with("field", "request"),
-        Refusal::BodyTooSlow => Cause::new(Code::Invalid).with("field", "request"),
+        Refusal::BodyTooLarge => Cause::new(Code::TooLarge).with("field", &"request"),
+        Refusal::BodyTooSlow => Cause::new(Code::Invalid).with("field", &"request"),
         Refusal::NotFound(_) => Cause::new(Code::NotFound),
     };
     response.headers_mut().extend([coded.header()]);
