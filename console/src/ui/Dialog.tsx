@@ -72,11 +72,9 @@ export function Dialog({ title, action, run, done, close, children, ...look }: P
   const startsOnAction = action && !look.isDestructive && !look.isBlocked;
   const [opener] = useState(document.activeElement as HTMLElement | null);
   useEffect(() => () => giveFocusBack(opener), [opener]);
-  const [body, cancel, isTouched] = [
-    useRef<HTMLDivElement>(null),
-    useRef<HTMLButtonElement>(null),
-    useRef(false),
-  ];
+  const body = useRef<HTMLDivElement>(null);
+  const cancel = useRef<HTMLButtonElement>(null);
+  const isTouched = useRef(false);
   // A button that has gone takes the focus along, and keys would no longer come here.
   useEffect(() => {
     if (document.activeElement === document.body) body.current?.focus({ preventScroll: true });
