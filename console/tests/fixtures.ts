@@ -57,7 +57,7 @@ export class Tab {
 
   async finish(name) {
     await this.confirm(name);
-    await expect(this.dialog).toBeHidden();
+    await expect(this.dialog).toHaveCount(0);
   }
 
   sees(text) {

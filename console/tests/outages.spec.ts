@@ -200,6 +200,8 @@ test("a publish whose answer is lost is made once", async ({ tab, page, namespac
   await tab.button("Review and publish").click();
   await tab.confirm("Publish");
   await tab.sees("The outcome is not known");
+  // The page behind the dialog has noticed by then.
+  await tab.sees("has all of this draft already");
   await tab.finish("Publish");
   expect(
     (await cluster.ask("GET", `/quorate/v1/config/history?namespace=${namespace.id}&dataId=a`)).total,

@@ -66,6 +66,10 @@ function Details({ fields, edit }: DetailsProps): ReactNode {
 function Actions({ name, config, kept }: TabProps & { kept?: Draft }): ReactNode {
   const { set } = useAddress();
   const [dialog, open] = useState<"publish" | "beta">();
+  // An open dialog keeps to what it has read, so that it can repeat a request whose answer was lost.
+  useEffect(() => {
+    if (!dialog) settle(name, config);
+  }, [name, config, dialog]);
   if (dialog && !kept) open(undefined);
   const close = () => open(undefined);
   const isReady = kept && problemsOf(kept.fields).length === 0;
@@ -97,7 +101,6 @@ function Actions({ name, config, kept }: TabProps & { kept?: Draft }): ReactNode
 export function Content(props: TabProps): ReactNode {
   const [{ name, config, mayWrite }, { get, set }] = [props, useAddress()];
   const kept = useStore(drafts)[idOf(name)];
-  useEffect(() => settle(name, config), [name, config]);
   const draft = kept ? settled(kept, config) : config && untouched(name, config);
   if (!draft) {
     const restore = (

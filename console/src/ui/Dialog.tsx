@@ -38,6 +38,8 @@ function markFirstField(form: HTMLFormElement | null): void {
 }
 
 function giveFocusBack(opener: HTMLElement | null): void {
+  // Another dialog may have taken it.
+  if (document.activeElement !== document.body) return;
   opener?.focus();
   if (document.activeElement === document.body)
     document.querySelector("main")?.focus({ preventScroll: true });
