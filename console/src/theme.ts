@@ -25,6 +25,7 @@ export const theme = createTheme({
   components: {
     Anchor: { defaultProps: { inherit: true } },
     Badge: { defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600 } },
+    Modal: { styles: { title: { fontWeight: 650 } } },
     Paper: { defaultProps: { withBorder: true } },
     Text: { defaultProps: { size: "sm" } },
   },

@@ -21,14 +21,7 @@ function Shown({ token }: { token: string }): ReactNode {
     setCopied(document.execCommand("copy"));
   };
   return (
-    <Modal
-      opened
-      onClose={() => undefined}
-      withCloseButton={false}
-      title={t("New token")}
-      size="lg"
-      styles={{ title: { fontWeight: 650 } }}
-    >
+    <Modal opened onClose={() => undefined} withCloseButton={false} title={t("New token")} size="lg">
       <Stack>
         <Alert color="yellow">{t("Copy it now. It is never shown again.")}</Alert>
         <Group align="flex-end" gap="xs" wrap="nowrap">

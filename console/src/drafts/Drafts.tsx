@@ -8,7 +8,7 @@ import { ConfigLink, pathOf, When } from "../ui/bits";
 import { Opener } from "../ui/Dialog";
 import { Empty, Page } from "../ui/Page";
 import { PagedRows } from "../ui/Rows";
-import { BringButton, DiscardButton, SavingState, useDrafts } from "./bits";
+import { BringButton, DiscardButton, SavingState, useDraftNamespaces } from "./bits";
 import { idOf, type Draft } from "./draft";
 import { PublishDialog } from "./PublishDialog";
 import { discard, discardElsewhere, drafts, elsewhere, keep, type Kept } from "./storage";
@@ -41,12 +41,6 @@ function FromOtherTabs(): ReactNode {
   );
 }
 
-/** Those in which the user has a draft, in any tab. */
-export function useDraftNamespaces(): string[] {
-  const all = [...Object.values(useStore(drafts)), ...useStore(elsewhere).map((it) => it.draft)];
-  return [...new Set(all.map(({ name }) => name.namespace))].sort();
-}
-
 function OtherNamespaces(): ReactNode {
   const { namespace } = useAddress();
   const others = useDraftNamespaces().filter((it) => it !== namespace);
@@ -64,7 +58,8 @@ function OtherNamespaces(): ReactNode {
 }
 
 export function Drafts(): ReactNode {
-  const [{ namespace }, all, navigate] = [useAddress(), useDrafts(), useNavigate()];
+  const [{ namespace }, navigate] = [useAddress(), useNavigate()];
+  const all = Object.values(useStore(drafts)).filter(({ name }) => name.namespace === namespace);
   const chosen = all.filter((it) => !it.isLeftOut);
   const onPublished = (revision: number) => void navigate(to("/release", { namespace, revision }));
   const publish = all.length > 0 && (

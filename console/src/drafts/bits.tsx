@@ -3,7 +3,6 @@
 import { Alert, Button, Group, Text, type ButtonProps } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Name } from "../api/client";
-import { useAddress } from "../state/address";
 import { useStore } from "../state/store";
 import { t, time } from "../text";
 import { pathOf } from "../ui/bits";
@@ -11,10 +10,14 @@ import { Dialog, Opener } from "../ui/Dialog";
 import { idOf, type Draft } from "./draft";
 import { bringHere, drafts, elsewhere, saving, type Kept } from "./storage";
 
-/** Those of this tab and the namespace that is shown. */
-export function useDrafts(): Draft[] {
-  const { namespace } = useAddress();
-  return Object.values(useStore(drafts)).filter(({ name }) => name.namespace === namespace);
+/** The user's, in any tab and namespace. */
+export function useAllDrafts(): Draft[] {
+  return [...Object.values(useStore(drafts)), ...useStore(elsewhere).map((it) => it.draft)];
+}
+
+/** Those in which the user has a draft, in any tab. */
+export function useDraftNamespaces(): string[] {
+  return [...new Set(useAllDrafts().map(({ name }) => name.namespace))].sort();
 }
 
 export function DiscardButton({

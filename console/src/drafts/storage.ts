@@ -107,7 +107,8 @@ export function keep(draft: Draft): void {
 /** Notes that a draft has been published, or a later rollback would make an edit of it again. */
 export function settle(name: Name, current: Config | null): void {
   const draft = drafts.get()[idOf(name)];
-  if (draft && settled(draft, current) !== draft) keep(settled(draft, current));
+  const now = draft && settled(draft, current);
+  if (now && now !== draft) keep(now);
 }
 
 export function discard(name: Name): void {

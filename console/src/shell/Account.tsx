@@ -4,6 +4,7 @@ import { useState, type ReactNode } from "react";
 import { PasswordDialog } from "../admin/PasswordDialog";
 import { api } from "../api/client";
 import { useStatus } from "../api/queries";
+import { useAllDrafts } from "../drafts/bits";
 import { idOf } from "../drafts/draft";
 import { discard, discardElsewhere, drafts, elsewhere } from "../drafts/storage";
 import { session } from "../state/session";
@@ -23,18 +24,18 @@ function logOut(): void {
 }
 
 function LogOutDialog({ close }: Closable): ReactNode {
-  const [here, others] = [Object.values(useStore(drafts)), useStore(elsewhere)];
+  const all = useAllDrafts();
   const leave = (field: Field) => {
     if (field("drafts") === "discard") {
-      here.forEach(({ name }) => discard(name));
-      others.forEach(discardElsewhere);
+      Object.values(drafts.get()).forEach(({ name }) => discard(name));
+      elsewhere.get().forEach(discardElsewhere);
     }
     logOut();
   };
   return (
     <Dialog title={t("Log out")} action={t("Log out")} close={close} run={leave}>
       <Text>{t("These drafts, in this tab or another, have not been published:")}</Text>
-      <Lines>{[...here, ...others.map((it) => it.draft)].map(({ name }) => idOf(name)).join("\n")}</Lines>
+      <Lines>{all.map(({ name }) => idOf(name)).join("\n")}</Lines>
       <Stack gap="xs">
         <Radio
           name="drafts"
@@ -55,7 +56,7 @@ function LogOutDialog({ close }: Closable): ReactNode {
 
 export function Account(): ReactNode {
   const [login, status] = [useStore(session), useStatus().data];
-  const pending = Object.keys(useStore(drafts)).length + useStore(elsewhere).length;
+  const pending = useAllDrafts().length;
   const [dialog, setDialog] = useState<"password" | "leave">();
   const close = () => setDialog(undefined);
   if (!login || !status?.auth) return null;

@@ -97,7 +97,6 @@ export function LoginAgain(): ReactNode {
       title={t("Your login has ended")}
       zIndex={400}
       overlayProps={{ bg: "var(--canvas)" }}
-      styles={{ title: { fontWeight: 650 } }}
     >
       <Banner />
       <Text mb="md">{t("Log in, then try again. Nothing you typed is lost.")}</Text>

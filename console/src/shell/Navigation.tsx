@@ -16,10 +16,8 @@ import {
 import { memo, type ReactNode } from "react";
 import { useLocation } from "react-router";
 import { useNamespaces, useRights, useStatus } from "../api/queries";
-import { useDraftNamespaces } from "../drafts/Drafts";
-import { drafts, elsewhere } from "../drafts/storage";
+import { useAllDrafts, useDraftNamespaces } from "../drafts/bits";
 import { to, useAddress } from "../state/address";
-import { useStore } from "../state/store";
 import { t } from "../text";
 
 /** A page about one thing, and the list that it belongs to. */
@@ -72,8 +70,7 @@ const Switcher = memo(function Switcher({ namespace, list }: Place): ReactNode {
 });
 
 const Links = memo(function Links({ namespace, list }: Place): ReactNode {
-  const all = [...Object.values(useStore(drafts)), ...useStore(elsewhere).map((it) => it.draft)];
-  const pending = all.filter(({ name }) => name.namespace === namespace).length;
+  const pending = useAllDrafts().filter(({ name }) => name.namespace === namespace).length;
   const [{ admin }, status] = [useRights({ namespace }), useStatus().data];
   const link = (path: string, label: string, Icon: LucideIcon, count = 0) => (
     <NavLink

@@ -98,7 +98,6 @@ export function Dialog({ title, action, run, done, close, children, ...look }: P
       size={look.isWide ? "72rem" : "lg"}
       closeOnClickOutside={false}
       closeButtonProps={{ "aria-label": t("Close") }}
-      styles={{ title: { fontWeight: 650 } }}
     >
       <form
         ref={markFirstField}
