@@ -66,6 +66,23 @@ test("lines and details that collide each need a choice", async ({ tab, page, na
   });
 });
 
+test("each of more collisions than are shown at once can be chosen", async ({ tab, namespace }) => {
+  const text = (side) => Array.from({ length: 41 }, (_, at) => `${side} ${at}\nsame ${at}\n`).join("");
+  await namespace.put("a", text("old"));
+  await tab.enter("config", { dataId: "a" });
+  await tab.replace(text("my"));
+  await namespace.put("a", text("their"));
+  await tab.review();
+  for (let at = 0; at < 41; at++)
+    await tab.dialog
+      .locator("[role=radiogroup]:not(:has(:checked)) [value=mine]")
+      .first()
+      .dispatchEvent("click");
+  await tab.confirm("Merge");
+  await tab.finish("Publish");
+  expect(await namespace.content("a")).toBe(text("my"));
+});
+
 test("a draft stays in its release, whatever a merge leaves of it", async ({ tab, page, namespace }) => {
   await namespace.release(["a", "b", "c"].map((dataId) => ({ dataId, content: "1" })));
   await tab.enter("configs");

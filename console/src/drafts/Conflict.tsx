@@ -13,8 +13,8 @@ import { mergeOf, type Collision, type Side } from "./merge";
 import { keep, undoMerge } from "./storage";
 
 const AUTHORS_SHOWN = 10;
-/** Of those that have no side yet. */
-const COLLISIONS_SHOWN = 20;
+/** Around the first that has no side yet. */
+const COLLISIONS_SHOWN = 40;
 
 interface Props {
   draft: Draft;
@@ -89,8 +89,8 @@ function Merger({ draft, current }: Props & { current: Config }): ReactNode {
   const sides = useMap<Collision | Detail, Side>();
   const all = [...details, ...collisions];
   const open = all.filter((it) => !sides.has(it));
-  const end = all.indexOf(open[COLLISIONS_SHOWN]!);
-  const shown = end < 0 ? all : all.slice(Math.max(0, end - 2 * COLLISIONS_SHOWN), end);
+  const next = open[0] ? all.indexOf(open[0]) : all.length;
+  const start = Math.max(0, Math.min(next - COLLISIONS_SHOWN / 2, all.length - COLLISIONS_SHOWN));
 
   const choice = (it: Collision | Detail) => {
     const common = { side: sides.get(it), choose: (side: Side) => sides.set(it, side) };
@@ -126,7 +126,7 @@ function Merger({ draft, current }: Props & { current: Config }): ReactNode {
               n: all.length,
             })}
       </Text>
-      {shown.slice(0, 2 * COLLISIONS_SHOWN).map(choice)}
+      {all.slice(start, start + COLLISIONS_SHOWN).map(choice)}
       <Group gap="xs">
         <Button disabled={open.length > 0} onClick={merge}>
           {t("Merge")}
