@@ -106,15 +106,23 @@ impl<'t, E: Iterator<Item = Event<'t>>> Yaml<E> {
             }
         }
         keys.sort();
-        let is_replaced = |name: &str| {
-            let ends = name.match_indices(['.', '[']).skip(1).map(|(at, _)| at).chain([name.len()]);
-            ends.into_iter()
-                .any(|end| keys.binary_search_by(|key| key.as_str().cmp(&name[1..end])).is_ok())
-        };
-        merged.retain(|(name, _): &(String, String)| !is_replaced(name));
+        merged.retain(|(name, _): &(String, String)| !is_under_any(&name[1..], &keys));
         merged.append(&mut own);
         Some(if merged.is_empty() { vec![(String::new(), "{}".into())] } else { merged })
     }
+}
+
+/// Whether `name` is one of the sorted `keys`, or lies beneath one. Each step compares one more
+/// segment, among the keys that have all the earlier ones.
+fn is_under_any(name: &str, mut keys: &[String]) -> bool {
+    let mut start = 0;
+    name.match_indices(['.', '[']).map(|(at, _)| at).chain([name.len()]).any(|end| {
+        let segment = &name.as_bytes()[start..end];
+        keys = &keys[keys.partition_point(|key| &key.as_bytes()[start..] < segment)..];
+        keys = &keys[..keys.partition_point(|key| key.as_bytes()[start..].starts_with(segment))];
+        start = end;
+        keys.first().is_some_and(|key| key.len() == end)
+    })
 }
 
 /// As Java reads them. The crates for this format refuse pairs of surrogates, which Java writes.
@@ -194,6 +202,22 @@ mod tests {
             assert_eq!(lines(Format::Yaml, text).as_deref(), Some(expected), "{text}");
         }
         assert_eq!(lines(Format::Yaml, "a: [1"), None);
+    }
+
+    #[test]
+    fn a_merged_name_gives_way_only_to_a_key_of_whole_segments() {
+        let keys = ["", "a-b", "a.b", "a.bc.d", "c"].map(String::from);
+        for (name, is_under) in [
+            ("a.b", true),
+            ("a.b[0].c", true),
+            ("a.bc", false),
+            ("a", false),
+            ("cc", false),
+            ("a.bc.d.e", true),
+            (".x", true),
+        ] {
+            assert_eq!(is_under_any(name, &keys), is_under, "{name}");
+        }
     }
 
     #[test]

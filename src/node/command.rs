@@ -143,15 +143,27 @@ impl Operation for Verify {}
 
 /// An [`Anonymous`] operation, as the log holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WithoutLogin(pub Command);
+pub struct WithoutLogin(#[serde(deserialize_with = "nested")] pub Command);
 
 impl Operation for WithoutLogin {}
 
 /// An [`Authorized`] operation, as the log holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct IfAccess(pub u64, pub Command);
+pub struct IfAccess(pub u64, #[serde(deserialize_with = "nested")] pub Command);
 
 impl Operation for IfAccess {}
+
+/// Refuses more conditions around one command than there are kinds, before they overflow the stack.
+fn nested<'de, D: serde::Deserializer<'de>>(bytes: D) -> Result<Command, D::Error> {
+    thread_local!(static DEPTH: std::cell::Cell<u8> = const { std::cell::Cell::new(0) });
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    let command = match depth {
+        0 | 1 => Command::deserialize(bytes),
+        _ => Err(serde::de::Error::custom("a command has too many conditions around it")),
+    };
+    DEPTH.set(depth);
+    command
+}
 
 impl raft::Command for Command {
     type Reply = Decision;
@@ -188,5 +200,22 @@ impl raft::Command for Command {
 
     fn feature_level(&self) -> u32 {
         self.level().max(self.innermost().level())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::codec;
+
+    #[test]
+    fn conditions_without_end_are_refused() {
+        let verify = Command::Verify(Verify.into());
+        let both = Command::IfAccess(
+            IfAccess(1, Command::WithoutLogin(WithoutLogin(verify).into())).into(),
+        );
+        let endless = [vec![1], vec![0x10; 1 << 20]].concat();
+        assert!(codec::decode::<Command>(&endless).is_err());
+        assert_eq!(codec::decode::<Command>(&codec::encode(&both)).unwrap(), both);
     }
 }

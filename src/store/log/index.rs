@@ -33,7 +33,7 @@ impl Index {
             match record {
                 Record::Entries { first, entries } => {
                     self.truncate(*first);
-                    let indexes = *first..first + entries.len() as u64;
+                    let indexes = *first..first.saturating_add(entries.len() as u64);
                     match self.runs.back_mut() {
                         Some(run) if Arc::ptr_eq(&run.segment, segment) && run.frame == *frame => {
                             run.indexes.end = indexes.end;
@@ -46,10 +46,10 @@ impl Index {
                 }
                 Record::Truncate(first_gone) => self.truncate(*first_gone),
                 Record::Purge(last_gone) => {
-                    while self.runs.pop_front_if(|run| run.indexes.end <= last_gone + 1).is_some() {
-                    }
+                    let first_kept = last_gone.saturating_add(1);
+                    while self.runs.pop_front_if(|run| run.indexes.end <= first_kept).is_some() {}
                     if let Some(run) = self.runs.front_mut() {
-                        run.indexes.start = run.indexes.start.max(last_gone + 1);
+                        run.indexes.start = run.indexes.start.max(first_kept);
                     }
                 }
                 Record::Note(name, value) => _ = self.notes.insert(name.clone(), value.clone()),
