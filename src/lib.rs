@@ -4,6 +4,7 @@
 //!
 //! | Folder | Owns |
 //! |---|---|
+//! | `fuzzing` | what the fuzz targets check; built only for them and for tests |
 //! | [`cli`] | `serve` and the client commands |
 //! | `api` | HTTP and gRPC handlers, which only translate |
 //! | `node` | the parts put together, and the one state machine |
@@ -17,7 +18,17 @@
 //!
 //! `docs/architecture.md` follows one publish through all of them.
 
+#[cfg(not(feature = "simulation"))]
 pub mod cli;
+// What is not public is not compiled, and the client commands are much of the code.
+#[cfg(feature = "simulation")]
+#[expect(dead_code, reason = "the simulation runs only `serve`")]
+mod cli;
+#[cfg(feature = "simulation")]
+pub use cli::simulation;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 
 mod api;
 mod audit;

@@ -28,6 +28,9 @@ mod soak;
 mod speed;
 mod startup;
 mod sustained;
+#[path = "../../tests/harness/transport.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
+mod transport;
 #[path = "../../tests/harness/wire.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod wire;

@@ -34,3 +34,10 @@ pub use self::router::who_may_call;
 pub use self::server::{REFUSALS_AT_ONCE, serve as serve_http};
 pub use self::state::{Api, ApiOptions, Limits};
 pub use self::tls::{Tls, TlsFiles, read_certificates, read_pem};
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::grpc::for_fuzzing::*;
+    pub use super::instances::{SentInstance, SentMetadata, ShownInstance};
+    pub use super::nacos::for_fuzzing::*;
+}

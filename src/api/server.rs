@@ -12,7 +12,6 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -23,7 +22,7 @@ use super::state::Api;
 use super::tls::{Port, Socket, secure};
 use crate::metrics::{Limit, METRICS};
 use crate::model::Unavailable;
-use crate::runtime::accept;
+use crate::runtime::{TcpListener, TcpStream, accept, limit_unsent};
 
 /// Longer than any request waits for the cluster.
 const DRAIN_TIME_MAX: Duration = Duration::from_secs(15);
@@ -39,7 +38,6 @@ const ALWAYS_SERVED: [&str; 3] = ["/liveness", "/metrics", "/actuator/prometheus
 const HEAD_BYTES_MAX: usize = 128 << 10;
 
 /// What the kernel holds for a client that does not read. By default that is megabytes.
-#[cfg(target_os = "linux")]
 const UNSENT_BYTES_MAX: u32 = 128 << 10;
 
 /// Serves until `stop`, then returns once the requests under way have been answered.
@@ -68,12 +66,7 @@ pub async fn serve(listener: TcpListener, api: Arc<Api>, stop: impl Future<Outpu
                 }
                 continue;
             };
-            // Ends the connection of a client that does not read what it has asked for.
-            #[cfg(target_os = "linux")]
-            socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(client_timeout)).ok();
-
-            #[cfg(target_os = "linux")]
-            socket2::SockRef::from(&socket).set_tcp_notsent_lowat(UNSENT_BYTES_MAX).ok();
+            limit_unsent(&socket, UNSENT_BYTES_MAX, client_timeout);
             let (router, link) = (router.clone(), link::of_socket(&socket, peer.ip()));
             let service = service_fn(move |mut request: hyper::Request<_>| {
                 request.extensions_mut().insert(link.clone());

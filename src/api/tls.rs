@@ -9,7 +9,6 @@ use std::{fs, io};
 use anyhow::{Context, ensure};
 use parking_lot::RwLock;
 use tokio::io::AsyncWriteExt;
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
@@ -20,7 +19,7 @@ use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 
 use crate::metrics::METRICS;
-use crate::runtime::{crypto, on_disk};
+use crate::runtime::{TcpStream, crypto, on_disk};
 
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 const HANDSHAKE_TIME_MAX: Duration = Duration::from_secs(10);

@@ -96,9 +96,7 @@ impl AccessLog {
     pub fn start(target: LogTarget) -> io::Result<Arc<Self>> {
         let ((queue, lines), shared) = (mpsc::channel(QUEUED_LINES_MAX), Arc::<Counts>::default());
         let counts = shared.clone();
-        thread::Builder::new()
-            .name("access-log".into())
-            .spawn(move || write(lines, &target, &counts))?;
+        crate::runtime::detach("access-log", move || write(lines, &target, &counts))?;
         let window = Window { began_at: Instant::now(), in_all: 0, by_address: HashMap::new() };
         Ok(Arc::new(Self { queue, shared, window: window.into() }))
     }

@@ -46,3 +46,8 @@ pub use self::permit::Permit;
 pub use self::rights::Rights;
 pub use self::state::{ChangeAccess, confirm, load_access, withhold_signing_key};
 pub use self::tokens::Login;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::access::AccessRecord;
+}

@@ -4,7 +4,6 @@
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc};
@@ -61,7 +60,7 @@ pub struct Passwords {
 
 impl Passwords {
     pub fn new(directory: Option<Arc<DirectoryLogins>>, log: Arc<AccessLog>) -> Self {
-        let cores = available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+        let cores = crate::runtime::cores().div_ceil(4);
         Self {
             hashing: ConcurrencyLimit::new(cores, Limit::Logins).into(),
             fingerprint_key: hmac::Key::new(hmac::HMAC_SHA256, &rand::random::<[u8; 32]>()),

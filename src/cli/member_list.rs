@@ -111,7 +111,7 @@ fn entries(text: &str) -> impl Iterator<Item = &str> {
         .filter(|entry| !entry.is_empty())
 }
 
-fn parse(text: &str) -> anyhow::Result<Vec<Address>> {
+pub fn parse(text: &str) -> anyhow::Result<Vec<Address>> {
     let address = |entry: &str| {
         let address: Address = entry.parse().map_err(|problem| anyhow!("{problem}"))?;
         peer_port(address.port).with_context(|| address.to_string())?;

@@ -21,6 +21,8 @@ mod security;
 mod serve;
 mod settings;
 mod settings_file;
+#[cfg(feature = "simulation")]
+pub mod simulation;
 mod sso_settings;
 
 use std::io;
@@ -34,6 +36,8 @@ use self::access::ResetAdmin;
 use self::client::ClientCommand;
 use self::cluster::MemberCommand;
 use self::exit::Exit;
+#[cfg(any(test, feature = "fuzzing"))]
+pub(crate) use self::member_list::parse as parse_member_list;
 use self::remote::Remote;
 use self::settings::{DataDir, Settings};
 

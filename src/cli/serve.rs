@@ -5,14 +5,12 @@ use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::thread::available_parallelism;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytesize::ByteSize;
 use futures::FutureExt;
 use futures::future::try_join;
-use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -27,6 +25,7 @@ use crate::context::AddressPolicy;
 use crate::model::Address;
 use crate::node::{ClusterOptions, Node, NodeOptions, State};
 use crate::raft::Tasks;
+use crate::runtime::TcpListener;
 use crate::store::{OpenError, Store};
 use crate::{api, raft, runtime};
 
@@ -36,7 +35,7 @@ const EXIT_TIME_MAX: Duration = Duration::from_secs(5);
 /// For the answer to the request that has told a node to rejoin.
 const REJOIN_DELAY: Duration = Duration::from_millis(200);
 
-enum Ending {
+pub enum Ending {
     Stopped,
     /// Its data has been set aside, and it starts again as a new node.
     ToRejoin,
@@ -50,10 +49,10 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
 
     // One core is left to the threads that sync, compact and write files. On two cores that also
     // spares each request the wake-ups of passing from one worker to another.
-    let spare_one = available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
+    let spare_one = (runtime::cores() - 1).max(1);
     let workers = settings.workers.map_or(spare_one, |workers| workers.get().into());
     let runtime = Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
-    let result = runtime.block_on(serve(settings));
+    let result = runtime.block_on(serve(settings, stop_signal));
     runtime.shutdown_timeout(EXIT_TIME_MAX);
     match result? {
         Ending::Stopped => Ok(()),
@@ -72,7 +71,10 @@ pub fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-async fn serve(settings: &Settings) -> anyhow::Result<Ending> {
+pub async fn serve<Stop: Future<Output = ()> + Send + 'static>(
+    settings: &Settings,
+    stop_signal: impl FnOnce() -> io::Result<Stop>,
+) -> anyhow::Result<Ending> {
     // Before anything is written, so that a wrong flag or a port in use leaves no trace.
     let is_alone = MemberList::of(settings)?.is_none() && settings.join.is_none();
     security::check(settings, is_alone)?;

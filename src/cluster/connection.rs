@@ -8,9 +8,7 @@ use bytes::Bytes;
 use futures::{FutureExt, SinkExt, Stream, StreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{ReadHalf, WriteHalf};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_rustls::TlsStream;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
@@ -18,7 +16,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 use super::handshake::{Hello, Welcome};
 use super::tls::Tls;
 use crate::model::{Address, limits};
-use crate::runtime::sized;
+use crate::runtime::{TcpStream, close_when_silent, sized};
 use crate::store::codec;
 
 /// A batch is closed by the entry that fills it, so it can be one largest command too full. The
@@ -157,12 +155,7 @@ pub fn frame(message: &impl Serialize) -> Bytes {
 
 fn tuned(socket: TcpStream) -> io::Result<TcpStream> {
     socket.set_nodelay(true)?;
-    let options = SockRef::from(&socket);
-    let probe = STALL_TIME_MAX / 3;
-    options.set_tcp_keepalive(&TcpKeepalive::new().with_time(probe).with_interval(probe))?;
-    #[cfg(target_os = "linux")]
-    options.set_tcp_user_timeout(Some(STALL_TIME_MAX))?;
-    Ok(socket)
+    close_when_silent(&socket, STALL_TIME_MAX).map(|()| socket)
 }
 
 #[cfg(test)]

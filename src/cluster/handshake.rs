@@ -50,6 +50,7 @@ pub struct Profile {
     pub cluster: Option<ClusterId>,
     pub listed: Vec<Address>,
     pub feature_level: u32,
+    /// `None` until the node has joined for certain.
     pub membership_index: Option<u64>,
     /// Each member, with its address if the node reaches it there.
     pub members: Vec<(NodeId, Option<Address>)>,

@@ -17,6 +17,7 @@ pub struct Identity {
     pub encryption_keys: [Option<KeyId>; 2],
     cluster: Mutex<Option<ClusterId>>,
     had_peers: AtomicBool,
+    is_joining: AtomicBool,
     store: Arc<Store>,
 }
 
@@ -32,8 +33,18 @@ impl Identity {
         };
         let cluster = Mutex::new(store.note(Note::ClusterId)?);
         let had_peers = store.note(Note::HadPeers)?.unwrap_or(false).into();
+        let is_joining = store.note(Note::Joining)?.unwrap_or(false).into();
         let encryption_keys = store.keys.ids();
-        Ok(Self { node, address, feature_level, encryption_keys, cluster, had_peers, store })
+        Ok(Self {
+            node,
+            address,
+            feature_level,
+            encryption_keys,
+            cluster,
+            had_peers,
+            is_joining,
+            store,
+        })
     }
 
     pub fn cluster(&self) -> Option<ClusterId> {
@@ -47,6 +58,18 @@ impl Identity {
             self.store.set_note(Note::ClusterId, &cluster)?;
         }
         Ok(*bound.get_or_insert(cluster))
+    }
+
+    /// Whether this node has asked to join, and has not yet seen that committed.
+    pub fn is_joining(&self) -> bool {
+        self.is_joining.load(Relaxed)
+    }
+
+    /// Does not wait. The note is on the disk before any entry that is appended later.
+    pub fn set_joining(&self, is_joining: bool) {
+        if self.is_joining.swap(is_joining, Relaxed) != is_joining {
+            self.store.log.submit(vec![Note::Joining.set(&is_joining)], drop);
+        }
     }
 
     /// Whether this node has ever been a member of a cluster with more than one voter.

@@ -140,7 +140,7 @@ impl Peers {
             cluster,
             listed: directory.listed.clone(),
             feature_level: identity.feature_level,
-            membership_index: directory.membership_index,
+            membership_index: directory.membership_index.filter(|_| !identity.is_joining()),
             members: directory.members.keys().map(|&id| (id, reached_at(id).flatten())).collect(),
             encryption_keys: identity.encryption_keys,
         }

@@ -6,7 +6,6 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use super::connection::Connection;
@@ -14,7 +13,7 @@ use super::handshake::{Hello, Lane, MemberRequest, Route, Welcome};
 use super::peers::Peers;
 use super::probe::Prober;
 use crate::model::PasswordHash;
-use crate::runtime::accept;
+use crate::runtime::{TcpListener, TcpStream, accept};
 
 /// Calls of one connection that are worked on at once. Further ones wait in the socket.
 const CALLS_AT_ONCE: usize = 4096;

@@ -12,14 +12,13 @@ use std::{fmt, io};
 use anyhow::Context;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, PKCS_ED25519};
 use ring::pbkdf2;
-use tokio::net::TcpStream;
 use tokio_rustls::rustls::pki_types::{PrivatePkcs8KeyDer, ServerName};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::version::TLS13;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream, rustls};
 
-use crate::runtime::crypto;
+use crate::runtime::{TcpStream, crypto};
 
 const SECRET_CHARS_MIN: usize = 16;
 
@@ -27,7 +26,8 @@ const SECRET_CHARS_MIN: usize = 16;
 const NAME: &str = "peer.quorate.invalid";
 const SALT: &[u8] = b"quorate peer authority 1";
 /// Anybody who can connect sees a certificate to try guesses against. This makes each one slow.
-const ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();
+const ROUNDS: NonZeroU32 =
+    NonZeroU32::new(if cfg!(feature = "simulation") { 1 } else { 100_000 }).unwrap();
 
 /// Both sides name it in the handshake (ALPN). 0.1.0 names none, and speaks another.
 const PROTOCOL: &[u8] = b"quorate/2";
@@ -84,7 +84,9 @@ impl Tls {
         let chain = || vec![certificate.der().clone()];
         let key = || PrivatePkcs8KeyDer::from(key.serialize_der()).into();
 
-        let crypto = crypto();
+        // As strong as the certificates. Given the choice, rustls takes P-384, which is far slower.
+        let mut crypto = crypto();
+        Arc::make_mut(&mut crypto).kx_groups.retain(|it| it.name() == rustls::NamedGroup::X25519);
         let mut client = ClientConfig::builder_with_provider(crypto.clone())
             .with_protocol_versions(&[&TLS13])?
             .with_root_certificates(roots.clone())

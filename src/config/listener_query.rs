@@ -18,7 +18,7 @@ use crate::model::{
     ClientFingerprint, ConfigKey, Error, Expected, ListenerMatch, ListenerQuery, Progress,
     RefusedListen, Rollout, RolloutCount, limits,
 };
-use crate::runtime::sized;
+use crate::runtime::{blocking, sized};
 
 /// A machine refuses a connection to a closed port sooner than this.
 const REFUSAL_TIME_MAX: Duration = Duration::from_millis(300);
@@ -39,19 +39,19 @@ peer_call!(9, ListenerQuery => Option<Vec<ListenerMatch>>, bulky);
 
 /// Is answered once `revision` is applied. `targets` are in the order of their keys.
 #[derive(Serialize, Deserialize)]
-struct CountListeners {
+pub struct CountListeners {
     revision: u64,
     targets: Vec<Expected>,
 }
 peer_call!(12, CountListeners => Option<RolloutCounts>, bulky);
 
 #[derive(Serialize, Deserialize)]
-struct ListRefused;
+pub struct ListRefused;
 peer_call!(17, ListRefused => Vec<RefusedListen>, bulky);
 
 /// See [`Cache::audiences`].
 #[derive(Serialize, Deserialize)]
-struct AskAudiences(Vec<ConfigKey>);
+pub struct AskAudiences(Vec<ConfigKey>);
 peer_call!(24, AskAudiences => Vec<(IpAddr, bool)>, bulky);
 
 pub struct ListenerQueries {
@@ -69,7 +69,7 @@ impl ListenerQueries {
         peers.register(&this, async |this, ListRefused| Ok(this.cache.refused_listens.all()));
         peers.register(&this, async |this, call| Ok(this.own_counts(call).await));
         peers.register(&this, async |this, AskAudiences(keys)| {
-            Ok(tokio::task::spawn_blocking(move || this.cache.audiences(&keys)).await?)
+            Ok(blocking(move || this.cache.audiences(&keys)).await?)
         });
         this
     }
@@ -162,7 +162,7 @@ impl ListenerQueries {
 
     async fn own_matches(&self, query: ListenerQuery) -> Option<Vec<ListenerMatch>> {
         let cache = self.cache.clone();
-        let matches = tokio::task::spawn_blocking(move || cache.matches(&query)).await.ok()?;
+        let matches = blocking(move || cache.matches(&query)).await.ok()?;
         let weight = |it: &ListenerMatch| {
             let texts = [Some(it.key.as_str()), it.user.as_deref(), it.app.as_deref()];
             64 + it.client_version.len() + texts.into_iter().flatten().map(str::len).sum::<usize>()
@@ -176,8 +176,7 @@ impl ListenerQueries {
     ) -> Option<RolloutCounts> {
         timeout(PATIENCE, self.context.raft.wait_until_applied(revision)).await.ok()?;
         let cache = self.cache.clone();
-        let counts =
-            tokio::task::spawn_blocking(move || cache.rollout_counts(&targets)).await.ok()?;
+        let counts = blocking(move || cache.rollout_counts(&targets)).await.ok()?;
         (size_of_val(counts.as_slice()) <= limits::COMMAND_BYTES_MAX).then_some(counts)
     }
 }

@@ -90,3 +90,14 @@ pub use self::transfer::{CloneItem, ExportCursor, Selection};
 pub use self::usage::UsageReport;
 pub use self::watch::ReleaseWatch;
 pub use self::write::Write;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::flatten::flatten;
+    pub use super::listener_query::{AskAudiences, CountListeners, ListRefused};
+    pub use super::mask::{masked, masked_value};
+    pub use super::receipt::Receipt;
+    pub use super::review::Proposal;
+    pub use super::tables::ReleaseNote;
+    pub use super::usage::AskUsage;
+}

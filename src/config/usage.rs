@@ -12,7 +12,7 @@ use crate::auth::{Authenticator, Caller};
 use crate::cache::{Cache, Minute, UsageRecord};
 use crate::cluster::peer_call;
 use crate::model::{Config, ConfigKey, Error, KeyPattern, Page, Pattern, Timestamp, limits};
-use crate::runtime::on_disk;
+use crate::runtime::{blocking, on_disk};
 
 /// A crash loses this much of a node's record.
 const SAVE_INTERVAL: Duration = Duration::from_mins(5);
@@ -22,7 +22,7 @@ const SAVES_PER_MERGE: usize = 12;
 
 /// About the keys with this prefix. The answer is `None` if it would not fit into a message.
 #[derive(Serialize, Deserialize)]
-struct AskUsage(String);
+pub struct AskUsage(String);
 peer_call!(23, AskUsage => Option<UsageRecord>, bulky);
 
 pub struct UsageReport {
@@ -109,8 +109,7 @@ impl UsageQueries {
                 self.auth.context.raft.peers().call_members(&AskUsage(String::new())).await;
             let (cache, records) =
                 (self.cache.clone(), answers.into_iter().filter_map(|(_, it)| it.flatten()));
-            tokio::task::spawn_blocking(move || records.for_each(|it| cache.merge_usage(it)))
-                .await?;
+            blocking(move || records.for_each(|it| cache.merge_usage(it))).await?;
         }
     }
 }

@@ -7,7 +7,6 @@ mod outbound;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
-use std::thread::available_parallelism;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
@@ -48,7 +47,7 @@ impl Context {
         address_policy: AddressPolicy,
     ) -> Self {
         // Half of the cores, so that reads and publishes have the rest.
-        let scans = available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let scans = crate::runtime::cores().div_ceil(2);
         let [lookups, scans] = [8, scans].map(|count| ConcurrencyLimit::new(count, Limit::Queries));
         Self {
             started_with_data: raft.revision() > 0,

@@ -16,7 +16,7 @@ use crate::cluster::peer_call;
 use crate::model::{Error, Invalid, NamingDeclined, ServiceKey, limits};
 
 #[derive(Serialize, Deserialize)]
-struct ListSubscribers(ServiceKey);
+pub struct ListSubscribers(ServiceKey);
 peer_call!(22, ListSubscribers => Vec<SubscriberInfo>, bulky);
 
 /// Of each node, so that its answer fits into a message.

@@ -76,8 +76,10 @@ impl SlotChange {
             .cloned()
             .unwrap_or(Slot { revision: 0, instances: Vec::new() });
         if if_revision.is_some_and(|expected| expected != former.revision) {
+            tracing::debug!(service = self.service.as_str(), %reason, "passed over an outdated verdict");
             return;
         }
+        tracing::debug!(service = self.service.as_str(), %reason, "changing a registration");
         let (revision, instances) = match action {
             SlotAction::Register(instances) => (editor.transaction.revision, instances.clone()),
             SlotAction::Remove => (0, Vec::new()),

@@ -34,7 +34,7 @@ const CHANGES_PER_ENTRY: usize = 1000;
 type Beat = (ServiceKey, Owner);
 
 #[derive(Serialize, Deserialize)]
-struct LivenessReport {
+pub struct LivenessReport {
     node: NodeId,
     run: u64,
     beats: Vec<Beat>,

@@ -45,3 +45,11 @@ pub use self::registry::{NamingBatch, Registry, Services};
 pub use self::settings::{ClusterSettings, Override};
 pub use self::subscribers::{ServiceSubscription, Subscriber, SubscriberInfo};
 pub use self::timeline::{InstanceEvent, Transition};
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::catalog::ListSubscribers;
+    pub use super::checker::Probe;
+    pub use super::liveness::LivenessReport;
+    pub use super::service::{Policy, Slot};
+}

@@ -5,10 +5,6 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::bail;
-use futures::TryFutureExt;
-use tokio::net::TcpListener;
-
 use super::command::Command;
 use super::load::LoadBoard;
 use super::monitor::Monitor;
@@ -29,8 +25,11 @@ use crate::model::{Address, Error, PasswordHash, Unavailable};
 use crate::namespace::NamespaceService;
 use crate::naming::{Discovery, ServiceCatalog};
 use crate::raft::{LogStore, Replica, ReplicaOptions, Tasks};
+use crate::runtime::TcpListener;
 use crate::store::Note;
 use crate::webhook::{Webhooks, deliver_all};
+use anyhow::bail;
+use futures::TryFutureExt;
 
 pub struct NodeOptions {
     pub address: Address,

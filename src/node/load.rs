@@ -19,12 +19,12 @@ pub struct Load {
 }
 
 #[derive(Serialize, Deserialize)]
-struct AskLoad;
+pub struct AskLoad;
 peer_call!(10, AskLoad => Load);
 
 /// With the tolerance in percent.
 #[derive(Serialize, Deserialize)]
-struct Rebalance(u32);
+pub struct Rebalance(u32);
 peer_call!(11, Rebalance => ());
 
 /// Where this node's gRPC port and the other nodes exchange their numbers of clients.

@@ -21,3 +21,10 @@ pub use self::command::Command;
 pub use self::command::Verify;
 pub use self::monitor::{MemberStats, NodeStatus};
 pub use self::state::State;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::load::{AskLoad, Rebalance};
+    pub use super::monitor::AskStats;
+    pub use super::parts::{Part, Uploads};
+}

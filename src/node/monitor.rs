@@ -39,7 +39,7 @@ pub struct MemberStats {
 }
 
 #[derive(Serialize, Deserialize)]
-struct AskStats;
+pub struct AskStats;
 peer_call!(13, AskStats => MemberStats);
 
 pub struct Monitor {

@@ -21,6 +21,9 @@ use crate::store::{Table, Transaction, View, codec};
 
 const PART_BYTES: usize = 256 << 10;
 
+/// A command's bytes may be more than its weight says, but never by this much.
+const UPLOAD_BYTES_MAX: usize = 4 * crate::model::limits::COMMAND_BYTES_MAX;
+
 /// An upload that gains no part for this long has been given up.
 const IDLE_TIME: Duration = Duration::from_secs(30);
 
@@ -126,6 +129,7 @@ impl Uploads {
     ) -> io::Result<Option<C>> {
         let is_whole = |it: &Upload| it.offsets.len() == upload.bytes.div_ceil(PART_BYTES);
         let taken = self.take(upload, transaction).filter(is_whole);
+        tracing::debug!(is_whole = taken.is_some(), "putting a large write together");
         taken.map(|it| codec::decode(&it.whole)).transpose()
     }
 
@@ -133,7 +137,11 @@ impl Uploads {
         self.take(id, transaction);
     }
 
-    fn hold(&mut self, &Part { upload: id, offset, ref bytes }: &Part) {
+    pub fn hold(&mut self, &Part { upload: id, offset, ref bytes }: &Part) {
+        // One that cannot be a part of any command counts as missing.
+        if id.bytes > UPLOAD_BYTES_MAX || offset.saturating_add(bytes.len()) > id.bytes {
+            return;
+        }
         let new = || Upload { id, offsets: BTreeSet::new(), whole: vec![0; id.bytes] };
         let upload = self.0.entry(id.node).or_insert_with(new);
         upload.offsets.insert(offset);
@@ -216,6 +224,18 @@ mod tests {
         assert_eq!(rows(&node), 1);
         node.apply(3, DiscardParts(others[0].upload)).unwrap();
         assert_eq!(rows(&node), 0);
+    }
+
+    #[test]
+    fn a_part_that_fits_no_command_counts_as_missing() {
+        let (node, (parts, assemble)) = (Bench::new(), upload(1, 5, "a"));
+        let huge = UploadId { bytes: usize::MAX, ..parts[0].upload };
+        add(
+            &node,
+            &[Part { upload: huge, ..parts[0].clone() }, Part { offset: 1, ..parts[0].clone() }],
+        );
+        node.state.reload().unwrap();
+        assert_eq!(node.apply(2, assemble), Err(Declined::PartsLost));
     }
 
     #[test]

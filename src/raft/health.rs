@@ -19,6 +19,7 @@ use super::machine::Command;
 use super::membership::plan;
 use super::membership::plan::JoinAction;
 use crate::model::Unavailable;
+use crate::runtime::block_in_place;
 
 #[derive(Clone, Copy)]
 pub struct Condition {
@@ -74,7 +75,7 @@ impl<C: Command> Health<C> {
             Some(doubt) => tracing::error!("{doubt}"),
             None => tracing::info!("this replica matches the majority again"),
         }
-        tokio::task::block_in_place(|| self.core.store.log.write(Doubt::records(doubt)))
+        block_in_place(|| self.core.store.log.write(Doubt::records(doubt)))
     }
 
     /// Fails for a member that is meant to vote and does not yet. Until it does, the cluster is a
@@ -92,7 +93,9 @@ impl<C: Command> Health<C> {
     pub fn why_not_member(&self) -> Option<String> {
         let (me, stored, directory) =
             (self.core.identity.node, self.core.membership(), self.core.peers.directory());
-        if stored.log_id().is_none() {
+        let is_unknown =
+            self.core.identity.is_joining() && plan::is_unknown_to_some(me, &directory);
+        if stored.log_id().is_none() || is_unknown {
             let reason = match plan::join_action(me, &directory) {
                 JoinAction::Wait(reason) => reason,
                 JoinAction::Found(_) => "it is about to found one".to_owned(),

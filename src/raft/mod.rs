@@ -49,3 +49,10 @@ pub use self::recover::{missing_revisions, recover, restore, salvage};
 pub use self::replay::{open_store, replay};
 pub use self::replica::{Replica, ReplicaOptions, Tasks};
 pub use self::status::{MemberStatus, Role, Status};
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::messages::*;
+    pub use super::records::{Applied, Entry, Vote};
+    pub use super::stamps::Stamps;
+}

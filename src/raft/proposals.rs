@@ -160,6 +160,7 @@ impl<C: Command> Proposer<C> {
             // The stamp first, so that it is older than whatever the client does after leaving.
             let stamp = self.stamps.latest_of(leader);
             if !client.is_waiting() {
+                tracing::debug!("dropped a write whose client has gone");
                 return Err(Unavailable::new(
                     "it has been held up for longer than its client waits",
                 ));
@@ -182,12 +183,17 @@ impl<C: Command> Proposer<C> {
                 match outcome {
                     Outcome::Applied(index, reply) => return Ok((index, reply)),
                     Outcome::Unknowable => {
+                        tracing::debug!("a snapshot hides the outcome of a proposal");
                         return Err(Unavailable::new(
                             "this node fell behind and caught up from a snapshot",
                         ));
                     }
                     Outcome::NeverApplied => offer.send_replace(Offer::None),
                 };
+                tracing::debug!(
+                    term = leader.term,
+                    "a proposal is not in the log, and is sent again"
+                );
             }
             self.core.pause_unless_replaced(leader).await;
         }
@@ -227,7 +233,11 @@ impl<C: Command> Proposer<C> {
     async fn is_awaited_at(&self, node: NodeId, id: ProposalId) -> bool {
         let answer =
             timeout(CONFIRMATION_TIME_MAX, self.core.peers.call(node, &IsAwaited(id))).await;
-        matches!(answer, Ok(Ok(true)))
+        let is_awaited = matches!(answer, Ok(Ok(true)));
+        if !is_awaited {
+            tracing::debug!(%node, "refused a late proposal, since its client may have gone");
+        }
+        is_awaited
     }
 
     /// Appends `proposal` if this node still is that very leader. openraft gathers the proposals

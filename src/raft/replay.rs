@@ -41,6 +41,9 @@ pub fn replay<C: Command>(store: &Arc<Store>, machine: &dyn StateMachine<C>) -> 
         // An earlier entry of the same leader is committed too.
         let last = id_at_or_before::<C>(store, committed.index)?;
         if let Some(last) = last.filter(|last| last.leader_id == committed.leader_id) {
+            if last_applied(store)? < Some(last) {
+                tracing::debug!(index = last.index, "applying the log since the last flush");
+            }
             apply_until(store, machine, last.index + 1, |_| {})?;
         }
     }

@@ -40,6 +40,7 @@ use super::status;
 use super::status::Status;
 use crate::cluster::{MemberRequest, Peers};
 use crate::model::Address;
+use crate::runtime::{block_in_place, on_disk};
 use crate::store::{Note, Store};
 
 /// The background work of a node. Each task runs until the node stops, or says why it must.
@@ -55,6 +56,9 @@ fn raft_config() -> anyhow::Result<Arc<openraft::Config>> {
         election_timeout_max: LEASE.as_millis() as u64,
         // A node that comes back must not depose a working leader.
         enable_pre_vote: Some(true),
+        // A leader without a quorum falls silent for this long at a time. Or the voters that it still
+        // reaches would refuse pre-votes for ever, and the others might be too few without them.
+        quorum_loss_probe_interval: Some(1500),
         // A restarted leader may have lost the end of its log. It has to win a new term, which
         // also tells other nodes the fate of the proposals that they had sent to it.
         enable_leader_restore: Some(false),
@@ -236,7 +240,7 @@ impl<C: Command> Replica<C> {
     /// Stores a new member list. The list only changes where this node looks for the others.
     pub fn relist(&self, listed: Vec<Address>) -> std::io::Result<()> {
         if self.core.store.note(Note::Listed)?.as_ref() != Some(&listed) {
-            tokio::task::block_in_place(|| self.core.store.set_note(Note::Listed, &listed))?;
+            block_in_place(|| self.core.store.set_note(Note::Listed, &listed))?;
         }
         self.core.peers.set_listed(listed);
         Ok(())
@@ -260,6 +264,6 @@ impl<C: Command> Replica<C> {
         self.core.raft.shutdown().await?;
 
         let store = self.core.store.clone();
-        crate::runtime::on_disk(move || store.log.seal().and(store.flush())).err_into().await
+        on_disk(move || store.log.seal().and(store.flush())).err_into().await
     }
 }

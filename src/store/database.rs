@@ -16,6 +16,7 @@ use super::codec;
 use super::table::APPLIED;
 use super::tuning::Tuning;
 use super::writes::Writes;
+use crate::runtime::block_in_place;
 
 pub type Db = rocksdb::DBWithThreadMode<rocksdb::MultiThreaded>;
 pub type Column<'db> = Arc<BoundColumnFamily<'db>>;
@@ -102,7 +103,7 @@ impl Database {
                 result => return self.writes.run(|| result),
             }
         }
-        tokio::task::block_in_place(|| self.write(batch))
+        block_in_place(|| self.write(batch))
     }
 
     /// Returns once the state as it is now is on the disk.

@@ -59,6 +59,11 @@ pub use self::table::{Key, Table};
 pub use self::transaction::Transaction;
 pub use self::view::{Rows, View};
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::cipher::Cipher;
+}
+
 pub struct Store {
     pub log: Log,
     database: Database,

@@ -21,6 +21,8 @@ pub enum Note {
     Unfit,
     /// The last member list that could be used.
     Listed,
+    /// It has asked to join a cluster, and has not yet seen that committed.
+    Joining,
 }
 
 impl Note {
@@ -42,6 +44,7 @@ impl Note {
             Self::Contradicted => "contradicted",
             Self::Unfit => "unfit",
             Self::Listed => "listed",
+            Self::Joining => "joining",
         }
     }
 }

@@ -19,7 +19,7 @@ use super::table::{APPLIED, Key, Table, successor};
 use super::{Store, View};
 
 /// A chunk is closed by the row that takes it past this size.
-const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = crate::runtime::split_size(1 << 20);
 
 #[derive(Serialize, Deserialize)]
 pub enum Chunk {

@@ -19,10 +19,13 @@ impl Tuning {
     }
 
     pub fn database(&self) -> Options {
-        // The crate has no setter for this.
-        let mut options = Options::default()
-            .get_options_from_string("strict_bytes_per_sync=true")
-            .expect("RocksDB knows this option");
+        // The crate has no setter for these. In the simulation, closing the database is a crash.
+        let more = match cfg!(feature = "simulation") {
+            true => "avoid_flush_during_shutdown=true",
+            false => "strict_bytes_per_sync=true",
+        };
+        let mut options =
+            Options::default().get_options_from_string(more).expect("RocksDB knows this option");
         // Flushes and compactions hand the disk this much at a time, and wait for it. By default
         // they hand it a whole file at once, and every sync of the log queues behind that.
         options.set_bytes_per_sync(1 << 20);

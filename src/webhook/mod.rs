@@ -23,3 +23,8 @@ pub use self::delivery::deliver_all;
 pub use self::hook::{Format, Hook, Topic};
 pub use self::queues::{Queue, Queues, WebhookBatch};
 pub use self::service::{HookRequest, Webhooks};
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::queues::{Cursor, Queued};
+}

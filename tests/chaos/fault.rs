@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use crate::harness::{Answer, LogFile, PAGE, in_time, until};
 use crate::sandbox::Powers;
-use crate::workload::Workload;
+use crate::workload::configs::Workload;
 use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -74,6 +74,10 @@ impl Fault {
         matches!(self, Self::Wipe | Self::FlippedBit)
     }
 
+    pub fn changes_members(self) -> bool {
+        matches!(self, Self::Join | Self::Remove) || self.empties_a_node()
+    }
+
     /// Whether it can strike a cluster in any state.
     pub fn is_sudden(self) -> bool {
         self <= Self::ClockSkew
@@ -116,7 +120,9 @@ impl Fault {
             Self::TornPage => {
                 world.kill(victim);
                 // A node that has just been emptied, or has just joined, may have no log yet.
-                let Some(log) = LogFile::of(&world.cluster[victim]) else { return false };
+                let Some(log) = LogFile::of(&world.cluster[victim].data_dir()) else {
+                    return false;
+                };
                 let page = random.random::<[u8; PAGE]>();
                 log.write((log.bytes.len() + PAGE).next_multiple_of(PAGE), &page);
             }
@@ -179,7 +185,7 @@ async fn flip_a_bit(world: &mut World, victim: usize, random: &mut StdRng) {
     // Cleanly, so that all of the log counts as acknowledged.
     let node = &mut world.cluster[victim];
     node.stop().await;
-    let (log, logged) = (LogFile::of(node).unwrap(), node.log().len());
+    let (log, logged) = (LogFile::of(&node.data_dir()).unwrap(), node.log().len());
     log.flip(random.random_range(0..log.bytes.len()), random.random_range(0..8));
     node.start();
     let is_noticed = || async { node.log()[logged..].contains("set the data aside") };

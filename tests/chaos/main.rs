@@ -5,18 +5,17 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
-mod change_control;
-mod discovery;
+#[expect(dead_code, reason = "shared with the simulation")]
+#[path = "../workload/mod.rs"]
+mod workload;
+
 mod disk;
 mod fault;
-mod model;
 mod network;
-mod races;
+mod pace;
 mod relay;
-mod requests;
 mod run;
 mod sandbox;
-mod workload;
 mod world;
 
 use std::process::ExitCode;
@@ -54,8 +53,7 @@ struct Options {
 fn main() -> ExitCode {
     let options = Options::parse();
     let powers = sandbox::enter();
-    discovery::self_check();
-    change_control::self_check();
+    workload::self_check();
     let faults = faults(&options, powers);
     let first_seed = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
 

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
 use porcupine_rs::CheckResult;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::discovery::{Counts, Discovery};
 use crate::fault::{Fault, Victims};
-use crate::harness::{Answer, Client, until, until_some};
-use crate::model;
+use crate::harness::{Node, until};
 use crate::sandbox::Powers;
-use crate::workload::{FIRST_VALUE, Record, Workload};
+use crate::workload::configs::{Mix, Record, Workload};
+use crate::workload::discovery::{Counts, Discovery, SHORT_TIMER};
+use crate::workload::model;
 use crate::world::World;
 
 pub struct Plan {
@@ -54,7 +53,8 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
     let mut world = World::start(size, plan.powers, has_logins).await;
     let clients = world.clients();
     let history = world.cluster[0].dir.path().join("history");
-    let mut workload = Workload::start(&clients, plan.stale, random.random(), history).await;
+    let mix = Mix { stale: plan.stale, ..Mix::ALL };
+    let mut workload = Workload::start(&clients, mix, random.random(), history).await;
     let history = world.cluster[0].dir.path().join("discovery-history");
     let mut discovery = Discovery::start(&clients, plan.seed, history);
 
@@ -65,7 +65,7 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
         workload.wait_for_writes(random.random_range(100..300)).await;
         workload.start_retrying_clients().await;
         let [leader, ..] = world.cluster.roles().await;
-        discovery.begin_round(&world);
+        discovery.begin_round(pids(&world));
         let mut struck = 0;
         for fault in &faults {
             let Some(victims) = victims(&world, leader, &mut random) else { break };
@@ -74,7 +74,7 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
                 continue;
             }
             if fault.empties_a_node() {
-                discovery.note_wipe(&world, victims.0[0]);
+                discovery.note_wipe(victims.0[0], world.cluster[victims.0[0]].pid());
             }
             *tally.faults.entry(*fault).or_default() += 1;
             struck += 1;
@@ -90,19 +90,19 @@ pub async fn run(plan: &Plan, expected: CheckResult) -> Tally {
             workload.wait_for_writes(20).await;
         }
         world.heal().await;
-        discovery.end_round(&world, &faults);
+        discovery.end_round(&pids(&world), faults.iter().any(|it| it.changes_members()));
         workload.assert_sound();
     }
 
-    let (record, ()) = tokio::join!(workload.finish(world.listed()), discovery.settle());
-    discovery.begin_round(&world);
+    let (record, ()) = tokio::join!(workload.finish(), discovery.settle());
+    discovery.begin_round(pids(&world));
     assert_nothing_is_lost(&mut world, &record, plan.powers).await;
-    discovery.end_round(&world, &[Fault::KillAll]);
+    discovery.end_round(&pids(&world), false);
     assert_replicas_agree(&world).await;
     assert!(record.over_grpc > 0, "no gRPC client got an answer");
     assert!(record.releases > 0, "no release was made");
     if !plan.stale {
-        discovery.let_providers_die(&mut world).await;
+        let_providers_die(&mut world, &mut discovery).await;
     }
     let verdict = model::check(&record.history);
     assert_eq!(verdict, expected, "VIOLATION: the checker's verdict on the history");
@@ -152,21 +152,25 @@ async fn assert_nothing_is_lost(world: &mut World, record: &Record, powers: Powe
         false => all.iter().for_each(|&node| world.kill(node)),
     }
     world.heal().await;
-    let keys = record.acknowledged.iter().chain(&record.published_twice);
-    let clients = world.clients();
-    let reads = stream::iter(keys.zip(clients.iter().cycle()));
-    let read = async |(key, node): (&String, &Client)| {
-        let answer = until_some("an answer", || async {
-            Some(Answer::to(node.reading(key)).await).filter(|answer| answer.status != 503)
-        });
-        let content = answer.await.body;
-        assert!(
-            content != FIRST_VALUE,
-            "VIOLATION: {key} is back at its first value, though a later one was acknowledged"
-        );
-        assert_eq!(&content, key, "VIOLATION: an acknowledged publish is lost");
-    };
-    reads.for_each_concurrent(16, read).await;
+    record.read_back(&world.clients()).await;
+}
+
+/// They die together with their nodes, which come back with timers that are short enough to wait for.
+async fn let_providers_die(world: &mut World, discovery: &mut Discovery) {
+    discovery.begin_round(pids(world));
+    (0..world.size).for_each(|node| world.kill(node));
+    discovery.kill_providers().await;
+    for node in &mut world.cluster[..world.size] {
+        for variable in ["QUORATE_DISCOVERY_GRACE", "QUORATE_CLIENT_TIMEOUT"] {
+            node.set(variable, &format!("{}s", SHORT_TIMER.as_secs()));
+        }
+        node.start();
+    }
+    discovery.wait_for_the_dead_to_go(&pids(world)).await;
+}
+
+fn pids(world: &World) -> Vec<u32> {
+    world.listed().iter().map(Node::pid).collect()
 }
 
 async fn assert_replicas_agree(world: &World) {

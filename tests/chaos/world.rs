@@ -7,12 +7,12 @@ use std::time::Duration;
 use rand::rngs::StdRng;
 use rustix::process::Signal;
 
-use crate::discovery::GRACE;
 use crate::disk::Disk;
 use crate::harness::{AUTH, Answer, Client, Cluster, Node, Outcome, SECRET, until};
 use crate::network::Network;
 use crate::relay::Relay;
 use crate::sandbox::Powers;
+use crate::workload::discovery::GRACE;
 
 const FLAGS: &[&str] = &[
     // So that a node that has been down needs a snapshot.

@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use md5::Digest;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
-use super::{Outcome, md5, quorate, until};
+use super::{transport, until};
 
 pub const CONFIGS: &str = "/nacos/v1/cs/configs";
 pub const LISTENER: &str = "/nacos/v1/cs/configs/listener";
@@ -29,8 +30,8 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub async fn try_to(request: RequestBuilder) -> reqwest::Result<Self> {
-        let response = request.send().await?;
+    pub async fn try_to(request: RequestBuilder) -> Result<Self, transport::Error> {
+        let response = transport::send(request).await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = String::from_utf8(response.bytes().await?.into()).unwrap();
         Ok(Self { status, headers, body })
@@ -61,6 +62,10 @@ impl Answer {
         assert_eq!(self.status, status, "{}", self.body);
         assert!(self.body.contains(cause), "{cause:?} is not in {:?}", self.body);
     }
+}
+
+pub fn md5(content: &str) -> String {
+    hex::encode(md5::Md5::digest(content))
 }
 
 /// One entry of `Listening-Configs`, for a client that holds `content`.
@@ -229,11 +234,6 @@ impl Client {
         value.unwrap_or_else(|| panic!("{series} is not among:\n{text}")).parse().unwrap()
     }
 
-    /// Runs a client command against this node.
-    pub async fn command(&self, words: &[&str]) -> Outcome {
-        quorate(&[words, &["--server", &self.address]].concat()).await
-    }
-
     pub async fn is_ready(&self) -> bool {
         let answer = Answer::try_to(self.request(Method::GET, READINESS)).await;
         answer.is_ok_and(|answer| answer.status == 200)
@@ -251,6 +251,6 @@ impl Client {
 
     pub async fn wait_until_alive(&self) {
         let liveness = || self.request(Method::GET, "/nacos/v1/console/health/liveness");
-        until("the node is alive", || async { liveness().send().await.is_ok() }).await;
+        until("the node is alive", || async { Answer::try_to(liveness()).await.is_ok() }).await;
     }
 }

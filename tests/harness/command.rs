@@ -3,7 +3,7 @@ use std::process::Stdio;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use super::in_time;
+use super::{Client, in_time};
 
 /// How a run of the `quorate` command ended.
 pub struct Outcome {
@@ -22,6 +22,13 @@ pub fn command(words: &[&str]) -> Command {
 
 pub async fn quorate(words: &[&str]) -> Outcome {
     Outcome::of(&mut command(words), "").await
+}
+
+impl Client {
+    /// Runs a client command against this node.
+    pub async fn command(&self, words: &[&str]) -> Outcome {
+        quorate(&[words, &["--server", &self.address]].concat()).await
+    }
 }
 
 impl Outcome {

@@ -3,8 +3,7 @@
 use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-
-use super::Node;
+use std::path::Path;
 
 pub const PAGE: usize = 4096;
 
@@ -16,8 +15,8 @@ pub struct LogFile {
 
 impl LogFile {
     /// `None` if the node has not got as far as making one.
-    pub fn of(node: &Node) -> Option<Self> {
-        let paths = fs::read_dir(node.data_dir().join("log")).ok()?.map(|it| it.unwrap().path());
+    pub fn of(data_dir: &Path) -> Option<Self> {
+        let paths = fs::read_dir(data_dir.join("log")).ok()?.map(|it| it.unwrap().path());
         let path = paths.filter(|it| it.extension() == Some("log".as_ref())).max()?;
         let mut bytes = fs::read(&path).unwrap();
         bytes.truncate(bytes.iter().rposition(|&byte| byte != 0)? + 1);

@@ -9,12 +9,13 @@ use hyper::client::conn::http2::{self, SendRequest};
 use hyper::http::uri::PathAndQuery;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Value, json};
-use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tonic::body::Body;
 use tonic::client::Grpc;
 use tonic::{Request, Status, Streaming};
 use tonic_prost::ProstCodec;
+
+use super::transport::TcpStream;
 
 pub const CALL: &str = "/Request/request";
 const STREAM: &str = "/BiRequestStream/requestBiStream";

@@ -54,7 +54,7 @@ async fn after_a_power_cut_a_node_without_a_quorum_still_has_what_its_log_shows_
 
 /// Of the frame that holds the twentieth config, which then seems to reach beyond the file's end.
 fn flip_a_length(node: &Node) {
-    let log = LogFile::of(node).unwrap();
+    let log = LogFile::of(&node.data_dir()).unwrap();
     log.flip(log.header_before("content 20:") + 6, 7);
 }
 
@@ -109,10 +109,10 @@ async fn a_torn_last_record_is_dropped_on_one_node_of_one_and_on_all_three() {
 async fn a_lone_node_refuses_a_flipped_length_and_recover_salvages_the_rest() {
     let mut node = killed_with_configs().await;
     flip_a_length(&node);
-    let damaged = LogFile::of(&node).unwrap().bytes;
+    let damaged = LogFile::of(&node.data_dir()).unwrap().bytes;
     assert_refuses_to_start(&mut node, "cannot be read at byte").await;
     recover(&node, &[]).await.failed("recover --force");
-    assert!(LogFile::of(&node).unwrap().bytes == damaged);
+    assert!(LogFile::of(&node.data_dir()).unwrap().bytes == damaged);
 
     let report = recover(&node, &["--force"]).await.ok();
     node.start();
@@ -126,7 +126,7 @@ async fn a_lone_node_refuses_a_flipped_length_and_recover_salvages_the_rest() {
 #[tokio::test]
 async fn a_lone_node_refuses_each_blank_page_of_its_log() {
     let mut node = killed_with_configs().await;
-    let log = LogFile::of(&node).unwrap();
+    let log = LogFile::of(&node.data_dir()).unwrap();
     for start in (0..log.header_before("content 39:")).step_by(PAGE) {
         log.blank(start..start + PAGE);
         assert_refuses_to_start(&mut node, "is damaged").await;

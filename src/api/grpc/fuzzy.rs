@@ -78,7 +78,7 @@ enum SyncPhase {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Request {
+pub struct Request {
     group_key_pattern: Text,
     watch_type: Text,
     received_group_keys: Option<Capped<Text>>,
@@ -86,7 +86,7 @@ struct Request {
 }
 
 /// Reads `namespace>>group>>name`.
-fn parse_pattern(text: &str) -> Result<KeyPattern, Invalid> {
+pub fn parse_pattern(text: &str) -> Result<KeyPattern, Invalid> {
     Invalid::unless_within("groupKeyPattern", text, limits::SEARCH_CHARS_MAX)?;
     match text.split(">>").collect::<Vec<_>>()[..] {
         [namespace, group, data_id] if !group.is_empty() && !data_id.is_empty() => Ok(KeyPattern {

@@ -27,3 +27,13 @@ mod upkeep;
 pub use self::connection::{Connection, Connections};
 pub use self::server::serve;
 pub use self::session::who_may_call;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::client::Client;
+    pub use super::config::configs::{Named, Publication};
+    pub use super::config::listen::Request as ListenRequest;
+    pub use super::envelope::{GrpcRequest, Payload};
+    pub use super::fuzzy::{FuzzyKey, Request as FuzzyRequest, parse_pattern};
+    pub use super::naming::services::NamingRequest;
+}

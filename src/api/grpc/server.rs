@@ -12,7 +12,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::http2;
 use hyper::{Request, Response};
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use tonic::Status;
@@ -31,7 +30,7 @@ use crate::api::state::Api;
 use crate::api::tls::{Port, secure};
 use crate::metrics::{Limit, METRICS};
 use crate::model::limits;
-use crate::runtime::accept;
+use crate::runtime::{TcpListener, TcpStream, accept};
 
 /// For the clients of a stopping node to connect to another.
 const MOVING_TIME_MAX: Duration = Duration::from_secs(2);

@@ -23,3 +23,11 @@ mod shapes;
 mod upload;
 
 pub use self::routes::routes;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod for_fuzzing {
+    pub use super::config::archive::{Layout, Metadata, escape, unpack};
+    pub use super::config::poll::parse_and_answer;
+    pub use super::naming::arguments::{json_in, parse_metadata};
+    pub use super::params::{Params, form_decode};
+}

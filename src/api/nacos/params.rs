@@ -173,7 +173,7 @@ impl Params {
         Ok(())
     }
 
-    fn add_form(&mut self, form: &[u8]) -> Result<(), Invalid> {
+    pub fn add_form(&mut self, form: &[u8]) -> Result<(), Invalid> {
         for pair in form.split(|&byte| byte == b'&').filter(|pair| !pair.is_empty()) {
             let mut halves = pair.splitn(2, |&byte| byte == b'=').map(form_decode);
             let name = String::from_utf8_lossy(&halves.next().unwrap_or_default()).into_owned();
@@ -182,7 +182,7 @@ impl Params {
         Ok(())
     }
 
-    async fn add_multipart(&mut self, body: Bytes, boundary: String) -> Result<(), Invalid> {
+    pub async fn add_multipart(&mut self, body: Bytes, boundary: String) -> Result<(), Invalid> {
         let malformed = |error: multer::Error| Invalid::new("request body", error.to_string());
         let body = futures::stream::iter([Ok::<_, Infallible>(body)]);
         let mut fields = multer::Multipart::new(body, boundary);

@@ -12,7 +12,6 @@ use hyper_util::rt::TokioIo;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -20,7 +19,7 @@ use crate::api::shapes::{LoginAttempt, Session};
 use crate::cli::exit::Exit;
 use crate::cli::output;
 use crate::cli::remote::Remote;
-use crate::runtime;
+use crate::runtime::{self, TcpListener, TcpStream};
 
 const WAIT_MAX: Duration = Duration::from_secs(5 * 60);
 

@@ -127,6 +127,7 @@ impl<C: Command> RaftLogStorage<Types<C>> for LogStore<C> {
 
     async fn truncate_after(&mut self, last_kept: Option<LogId>) -> io::Result<()> {
         let first_gone = last_kept.next_index();
+        tracing::debug!(from = first_gone, "dropping entries that the leader does not have");
         self.reader.tail.write().retain(..first_gone);
         self.ledger.truncate(first_gone);
         // Waited for, or the state could reach the disk with entries that the log contradicts.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use rand::seq::IndexedRandom;
+use tokio::time::timeout;
 
 use super::plan;
 use super::plan::JoinAction;
-use crate::cluster::{Member, MemberRequest};
+use crate::cluster::{Member, MemberRequest, PROBE_INTERVAL};
 use crate::model::{ClusterId, NodeId};
 use crate::raft::core::Core;
 use crate::raft::health::Health;
@@ -48,6 +49,7 @@ impl<C: Command> Bootstrap<C> {
             }
             JoinAction::Join(insiders) => {
                 let Some(insider) = insiders.choose(&mut rand::rng()) else { return Ok(()) };
+                self.core.identity.set_joining(true);
                 let request =
                     MemberRequest::Admit { address: self.core.identity.address.clone(), may_vote };
                 let objection = self.core.peers.join_via(insider, request).await.err();
@@ -55,6 +57,23 @@ impl<C: Command> Bootstrap<C> {
                     objection.map(|why| format!("{insider} says: {why}"));
             }
             JoinAction::Found(_) | JoinAction::Wait(_) => {}
+        }
+        Ok(())
+    }
+
+    /// For a node that has some of the log, and has not yet seen its admission committed. The
+    /// leader that added it may have been deposed first, and the next one knows nothing of it.
+    pub async fn finish_joining(&self, may_vote: bool) -> anyhow::Result<()> {
+        let (me, stored) = (self.core.identity.node, self.core.membership());
+        if let Some(id) = stored.log_id().filter(|_| stored.get_node(&me).is_some())
+            && timeout(PROBE_INTERVAL, self.core.wait_until_applied(id.index)).await.is_ok()
+            // Or a later leader's entry has taken that index.
+            && self.core.membership().log_id() == &Some(id)
+        {
+            self.core.identity.set_joining(false);
+        } else if plan::is_unknown_to_some(me, &self.core.peers.directory()) {
+            tracing::debug!("asking again to be admitted");
+            self.enter(may_vote, false).await?;
         }
         Ok(())
     }

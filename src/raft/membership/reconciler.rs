@@ -53,6 +53,8 @@ impl<C: Command> Reconciler<C> {
                     .bootstrap
                     .enter(may_vote, started_at.elapsed() > FOUNDING_DELAY)
                     .await?;
+            } else if self.core.identity.is_joining() {
+                self.changes.bootstrap.finish_joining(may_vote).await?;
             } else {
                 self.take_step(goal.1, nobody_waited_at.elapsed() > PROMOTION_DELAY_MAX).await;
             }

@@ -93,3 +93,20 @@ pub fn decode(bytes: &[u8], salt: u32, offset: usize) -> Result<(Vec<Record>, us
     }
     Ok((postcard::from_bytes(body).map_err(|_| Flaw::Corrupt)?, frame.len()))
 }
+
+/// The first frame of a segment whose salt is 7.
+#[cfg(any(test, feature = "fuzzing"))]
+impl Record {
+    pub fn encode_frame(records: &[Self]) -> Vec<u8> {
+        encode(records, 7, 0)
+    }
+
+    pub fn decode_frame(bytes: &[u8]) -> Option<(Vec<Self>, usize)> {
+        decode(bytes, 7, 0).ok()
+    }
+
+    /// With the right checksums, whatever `body` holds.
+    pub fn frame_around(body: &[u8]) -> Vec<u8> {
+        [header(body.len() as u32, crc32fast::hash(body), 7, 0), body.to_vec()].concat()
+    }
+}

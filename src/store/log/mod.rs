@@ -16,7 +16,7 @@ use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -30,6 +30,7 @@ pub use self::recovery::Recovered;
 use self::segment::Segment;
 use self::writer::{Request, Writer};
 use super::cipher::Cipher;
+use crate::runtime::Worker;
 
 pub struct Log {
     /// Of what is on the disk.
@@ -37,18 +38,8 @@ pub struct Log {
     progress: Arc<Progress>,
     /// For entries. Notes hold nothing secret.
     cipher: Cipher,
-    /// Before the thread, so that it is told to end before it is waited for.
-    requests: mpsc::Sender<Request>,
-    _thread: Joined,
-}
-
-/// The directory must stay locked until the writer has ended.
-struct Joined(Option<thread::JoinHandle<()>>);
-
-impl Drop for Joined {
-    fn drop(&mut self) {
-        self.0.take().map(thread::JoinHandle::join);
-    }
+    /// Dropping it waits for the writer, for which the directory must stay locked.
+    writer: Worker<Request>,
 }
 
 impl Log {
@@ -92,11 +83,12 @@ impl Log {
         Self::start(Writer { dir, segments, length, index, progress }, cipher)
     }
 
-    fn start(writer: Writer, cipher: Cipher) -> io::Result<Self> {
+    fn start(mut writer: Writer, cipher: Cipher) -> io::Result<Self> {
         let (index, progress) = (writer.index.clone(), writer.progress.clone());
-        let (requests, queue) = mpsc::channel();
-        let thread = thread::Builder::new().name("log".into()).spawn(move || writer.run(&queue))?;
-        Ok(Self { index, progress, cipher, requests, _thread: Joined(Some(thread)) })
+        // A failure is final, since a later sync might succeed without the data that one has lost.
+        let mut result = Ok(());
+        let writer = Worker::start("log", move |requests| writer.serve(requests, &mut result))?;
+        Ok(Self { index, progress, cipher, writer })
     }
 
     /// Calls `done` once these records and all earlier ones are on the disk. A crash keeps all of
@@ -112,7 +104,7 @@ impl Log {
                 *entry = self.cipher.seal_shared(&place_of(index), std::mem::take(entry));
             }
         }
-        if let Err(unsent) = self.requests.send(Request { records, done: Box::new(done) }) {
+        if let Err(unsent) = self.writer.send(Request { records, done: Box::new(done) }) {
             (unsent.0.done)(Err(io::Error::other("the writer of the log has ended")));
         }
     }
@@ -121,7 +113,7 @@ impl Log {
     pub fn write(&self, records: Vec<Record>) -> io::Result<()> {
         let (sender, result) = mpsc::channel();
         self.submit(records, move |result| _ = sender.send(result));
-        result.recv().map_err(io::Error::other)?
+        self.writer.wait_for(&result)?
     }
 
     /// Notes that no write is under way, so that even the last frame cannot pass for a torn one.

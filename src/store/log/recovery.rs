@@ -87,8 +87,9 @@ impl Recovered {
 
     /// Whether its node has never been part of a cluster, and so has no data.
     pub fn is_unused(&self) -> bool {
-        let is_early =
-            |name: &String| [Note::NodeId, Note::Listed].iter().any(|it| it.name() == name);
+        let is_early = |name: &String| {
+            [Note::NodeId, Note::Listed, Note::Joining].iter().any(|it| it.name() == name)
+        };
         self.damage.is_none() && self.index.runs.is_empty() && self.index.notes.keys().all(is_early)
     }
 

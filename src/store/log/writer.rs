@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -14,16 +14,17 @@ use super::index::Index;
 use super::progress::{Progress, Slot};
 use super::segment::Segment;
 use crate::metrics::METRICS;
+use crate::runtime::split_size;
 
 /// A segment is closed by the frame that takes it to this size.
-const SEGMENT_BYTES: usize = 8 << 20;
+const SEGMENT_BYTES: usize = split_size(8 << 20);
 
 /// Likewise a frame, which is always read whole.
 const FRAME_BYTES: usize = 1 << 20;
 
 /// A file grows by this many zeros at a time. A frame that overwrites zeros is synced without a
 /// commit of the file system's journal, which would take as long again.
-const GROWTH_BYTES: usize = 256 << 10;
+const GROWTH_BYTES: usize = SEGMENT_BYTES / 32;
 
 pub struct Request {
     pub records: Vec<Record>,
@@ -41,25 +42,26 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn run(mut self, requests: &mpsc::Receiver<Request>) {
-        // A failure is final, since a later sync might succeed without the data that one has lost.
-        let mut result = Ok(());
-        while let Ok(first) = requests.recv() {
-            let (mut records, mut waiting, mut bytes) = (Vec::new(), Vec::new(), 0);
-            for request in [first].into_iter().chain(requests.try_iter()) {
-                bytes += request.records.iter().map(Record::size).sum::<usize>();
-                records.extend(request.records);
-                waiting.push(request.done);
-                if bytes >= FRAME_BYTES {
-                    break;
-                }
+    /// Writes one frame, unless `result` is a failure already.
+    pub fn serve(
+        &mut self,
+        requests: impl Iterator<Item = Request>,
+        result: &mut Result<(), String>,
+    ) {
+        let (mut records, mut waiting, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for request in requests {
+            bytes += request.records.iter().map(Record::size).sum::<usize>();
+            records.extend(request.records);
+            waiting.push(request.done);
+            if bytes >= FRAME_BYTES {
+                break;
             }
-            if result.is_ok() && !records.is_empty() {
-                result = self.write(records).map_err(|why| format!("cannot write the log: {why}"));
-            }
-            for done in waiting {
-                done(result.clone().map_err(io::Error::other));
-            }
+        }
+        if result.is_ok() && !records.is_empty() {
+            *result = self.write(records).map_err(|why| format!("cannot write the log: {why}"));
+        }
+        for done in waiting {
+            done(result.clone().map_err(io::Error::other));
         }
     }
 
@@ -103,6 +105,7 @@ impl Writer {
         let first_used = self.index.lock().runs.front().map(|run| run.segment.start);
         let first_kept = first_used.unwrap_or(self.last().start);
         while let Some(unused) = self.segments.pop_front_if(|it| it.start < first_kept) {
+            tracing::debug!(start = unused.start, "removing a segment of the log");
             fs::remove_file(&unused.path)?;
             // After each, or a power cut could bring back an older one alone, and leave a gap.
             File::open(&self.dir)?.sync_all()?;

@@ -17,7 +17,7 @@ use crate::runtime::sized;
 /// A query or a removal.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Named {
+pub struct Named {
     data_id: Text,
     group: Text,
     tenant: Text,
@@ -26,7 +26,7 @@ struct Named {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Publication {
+pub struct Publication {
     data_id: Text,
     group: Text,
     tenant: Text,

@@ -64,7 +64,7 @@ struct Listened {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request {
+pub struct Request {
     listen: Option<bool>,
     config_listen_contexts: Option<Capped<Context>>,
 }

@@ -192,6 +192,15 @@ fn answer_in_headers(changed: &[&Spelling]) -> HeaderMap {
     .collect()
 }
 
+/// The interests in `parameter`, and the answer if all of them had changed.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn parse_and_answer(parameter: &str) -> Result<(Vec<Interest>, String), Invalid> {
+    let Entries { spellings, interests, .. } = parse(parameter, [127, 0, 0, 1].into())?;
+    let changed = Vec::from_iter(&spellings);
+    assert!(answer_in_headers(&changed).contains_key("probe-modify-response-new"));
+    Ok((interests, encode(&changed)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -35,9 +35,12 @@ pub fn json_in<T: DeserializeOwned>(name: &'static str, text: &str) -> Result<T,
         .map_err(|error| Invalid::new(name, format!("{:.200}", error.to_string())))
 }
 
-/// A JSON object, or `key=value,key=value`.
 pub fn metadata(call: &mut Call) -> Result<Option<Metadata>, Invalid> {
-    let Some(text) = call.params.take_filled("metadata")? else { return Ok(None) };
+    call.params.take_filled("metadata")?.map_or(Ok(None), |text| parse_metadata(&text))
+}
+
+/// A JSON object, or `key=value,key=value`.
+pub fn parse_metadata(text: &str) -> Result<Option<Metadata>, Invalid> {
     // JSON can spend six bytes on one.
     if text.len() > 6 * limits::METADATA_BYTES_MAX {
         return Err(Invalid::new(
@@ -46,12 +49,12 @@ pub fn metadata(call: &mut Call) -> Result<Option<Metadata>, Invalid> {
         ));
     }
     if text.trim_start().starts_with('{') || text.trim() == "null" {
-        return Ok(json_in::<Option<SentMetadata>>("metadata", &text)?.map(Into::into));
+        return Ok(json_in::<Option<SentMetadata>>("metadata", text)?.map(Into::into));
     }
     let pair = |item: &str| {
         item.split_once('=').map(|(key, value)| (key.trim().into(), value.trim().into()))
     };
-    let all = items(&text).map(pair).collect::<Option<_>>();
+    let all = items(text).map(pair).collect::<Option<_>>();
     all.map(Some)
         .ok_or_else(|| Invalid::new("metadata", "it must be a JSON object, or key=value,key=value"))
 }

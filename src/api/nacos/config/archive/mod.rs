@@ -7,5 +7,9 @@ mod pack;
 mod unpack;
 
 pub use self::metadata::Layout;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use self::metadata::Metadata;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use self::names::escape;
 pub use self::pack::pack;
 pub use self::unpack::{Skipped, Source, Unreadable, unpack};

@@ -1,0 +1,36 @@
+//! The bugs that seeds have found, and the rare paths that too few seeds take by chance.
+//!
+//! A seed's history changes with the code, and would soon miss its bug. So a case keeps what
+//! mattered about the seed, and tries several with that. The patch of the same name in
+//! `tests/teeth` brings a bug back, to show that the case still finds it.
+
+use clap::ValueEnum;
+
+use crate::fault::Fault;
+use crate::setup::Setup;
+
+pub const SEEDS_PER_CASE: u64 = 4;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Case {
+    /// A leader that reached too few voters kept those from electing another
+    NoStepDown,
+    /// A newcomer waited for ever if the leader that added it was deposed before that committed
+    NoSecondApplication,
+    /// A learner comes back without its data
+    WipedLearner,
+    /// Two replicas differ while the third is away
+    Dispute,
+}
+
+impl Case {
+    pub fn narrow(self, setup: &mut Setup) {
+        (setup.voters, setup.learners, setup.faults) = match self {
+            Self::NoStepDown => (4, 0, vec![Fault::Bridge]),
+            Self::NoSecondApplication => (3, 0, vec![Fault::LostAdmission, Fault::Clock]),
+            Self::WipedLearner => (3, 1, vec![Fault::Wipe, Fault::Wipe, Fault::Clock]),
+            Self::Dispute => (3, 0, vec![Fault::Diverge, Fault::Kill]),
+        };
+        setup.is_encrypted = false;
+    }
+}

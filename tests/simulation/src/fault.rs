@@ -1,0 +1,229 @@
+//! What goes wrong.
+
+use rand::{random, random_range, random_ratio};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::harness::{Answer, LogFile};
+use crate::history::{self, note};
+use crate::machine::Link;
+use crate::operator::Operator;
+use crate::setup::one_of;
+use crate::world::{Ambush, World};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Fault {
+    Kill,
+    KillAll,
+    /// Killed, and started again at once.
+    Restart,
+    /// SIGTERM.
+    Stop,
+    Pause,
+    PowerLoss,
+    PowerLossAll,
+    /// The power goes in the middle of one of a node's next syncs.
+    TornWrite,
+    /// The next node to begin some delicate step crashes in it, or the leader does then.
+    Ambush,
+    SlowDisk,
+    /// A clock jumps by up to an hour, and runs up to 30% slow or 40% fast.
+    Clock,
+    Partition,
+    /// A node hears nobody, or is heard by nobody, or only takes or only makes connections.
+    OneWay,
+    /// Two sides reach each other only through one node.
+    Bridge,
+    PacketLoss,
+    SlowLink,
+    /// What followers send to the leader arrives only when the round ends.
+    Delay,
+    TransferLeader,
+
+    // These need a cluster that is well, and so come only first in a round.
+    /// A publish that enters the log in parts, for the next faults to meet.
+    LargeWrite,
+    /// A node joins, and is removed when the round ends.
+    Join,
+    /// Likewise, but the leader is cut off from the other voters as it admits the node.
+    LostAdmission,
+    /// A member is removed, and added again when the round ends.
+    Remove,
+    /// All nodes restart, and some have new addresses or each other's.
+    Readdress,
+    Wipe,
+    /// A node restarts with one bit of its log flipped.
+    FlippedBit,
+    /// A node restarts with a row in its database that no other has.
+    Diverge,
+}
+
+/// What nodes log when they begin a step that takes several writes or messages.
+const DELICATE_STEPS: [&str; 7] = [
+    "the cluster has a leader",
+    "the leader refuses connections",
+    "receiving a snapshot",
+    "caught up from a snapshot",
+    "added a learner",
+    "dropping entries that",
+    "removing a segment",
+];
+
+impl Fault {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 26] = {
+        use Fault::*;
+        [
+            Kill, KillAll, Restart, Stop, Pause, PowerLoss, PowerLossAll, TornWrite, Ambush, SlowDisk,
+            Clock, Partition, OneWay, Bridge, PacketLoss, SlowLink, Delay, TransferLeader, LargeWrite,
+            Join, LostAdmission, Remove, Readdress, Wipe, FlippedBit, Diverge,
+        ]
+    };
+
+    /// Whether it can strike a cluster in any state.
+    pub fn is_sudden(self) -> bool {
+        self < Self::LargeWrite
+    }
+
+    /// If so, its victim comes back as a new node.
+    pub fn empties_a_node(self) -> bool {
+        matches!(self, Self::Wipe | Self::FlippedBit)
+    }
+
+    pub fn starts_the_spare(self) -> bool {
+        matches!(self, Self::Join | Self::LostAdmission)
+    }
+
+    pub fn changes_members(self) -> bool {
+        self == Self::Remove || self.starts_the_spare() || self.empties_a_node()
+    }
+
+    /// If so, and it strikes alone among three voters or more, the cluster must go on taking writes.
+    pub fn leaves_a_quorum(self) -> bool {
+        use Fault::*;
+        !matches!(self, KillAll | PowerLossAll | SlowDisk | SlowLink | PacketLoss | Readdress)
+    }
+
+    /// `order` has the members, of which the first is the victim.
+    pub fn strike(self, world: &mut World, operator: &Operator, order: &[usize], leader: usize) {
+        note!("{self:?} on {order:?}");
+        let (victim, rest) = (order[0], &order[1..]);
+        let (minority, majority) = order.split_at((world.setup.voters - 1).max(2) / 2);
+        let mut change = |from: &[usize], to: &[usize], edit: &dyn Fn(&mut Link)| {
+            for &from in from {
+                to.iter().for_each(|&to| edit(&mut world.network.links[from][to]));
+            }
+        };
+        let (one_way, other_way) = if random() { (rest, &order[..1]) } else { (&order[..1], rest) };
+        match self {
+            Self::Kill => world.kill(victim),
+            Self::KillAll => order.iter().for_each(|&node| world.kill(node)),
+            Self::Restart => {
+                world.kill(victim);
+                world.start(victim);
+            }
+            Self::Stop => world.nodes[victim].terminate(),
+            Self::Pause => world.nodes[victim].is_paused = world.nodes[victim].is_running(),
+            Self::PowerLoss => world.cut_power(victim),
+            Self::PowerLossAll => order.iter().for_each(|&node| world.cut_power(node)),
+            Self::TornWrite => world.nodes[victim].disk.syncs_left = Some(random_range(0..3)),
+            Self::Ambush => {
+                let mut steps = Vec::from(DELICATE_STEPS);
+                steps.retain(|_| random());
+                world.ambush = Some(Ambush::at(steps, random_ratio(1, 3).then_some(leader)));
+            }
+            Self::SlowDisk => world.nodes[victim].disk.millis_max = one_of(&[50, 400, 2000, 5000]),
+            Self::Clock => {
+                let seconds_off = one_of(&[0, 1, 60, 3600]) * one_of(&[-1, 1]);
+                world.nodes[victim].set_clock(random_range(700..=1400), seconds_off);
+            }
+            Self::Partition | Self::Bridge => {
+                let others = &majority[usize::from(self == Self::Bridge)..];
+                change(minority, others, &|link| link.is_cut = true);
+                change(others, minority, &|link| link.is_cut = true);
+            }
+            Self::OneWay if random() => change(one_way, other_way, &|link| link.is_cut = true),
+            Self::OneWay => change(one_way, other_way, &|link| link.cannot_dial = true),
+            Self::PacketLoss => {
+                let percent = random_range(2..25);
+                change(order, order, &|link| link.loss_percent = percent);
+            }
+            Self::SlowLink => {
+                let latency = one_of(&[30, 100, 280, 600, 1500]);
+                change(one_way, other_way, &|link| link.latency = latency);
+            }
+            Self::Delay => {
+                let followers = if victim == leader { rest } else { &order[..1] };
+                change(followers, &[leader], &|link| link.is_held = true);
+            }
+            Self::TransferLeader => {
+                let successor = json!({"node": world.nodes[rest[0]].address()});
+                world.spawn(Answer::try_to(operator.nodes[victim].posting("leader", &successor)));
+            }
+            Self::LargeWrite => _ = world.spawn(operator.clone().publish_large(victim, world.now)),
+            Self::Join => world.start(world.setup.size()),
+            Self::LostAdmission => lose_admission(world, leader),
+            Self::Remove => unreachable!("the run awaits the removal when it ends the round"),
+            Self::Readdress => readdress(world, order),
+            Self::Wipe => {
+                world.kill(victim);
+                world.nodes[victim].wipe();
+                world.start(victim);
+            }
+            Self::FlippedBit => flip_a_bit(world, victim),
+            Self::Diverge => diverge(world, victim),
+        }
+    }
+}
+
+fn lose_admission(world: &mut World, leader: usize) {
+    let (spare, logged) = (world.setup.size(), history::length());
+    let others = || (0..spare).filter(|&node| node != leader);
+    // So that the newcomer has the entry that adds it before the others do.
+    others().for_each(|node| world.network.links[leader][node].latency = 200);
+    world.start(spare);
+    let has_entries = format!("n{spare}  INFO the cluster has a leader");
+    world.wait_until("a node is admitted", |_| history::has(&has_entries, logged));
+    world.wait(random_range(0..100));
+    others().for_each(|node| world.network.links[leader][node].is_cut = true);
+    world.wait(random_range(500..2000));
+}
+
+fn readdress(world: &mut World, order: &[usize]) {
+    order.iter().for_each(|&node| world.kill(node));
+    let mut free = Vec::new();
+    for &node in &order[..random_range(1..=order.len())] {
+        let former = world.nodes[node].ip;
+        world.network.owners.remove(&former);
+        let ip = free.pop().filter(|_| random_ratio(1, 2)).unwrap_or_else(|| world.new_ip(node));
+        world.network.owners.insert(ip, node);
+        world.nodes[node].ip = ip;
+        free.push(former);
+    }
+    order.iter().for_each(|&node| world.start(node));
+}
+
+fn flip_a_bit(world: &mut World, victim: usize) {
+    // Cleanly, so that all of the log counts as acknowledged.
+    world.stop(victim);
+    world.nodes[victim].disk.settle();
+    let (log, logged) = (LogFile::of(&world.nodes[victim].data_dir()).unwrap(), history::length());
+    log.flip(random_range(0..log.bytes.len()), random_range(0..8));
+    world.start(victim);
+    world.wait_until("the damage is noticed", |_| history::has("set the data aside", logged));
+}
+
+fn diverge(world: &mut World, victim: usize) {
+    world.stop(victim);
+    let (path, options) = (world.nodes[victim].data_dir().join("db"), rocksdb::Options::default());
+    let names = rocksdb::DB::list_cf(&options, &path).unwrap();
+    let database = rocksdb::DB::open_cf(&options, &path, &names).unwrap();
+    // No table has this prefix, so no client is misled before the replicas are compared.
+    for state in names.iter().filter(|name| name.starts_with("state-")) {
+        let state = database.cf_handle(state).unwrap();
+        database.put_cf(state, format!("zz{}", world.now), [1, 0]).unwrap();
+        database.flush_cf(state).unwrap();
+    }
+    drop(database);
+    world.start(victim);
+}

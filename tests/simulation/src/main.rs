@@ -1,0 +1,97 @@
+//! Whole clusters of the real server in one thread, with a simulated clock, randomness, network and
+//! disk. `docs/testing.md` describes the faults and the checks.
+
+#[expect(dead_code, reason = "shared with the other tests")]
+mod harness;
+#[expect(dead_code, reason = "shared with the chaos runs")]
+#[path = "../../workload/mod.rs"]
+mod workload;
+
+mod cases;
+mod fault;
+mod history;
+mod machine;
+mod node;
+mod operator;
+mod pace;
+mod run;
+mod search;
+mod setup;
+mod tally;
+mod world;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs, io, panic, thread};
+
+use clap::Parser;
+
+use self::cases::Case;
+use self::history::note;
+use self::setup::Setup;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Simulated time, since the run began.
+type Millis = u64;
+
+/// No run takes nearly this long, unless a node spins.
+const REAL_SECONDS_MAX: u32 = 300;
+
+#[derive(Parser)]
+#[command(bin_name = "scripts/simulate")]
+struct Options {
+    /// Run this one seed, and print its history
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["from", "seeds", "jobs", "first_failure"])]
+    replay: Option<u64>,
+    /// Put openraft's debug log in that history
+    #[arg(long, requires = "replay")]
+    with_raft: bool,
+    /// Only clusters and faults like those that once found this bug
+    #[arg(long)]
+    case: Option<Case>,
+    #[command(flatten)]
+    search: search::Options,
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let Some(seed) = options.replay else { return search::search(&options.search, options.case) };
+    let running = thread::Builder::new().stack_size(64 << 20);
+    running.spawn(move || replay(seed, options.case, options.with_raft)).unwrap().join().unwrap()
+}
+
+/// The last line is the tally, or else the failure, which also goes to standard error. A process has only one
+/// run, since libraries keep counters and generators for as long as it lasts.
+fn replay(seed: u64, case: Option<Case>, with_raft: bool) -> ! {
+    // In memory if possible, which is much faster.
+    let parent =
+        Some(Path::new("/dev/shm")).filter(|it| it.is_dir()).map_or_else(env::temp_dir, Into::into);
+    let directory = tempfile::Builder::new().prefix("quorate-simulation-").tempdir_in(parent);
+    let directory = directory.unwrap().keep();
+    env::set_current_dir(&directory).unwrap();
+    let end = move |status| -> ! {
+        io::stdout().write_all(&history::take()).and_then(|()| io::stdout().flush()).ok();
+        fs::remove_dir_all(&directory).ok();
+        machine::exit(status)
+    };
+    // Also for a node's task, whose panic tokio would catch.
+    let fail = end.clone();
+    panic::set_hook(Box::new(move |failure| {
+        note!("{failure}");
+        eprintln!("{failure}");
+        fail(1);
+    }));
+    machine::give_up_after(REAL_SECONDS_MAX);
+    machine::seed_this_thread(seed);
+    history::capture_logs(with_raft);
+
+    let mut setup = Setup::draw();
+    case.inspect(|case| case.narrow(&mut setup));
+    let mut tally = run::run(setup);
+    tally.count_paths();
+    note!("{}", serde_json::to_string(&tally).unwrap());
+    end(0)
+}
