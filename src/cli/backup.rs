@@ -1,10 +1,11 @@
 //! `backup`, `restore` and `recover`.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Seek, Write};
+use std::io::{self, BufReader, ErrorKind, IsTerminal, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -13,6 +14,7 @@ use reqwest::Method;
 use tempfile::NamedTempFile;
 use tokio::time::timeout;
 
+use super::backup_file::BackupFile;
 use super::remote::Remote;
 use super::security::keep_files_private;
 use crate::cache::{CONFIGS, Catalog, mend_contents, unmatched_files};
@@ -29,24 +31,62 @@ const SILENCE_MAX: Duration = Duration::from_secs(60);
 const HOW_TO_START: &str =
     "start it alone, or with a member list whose other nodes have empty data directories";
 
-/// `path` is replaced only by a backup that has been checked and is on the disk.
+/// `path` is replaced only by a backup that has been checked and is on the disk. `-` is standard output.
 pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result<()> {
+    let is_piped = path.as_os_str() == "-";
+    let (Summary { rows: configs, is_encrypted }, size) = if is_piped {
+        ensure!(!io::stdout().is_terminal(), "a backup is not text; send it to a file or a pipe");
+        receive(remote, stale, &mut io::stdout()).await?
+    } else {
+        save(remote, stale, path).await?
+    };
+    let form = if is_encrypted { ", encrypted" } else { "" };
+    if is_piped {
+        eprintln!("wrote {configs} configs to standard output ({size}{form})");
+        return Ok(());
+    }
+    let done = format!("saved {configs} configs to {} ({size}{form})", path.display());
+    let result =
+        serde_json::json!({ "configs": configs, "bytes": size.0, "encrypted": is_encrypted });
+    remote.report(&result, &done)
+}
+
+async fn save(remote: &Remote, stale: bool, path: &Path) -> anyhow::Result<(Summary, ByteSize)> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".as_ref());
     let mut draft =
         NamedTempFile::new_in(folder).with_context(|| format!("cannot write in {folder:?}"))?;
+    let received = receive(remote, stale, &mut draft).await?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).with_context(|| format!("cannot write {path:?}"))?;
+    File::open(folder)?.sync_all()?;
+    Ok(received)
+}
+
+/// Checks the backup as it passes, since a pipe cannot be read back.
+async fn receive(
+    remote: &Remote,
+    stale: bool,
+    out: &mut impl Write,
+) -> anyhow::Result<(Summary, ByteSize)> {
     let consistency = [("consistency", if stale { "stale" } else { "linearizable" })];
     let request = remote.request(Method::GET, &["backup"])?.query(&consistency);
     let silent = || format!("{} has stopped answering", remote.server());
     let mut response = timeout(SILENCE_MAX, remote.send(request)).await.with_context(silent)??;
 
     eprintln!("receiving a backup from {}", remote.server());
+    let (reader, mut to_check) = io::pipe()?;
+    let check = thread::spawn(move || store::backup::check(BufReader::new(reader), CONFIGS.prefix));
     let (mut size, mut reported_at) = (ByteSize(0), Instant::now());
     while let Some(bytes) = timeout(SILENCE_MAX, response.chunk())
         .await
         .with_context(silent)?
         .context("the transfer broke off")?
     {
-        draft.write_all(&bytes)?;
+        out.write_all(&bytes).context("cannot write the backup")?;
+        if to_check.write_all(&bytes).is_err() {
+            // The check has failed, and says why below.
+            break;
+        }
         size += bytes.len() as u64;
         if reported_at.elapsed() >= PROGRESS_INTERVAL {
             eprintln!("{size} so far");
@@ -54,17 +94,9 @@ pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result
         }
     }
 
-    draft.rewind()?;
-    let Summary { rows: configs, is_encrypted } =
-        store::backup::check(BufReader::new(&draft), CONFIGS.prefix)?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).with_context(|| format!("cannot write {path:?}"))?;
-    File::open(folder)?.sync_all()?;
-    let form = if is_encrypted { ", encrypted" } else { "" };
-    let done = format!("saved {configs} configs to {} ({size}{form})", path.display());
-    let result =
-        serde_json::json!({ "configs": configs, "bytes": size.0, "encrypted": is_encrypted });
-    remote.report(&result, &done)
+    out.flush().context("cannot write the backup")?;
+    drop(to_check);
+    Ok((check.join().expect("the check does not panic")?, size))
 }
 
 pub fn restore(path: &Path, data_dir: &Path, keys: &Keyring) -> anyhow::Result<()> {
@@ -74,14 +106,15 @@ pub fn restore(path: &Path, data_dir: &Path, keys: &Keyring) -> anyhow::Result<(
     );
     keep_files_private();
     let cannot = || format!("cannot restore {path:?}");
-    let open = || File::open(path).map(BufReader::new).with_context(cannot);
+    let mut file = BackupFile::new(path, keys.clone())?;
     // Checked first, so that a bad file or a wrong key leaves nothing behind.
-    let summary = store::backup::check(open()?, CONFIGS.prefix).with_context(cannot)?;
-    if summary.is_encrypted {
-        store::backup::read(open()?, keys, |_| Ok(())).with_context(cannot)?;
+    let summary = file.open().and_then(|it| store::backup::check(it, CONFIGS.prefix));
+    let Summary { rows: configs, is_encrypted } = summary.with_context(cannot)?;
+    if is_encrypted {
+        file.configs()?;
     }
-    let configs = summary.rows;
-    raft::restore::<Command>(&Store::open(data_dir, keys)?, open()?).with_context(cannot)?;
+    let store = Store::open(data_dir, keys)?;
+    file.open().and_then(|it| raft::restore::<Command>(&store, it)).with_context(cannot)?;
     println!(
         "restored {configs} configs as a new cluster in {}; {HOW_TO_START}",
         data_dir.display()

@@ -52,6 +52,7 @@ impl Failure {
     /// From a refusal by our own API, or by Nacos's.
     pub async fn of(response: Response, server: &impl Display) -> Self {
         let outcome = response.headers().get("quorate-outcome").cloned();
+        let coded = denial_code(&response);
         let (status, text) = (response.status(), response.text().await.unwrap_or_default());
         // A proxy, or another server at that address, knows nothing of our configs.
         if status == 404 && outcome.is_none() {
@@ -77,17 +78,23 @@ impl Failure {
                 ..Problem::default()
             },
         };
+        problem.code = problem.code.or(coded);
         if matches!(
             problem.code,
             Some(Code::NeedsReview | Code::NeedsApprovals | Code::MayNotApprove)
         ) {
             exit = Exit::Denied;
         }
-        if status == 403 {
+        if problem.code == Some(Code::WrongPassword) {
+            problem.error = "the name or the password is wrong".into();
+        } else if status == 403 {
             problem.error.truncate(problem.error.trim_end_matches('!').len());
         }
         problem.error += match &problem {
             Problem { code: Some(Code::DeniedByRule), .. } => "; `quorate whoami` shows your rules",
+            Problem { code: Some(Code::WrongPassword), .. } => {
+                "; give the name with --username or QUORATE_USERNAME, unless it is nacos"
+            }
             Problem { code: Some(Code::NotAdmin | Code::SsoFailed | Code::NoRole), .. } => "",
             _ if status == 403 && problem.error.contains("may not") => "; ask an admin for a grant",
             _ if status == 403 && problem.error.contains("oldPassword") => {
@@ -105,6 +112,20 @@ impl Failure {
         };
         Self { exit, problem, is_answer: true }
     }
+}
+
+/// Nacos's routes have it in a header.
+fn denial_code(response: &Response) -> Option<Code> {
+    #[derive(Deserialize)]
+    struct Cause {
+        code: Code,
+    }
+    let header = response.headers().get("quorate-cause").filter(|_| response.status() == 403)?;
+    serde_urlencoded::from_bytes::<Cause>(header.as_bytes()).ok().map(|cause| cause.code)
+}
+
+pub fn code_of(error: &anyhow::Error) -> Option<Code> {
+    error.downcast_ref::<Failure>()?.problem.code
 }
 
 /// Adds what to do about a failure of that kind.

@@ -3,8 +3,12 @@
 mod access;
 mod allocator;
 mod backup;
+mod backup_file;
 mod client;
 mod cluster;
+mod connection;
+mod contexts;
+mod credentials;
 mod durations;
 mod encryption;
 mod exit;
@@ -14,11 +18,13 @@ mod memory_limit;
 mod open_files;
 mod output;
 mod placement;
+mod private_file;
 mod refill;
 mod remote;
 mod saved_logins;
 mod security;
 mod serve;
+mod servers;
 mod settings;
 mod settings_file;
 #[cfg(feature = "simulation")]
@@ -35,6 +41,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::access::ResetAdmin;
 use self::client::ClientCommand;
 use self::cluster::MemberCommand;
+use self::connection::Connection;
 use self::exit::Exit;
 #[cfg(any(test, feature = "fuzzing"))]
 pub(crate) use self::member_list::parse as parse_member_list;
@@ -61,35 +68,37 @@ enum Command {
 #[derive(Subcommand)]
 enum Tool {
     /// Show every node of a cluster. Fails unless the one that is asked is serving
-    Status(Remote),
+    Status(Connection),
     /// List and change the members of a cluster
     Member {
         #[command(subcommand)]
         command: MemberCommand,
         #[command(flatten)]
-        remote: Remote,
+        connection: Connection,
     },
     /// Have the replicas compare their states. Fails unless all agree
-    Verify(Remote),
+    Verify(Connection),
     /// Say whose data is right, when nodes refuse because they cannot tell
     Resolve {
         /// The address or id of the node whose data is kept. The nodes that are in doubt give up theirs
         #[arg(long, value_name = "NODE")]
         keep: String,
         #[command(flatten)]
-        remote: Remote,
+        connection: Connection,
     },
     /// Save a running cluster's configs, history and users to a file, which is to be kept secret
     Backup {
+        /// Where to save it, or - for standard output
         file: PathBuf,
         /// Take that node's own copy, even without a quorum
         #[arg(long)]
         stale: bool,
         #[command(flatten)]
-        remote: Remote,
+        connection: Connection,
     },
-    /// Make the first node of a new cluster from a backup
+    /// Make the first node of a new cluster from a backup. For a running cluster, see from-backup
     Restore {
+        /// The backup, or - for standard input
         file: PathBuf,
         #[command(flatten)]
         data: DataDir,
@@ -143,11 +152,17 @@ pub fn main() -> ExitCode {
 #[tokio::main(flavor = "current_thread")]
 async fn run(tool: Tool) -> anyhow::Result<()> {
     match tool {
-        Tool::Status(remote) => cluster::status(&remote).await,
-        Tool::Member { command, remote } => cluster::member(&remote, command).await,
-        Tool::Verify(remote) => cluster::verify(&remote).await,
-        Tool::Resolve { keep, remote } => cluster::resolve(&remote, &keep).await,
-        Tool::Backup { file, stale, remote } => backup::backup(&remote, &file, stale).await,
+        Tool::Status(connection) => cluster::status(&Remote::new(&connection)?).await,
+        Tool::Member { command, connection } => {
+            cluster::member(&Remote::new(&connection)?, command).await
+        }
+        Tool::Verify(connection) => cluster::verify(&Remote::new(&connection)?).await,
+        Tool::Resolve { keep, connection } => {
+            cluster::resolve(&Remote::new(&connection)?, &keep).await
+        }
+        Tool::Backup { file, stale, connection } => {
+            backup::backup(&Remote::new(&connection)?, &file, stale).await
+        }
         Tool::Restore { file, data } => backup::restore(&file, &data.data_dir, &data.keys.read()?),
         Tool::Recover { data, force } => {
             // Applying the log may block, which this runtime's only thread must not.

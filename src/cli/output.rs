@@ -34,6 +34,20 @@ pub fn json(value: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
 }
 
+/// The one result of a command, in the form that was asked for.
+pub fn report(as_json: bool, value: &impl Serialize, text: &str) -> io::Result<()> {
+    if as_json { json(value) } else { line(text) }
+}
+
+pub fn report_all<T: Serialize, const N: usize>(
+    as_json: bool,
+    items: &[T],
+    heading: &str,
+    row: impl Fn(&T) -> [String; N],
+) -> io::Result<()> {
+    if as_json { json(&items) } else { table(heading, items.iter().map(row)) }
+}
+
 pub fn warn(text: &str) {
     let style = AnsiColor::Yellow.on_default().bold();
     anstream::eprintln!("{style}warning:{style:#} {}", escaped(text, &[]));
@@ -132,6 +146,11 @@ pub fn confirms(question: &str) -> io::Result<bool> {
     eprint!("{}? [y/N] ", escaped(question, &[]));
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// What is typed is not shown.
+pub fn ask_secret(what: &str) -> io::Result<String> {
+    rpassword::prompt_password(format!("{}: ", escaped(what, &[])))
 }
 
 /// The `first` of `count` things.

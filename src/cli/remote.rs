@@ -1,25 +1,24 @@
 //! A running cluster, as the client commands see it.
 
-use std::cell::{Cell, OnceCell};
-use std::fmt;
-use std::path::PathBuf;
-use std::str::FromStr;
+use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::Args;
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{Certificate, Client, Identity, Method, Request, RequestBuilder, Response, Url};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
+use reqwest::{Certificate, Client, Identity, Method, Request, RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use super::exit::{Exit, Failure};
+use super::connection::{Connection, Target};
+use super::contexts::Contexts;
+use super::credentials::Credentials;
+use super::exit::{Exit, Failure, code_of};
 use super::output;
-use super::saved_logins::{SavedLogin, SavedLogins};
+use super::saved_logins::LoginSlot;
+use super::servers::{Server, Servers};
 use crate::api::read_pem;
-use crate::api::shapes::Released;
-use crate::auth::{FIRST_ADMIN, external_name, is_same_person};
+use crate::api::shapes::{Code, Released};
 use crate::config::Differ;
 use crate::model::Address;
 
@@ -30,100 +29,18 @@ const ANSWER_TIME_MAX: Duration = Duration::from_secs(15);
 
 const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Connection and output")]
+#[derive(Clone)]
 pub struct Remote {
-    /// Nodes of the cluster, with https:// before them if they use TLS. Each is tried until one answers
-    #[arg(long = "server", env = "QUORATE_SERVER", value_name = "URL[,URL...]", global = true)]
-    #[arg(default_value = "127.0.0.1:8848")]
-    servers: Servers,
-
-    /// Print JSON, for scripts
-    #[arg(long, global = true)]
     pub json: bool,
-
-    /// In diffs, also show the values of keys that look like secrets
-    #[arg(long, global = true)]
+    /// Where `quorate login` saves its token for this cluster.
+    pub login_slot: LoginSlot,
     show_secrets: bool,
-
-    /// A token to send. Prefer the variable, since other users can see a flag
-    #[arg(long, env = "QUORATE_TOKEN", global = true, hide_env_values = true)]
-    token: Option<String>,
-
-    /// Whose password it is [default: nacos]
-    #[arg(long, env = "QUORATE_USERNAME", value_name = "NAME", global = true)]
-    username: Option<String>,
-
-    /// A password to send instead of a token. Prefer the variable
-    #[arg(long, env = "QUORATE_PASSWORD", global = true, hide_env_values = true)]
-    password: Option<String>,
-
-    /// The authorities to trust instead of the system's, in PEM
-    #[arg(long, env = "QUORATE_CA_CERT", value_name = "FILE", global = true)]
-    ca_cert: Option<PathBuf>,
-
-    /// A certificate for a node that asks for one, in PEM
-    #[arg(long, env = "QUORATE_CLIENT_CERT", value_name = "FILE", global = true)]
-    client_cert: Option<PathBuf>,
-
-    /// Its key, unless that is in the same file
-    #[arg(long, env = "QUORATE_CLIENT_KEY", value_name = "FILE", global = true)]
-    client_key: Option<PathBuf>,
-
+    context: Option<String>,
+    servers: Servers,
     /// The position of the node that answered last.
-    #[arg(skip)]
     current: Cell<usize>,
-
-    #[arg(skip)]
-    client: OnceCell<Client>,
-
-    /// What `quorate login` has saved for these nodes.
-    #[arg(skip)]
-    saved_token: OnceCell<Option<String>>,
-}
-
-/// At least one.
-#[derive(Clone)]
-struct Servers(Vec<Server>);
-
-impl FromStr for Servers {
-    type Err = String;
-
-    fn from_str(list: &str) -> Result<Self, String> {
-        let list = list.trim().trim_end_matches(',');
-        list.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-#[derive(Clone)]
-pub struct Server {
-    address: Address,
-    uses_tls: bool,
-}
-
-impl FromStr for Server {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim().trim_end_matches('/').to_ascii_lowercase();
-        let address = text.trim_start_matches("https://").trim_start_matches("http://");
-        // As it stands in the settings of Nacos's clients.
-        let address = address.trim_end_matches("/nacos").parse()?;
-        Ok(Self { address, uses_tls: text.starts_with("https://") })
-    }
-}
-
-impl Server {
-    fn url(&self, path_and_query: &str) -> anyhow::Result<Url> {
-        let scheme = if self.uses_tls { "https" } else { "http" };
-        Ok(format!("{scheme}://{}{path_and_query}", self.address).parse()?)
-    }
-}
-
-impl fmt::Display for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.address.fmt(f)
-    }
+    credentials: Credentials,
+    client: Client,
 }
 
 fn is_page(response: &Response) -> bool {
@@ -140,10 +57,55 @@ pub fn https() -> reqwest::ClientBuilder {
     reqwest::Client::builder().no_proxy()
 }
 
+fn tls_client(target: &Target) -> anyhow::Result<reqwest::ClientBuilder> {
+    let mut client = https();
+    if let Some(path) = &target.ca_cert {
+        let authorities = Certificate::from_pem_bundle(&read_pem(path)?).context("--ca-cert")?;
+        client = client.tls_certs_only(authorities);
+    }
+    if target.client_cert.is_some() {
+        let files = target.client_cert.iter().chain(&target.client_key).map(|path| read_pem(path));
+        let pem = files.collect::<Result<Vec<_>, _>>()?.join(&b'\n');
+        client =
+            client.identity(Identity::from_pem(&pem).context("--client-cert and --client-key")?);
+    }
+    Ok(client)
+}
+
 impl Remote {
-    /// The one result of a command, in the form that was asked for.
+    pub fn new(given: &Connection) -> anyhow::Result<Self> {
+        let named = given.context.as_deref();
+        let context = Contexts::load()?.select(named, given.target.servers.as_ref())?;
+        let target = match &context {
+            Some(context) => given.target.clone().filled_from(context.target.clone()),
+            None => given.target.clone(),
+        };
+        let servers = target.servers.clone().unwrap_or_default();
+        let login_slot = match &context {
+            Some(context) => context.login_slot(),
+            None => LoginSlot::of_servers(&servers),
+        };
+        let context = context.map(|it| it.name);
+        // It may have been chosen long ago, or in another window.
+        if let Some(name) = context.as_ref().filter(|_| named.is_none() && output::is_attended()) {
+            eprintln!("using the context {}", output::escaped(name, &[]));
+        }
+        let uses_tls = servers.0.iter().any(|it| it.uses_tls);
+        let client = if uses_tls { tls_client(&target)? } else { plain_http() };
+        Ok(Self {
+            json: given.json,
+            show_secrets: given.show_secrets,
+            credentials: Credentials::new(given, target.username, &login_slot)?,
+            client: client.connect_timeout(CONNECT_TIME_MAX).build()?,
+            current: Cell::new(0),
+            login_slot,
+            context,
+            servers,
+        })
+    }
+
     pub fn report(&self, value: &impl Serialize, text: &str) -> anyhow::Result<()> {
-        Ok(if self.json { output::json(value) } else { output::line(text) }?)
+        Ok(output::report(self.json, value, text)?)
     }
 
     pub fn report_all<T: Serialize, const N: usize>(
@@ -152,11 +114,15 @@ impl Remote {
         heading: &str,
         row: impl Fn(&T) -> [String; N],
     ) -> anyhow::Result<()> {
-        Ok(if self.json {
-            output::json(&items)
-        } else {
-            output::table(heading, items.iter().map(row))
-        }?)
+        Ok(output::report_all(self.json, items, heading, row)?)
+    }
+
+    /// The flag that leads another command to this cluster.
+    pub fn flag(&self) -> String {
+        match &self.context {
+            Some(name) => format!("--context {name}"),
+            None => format!("--server {}", self.servers),
+        }
     }
 
     /// The node that answered last, or else the first.
@@ -173,12 +139,7 @@ impl Remote {
 
     /// The same nodes, with no other credentials than these.
     pub fn with_token(&self, token: Option<String>) -> Self {
-        Self { token, password: None, saved_token: None.into(), ..self.clone() }
-    }
-
-    /// What a saved login is filed under. With the scheme, so that none goes from TLS to plain text.
-    pub fn origins(&self) -> anyhow::Result<Vec<String>> {
-        self.servers.0.iter().map(|it| Ok(it.url("")?.into())).collect()
+        Self { credentials: self.credentials.only(token), ..self.clone() }
     }
 
     pub fn differ(&self) -> Differ {
@@ -202,77 +163,52 @@ impl Remote {
     }
 
     pub fn request_to(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
-        let request = self.client()?.request(method, self.server().url(path)?);
-        let token = self.token.as_deref().map(str::trim).filter(|it| !it.is_empty());
-        Ok(match (token, self.password()) {
-            (Some(token), _) => request.bearer_auth(token),
-            // Basic authentication has no room for the colon of `ldap:`, which the server does without.
-            (None, Some(password)) => {
-                let name = self.username();
-                request.basic_auth(external_name(name).unwrap_or(name), Some(password))
-            }
-            (None, None) => match self.saved_token()? {
-                Some(token) => request.bearer_auth(token),
-                None => request,
-            },
-        })
+        Ok(self.credentials.add_to(self.client.request(method, self.server().url(path)?)))
     }
 
     pub fn username(&self) -> &str {
-        self.username.as_deref().unwrap_or(FIRST_ADMIN).trim()
+        self.credentials.username()
     }
 
-    /// None for somebody else than was named, or in place of a token that has come out empty.
-    fn saved_token(&self) -> anyhow::Result<Option<&String>> {
-        if self.saved_token.get().is_none() && self.token.is_none() {
-            let is_meant = |it: &SavedLogin| {
-                self.username.as_ref().is_none_or(|name| is_same_person(&it.name, name.trim()))
-            };
-            let found = SavedLogins::load()?.find(&self.origins()?).filter(is_meant);
-            self.saved_token.set(found.map(|it| it.token)).ok();
-        }
-        Ok(self.saved_token.get().and_then(Option::as_ref))
+    pub fn password(&self) -> Option<&str> {
+        self.credentials.password()
     }
 
-    fn client(&self) -> anyhow::Result<&Client> {
-        if let Some(client) = self.client.get() {
-            return Ok(client);
+    /// If a login is needed and missing, it asks for the password or says how to log in.
+    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let request = request.build()?;
+        let result = self.send_to_any(&request).await;
+        if result.as_ref().err().and_then(code_of) != Some(Code::LoginNeeded) {
+            return result;
         }
-        let client = if self.servers.0.iter().any(|it| it.uses_tls) {
-            self.tls_client()?
-        } else {
-            plain_http()
+        let had_credentials = request.headers().contains_key(AUTHORIZATION);
+        let trouble = match had_credentials {
+            true if self.credentials.is_saved() => "your login has expired or been ended",
+            true => return result,
+            false if self.credentials.ask_for_password()? => {
+                let again = RequestBuilder::from_parts(self.client.clone(), request);
+                let again = self.credentials.add_to(again).build()?;
+                return self.send_to_any(&again).await;
+            }
+            false => "you are not logged in",
         };
-        let client = client.connect_timeout(CONNECT_TIME_MAX).build()?;
-        Ok(self.client.get_or_init(|| client))
-    }
-
-    fn tls_client(&self) -> anyhow::Result<reqwest::ClientBuilder> {
-        let mut client = https();
-        if let Some(path) = &self.ca_cert {
-            client = client.tls_certs_only(
-                Certificate::from_pem_bundle(&read_pem(path)?).context("--ca-cert")?,
-            );
-        }
-        if self.client_cert.is_some() {
-            let files = self.client_cert.iter().chain(&self.client_key).map(|path| read_pem(path));
-            let pem = files.collect::<Result<Vec<_>, _>>()?.join(&b'\n');
-            client = client
-                .identity(Identity::from_pem(&pem).context("--client-cert and --client-key")?);
-        }
-        Ok(client)
+        let mut failure = Exit::Denied.because(format!(
+            "{trouble}; run `quorate login {}`, or set QUORATE_PASSWORD or QUORATE_TOKEN",
+            self.flag()
+        ));
+        failure.problem.code = Some(Code::LoginNeeded);
+        Err(failure.into())
     }
 
     /// Goes on to the next node for as long as that cannot do anything twice. Fails with the last reason
     /// that a node has given, or else with why the last could not be reached.
-    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let request = request.build()?;
+    async fn send_to_any(&self, request: &Request) -> anyhow::Result<Response> {
         let may_repeat =
             request.method() == Method::GET || request.headers().contains_key(IDEMPOTENCY_KEY);
         let (mut tries_left, mut is_in_doubt) = (self.servers.0.len(), false);
         let mut refusal = None;
         loop {
-            let mut failure = match self.try_current(&request, may_repeat).await? {
+            let mut failure = match self.try_current(request, may_repeat).await? {
                 Ok(response) => return Ok(response),
                 Err(failure) => failure,
             };
@@ -304,10 +240,6 @@ impl Remote {
         }
     }
 
-    pub fn password(&self) -> Option<&str> {
-        self.password.as_deref().map(|it| it.trim_end_matches(['\r', '\n']))
-    }
-
     pub fn move_on(&self) {
         self.current.set((self.current.get() + 1) % self.servers.0.len());
     }
@@ -329,7 +261,7 @@ impl Remote {
         } else {
             Duration::MAX
         };
-        let (is_unsent, cause) = match timeout(patience, self.client()?.execute(copy)).await {
+        let (is_unsent, cause) = match timeout(patience, self.client.execute(copy)).await {
             // Such as the login page of a proxy.
             Ok(Ok(response)) if response.status().is_success() && is_page(&response) => {
                 let reason = format!(

@@ -1,21 +1,16 @@
-//! The tokens that `quorate login` has saved, in a file that only their user can read.
+//! The tokens that `quorate login` has saved. Each is filed under the URLs of the nodes that it is
+//! for, so it is never found for another server, or for the same one without TLS.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
 
-use anyhow::Context;
-use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+
+use super::private_file;
+use super::servers::{Server, Servers};
 
 const FILE: &str = "logins.json";
 
-/// By the URL of a node.
-#[derive(Default)]
-pub struct SavedLogins(BTreeMap<String, SavedLogin>);
+type Logins = BTreeMap<String, SavedLogin>;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct SavedLogin {
@@ -23,52 +18,39 @@ pub struct SavedLogin {
     pub token: String,
 }
 
-impl SavedLogins {
-    /// A user without a home, or without the right to look into it, has none.
-    pub fn load() -> anyhow::Result<Self> {
-        let Ok(path) = folder().map(|it| it.join(FILE)) else { return Ok(Self::default()) };
-        let read = || match fs::read(&path) {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::PermissionDenied
-                ) =>
-            {
-                Ok(Self::default())
-            }
-            // The parser's report could quote a token.
-            bytes => serde_json::from_slice(&bytes?).ok().map(Self).context("it is malformed"),
-        };
-        read()
-            .with_context(|| format!("cannot read the saved logins in {path:?}; delete that file"))
+/// The keys of one login in the file.
+#[derive(Clone)]
+pub struct LoginSlot(Vec<String>);
+
+impl LoginSlot {
+    pub fn of_servers(servers: &Servers) -> Self {
+        Self(servers.0.iter().map(Server::origin).collect())
     }
 
-    /// Only one that was saved for all of them, since a request may go to any.
-    pub fn find(&self, origins: &[String]) -> Option<SavedLogin> {
-        let first = self.0.get(origins.first()?)?;
-        origins.iter().all(|it| self.0.get(it) == Some(first)).then(|| first.clone())
+    /// With the name, so that two contexts can be two users of one cluster.
+    pub fn of_context(name: &str, servers: &Servers) -> Self {
+        Self(vec![format!("{name}@{servers}")])
     }
 
-    /// `None` forgets their logins.
-    pub fn save(mut self, origins: Vec<String>, login: Option<&SavedLogin>) -> anyhow::Result<()> {
-        for origin in origins {
-            match login {
-                Some(login) => self.0.insert(origin, login.clone()),
-                None => self.0.remove(&origin),
-            };
-        }
-        let folder = folder()?;
-        let write = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let mut draft = NamedTempFile::new_in(&folder)?;
-            draft.write_all(&serde_json::to_vec_pretty(&self.0)?)?;
-            draft.as_file().sync_all()?;
-            anyhow::Ok(draft.persist(folder.join(FILE)).map(drop)?)
-        };
-        write().with_context(|| format!("cannot save the login in {folder:?}"))
+    /// Only a login that was saved for all of the nodes, since a request may go to any.
+    pub fn load(&self) -> anyhow::Result<Option<SavedLogin>> {
+        let logins: Logins = private_file::load(FILE)?;
+        let first = self.0.first().and_then(|key| logins.get(key));
+        Ok(first.filter(|_| self.0.iter().all(|key| logins.get(key) == first)).cloned())
+    }
+
+    pub fn save(&self, login: &SavedLogin) -> anyhow::Result<()> {
+        private_file::update(FILE, |logins: &mut Logins| {
+            logins.extend(self.0.iter().map(|key| (key.clone(), login.clone())));
+            Ok(())
+        })
     }
 }
 
-fn folder() -> anyhow::Result<PathBuf> {
-    Ok(etcetera::choose_base_strategy()?.config_dir().join("quorate"))
+/// A login that has taken its place meanwhile stays.
+pub fn forget(login: &SavedLogin) -> anyhow::Result<()> {
+    private_file::update(FILE, |logins: &mut Logins| {
+        logins.retain(|_, saved| saved.token != login.token);
+        Ok(())
+    })
 }

@@ -150,6 +150,25 @@ pub fn read(
     })
 }
 
+/// Hands `take` the key and the value of each row of the table with that prefix. They can be
+/// trusted only once this has succeeded.
+pub fn scan(
+    file: impl BufRead,
+    keys: &Keyring,
+    prefix: &str,
+    mut take: impl FnMut(&[u8], Bytes) -> io::Result<()>,
+) -> io::Result<()> {
+    read(file, keys, |chunk| {
+        let Chunk::Rows(rows) = chunk else { return Ok(()) };
+        for (row, value) in rows {
+            if let Some(key) = row.strip_prefix(prefix.as_bytes()) {
+                take(key, value)?;
+            }
+        }
+        Ok(())
+    })
+}
+
 /// Whether it is encrypted.
 fn read_header(file: &mut impl BufRead) -> io::Result<bool> {
     let mut line = Vec::new();

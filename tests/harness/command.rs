@@ -16,6 +16,8 @@ pub struct Outcome {
 pub fn command(words: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_quorate"));
     command.args(words).env_clear().kill_on_drop(true);
+    // Or it would find the contexts and the logins of whoever runs the tests.
+    command.env("HOME", env!("CARGO_TARGET_TMPDIR"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -34,7 +36,9 @@ impl Client {
 impl Outcome {
     pub async fn of(command: &mut Command, input: &str) -> Self {
         let mut child = command.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+        if let Some(mut pipe) = child.stdin.take() {
+            pipe.write_all(input.as_bytes()).await.unwrap();
+        }
         let ended = in_time(&format!("{command:?} ends"), child.wait_with_output()).await.unwrap();
         let [output, errors] =
             [ended.stdout, ended.stderr].map(|it| String::from_utf8(it).unwrap());

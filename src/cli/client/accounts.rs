@@ -2,6 +2,7 @@
 
 use std::io;
 
+use anyhow::ensure;
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
@@ -9,8 +10,9 @@ use serde_json::json;
 
 use super::nacos;
 use super::options::Perform;
-use crate::api::shapes::Configs;
+use crate::api::shapes::{Code, Configs};
 use crate::auth::{ADMIN_ROLE, Resource, random_password};
+use crate::cli::exit::{Exit, code_of};
 use crate::cli::output;
 use crate::cli::remote::Remote;
 
@@ -51,7 +53,7 @@ enum UserStep {
 #[derive(Args)]
 struct Account {
     name: String,
-    /// Read the password from the first line of standard input, instead of making one up
+    /// Read the password from the first line of standard input, instead of making one up. A terminal is asked for it
     #[arg(long)]
     password_stdin: bool,
 }
@@ -133,15 +135,19 @@ impl Perform for Users {
             }
             UserStep::Delete { name } => (
                 nacos::change(remote, Method::DELETE, "auth/user", &[("username", name)]).await,
-                format!("there is no user {name} now"),
+                format!("deleted the user {name}"),
             ),
             UserStep::Assign { name, role: it } => {
                 (role(Method::POST, name, it).await, format!("{name} has the role {it}"))
             }
-            UserStep::Unassign { name, role: it } => (
+            // This route succeeds also if the user was no admin.
+            UserStep::Unassign { name, role: it } if it == ADMIN_ROLE => (
                 role(Method::DELETE, name, it).await,
-                format!("{name} does not have the role {it}"),
+                format!("from now on, {name} is not an admin"),
             ),
+            UserStep::Unassign { name, role: it } => {
+                (role(Method::DELETE, name, it).await, format!("took the role {it} from {name}"))
+            }
             UserStep::Grant { role, grant } if grant.is_deny() => (
                 permission(Method::POST, role, grant).await,
                 format!("the role {role} has that deny rule"),
@@ -152,7 +158,7 @@ impl Perform for Users {
             ),
             UserStep::Revoke { role, grant } => (
                 permission(Method::DELETE, role, grant).await,
-                format!("the role {role} does not have that grant"),
+                format!("revoked {}={} from the role {role}", grant.resource, grant.action),
             ),
         };
         result?;
@@ -165,20 +171,34 @@ impl Perform for Users {
 
 impl Account {
     async fn set(&self, remote: &Remote, method: Method, field: &str) -> anyhow::Result<()> {
-        let (name, given) = (&self.name, self.password_stdin.then(|| io::stdin().lines().next()));
-        let password = match given {
-            Some(line) => {
-                line.transpose()?.unwrap_or_default().trim_start_matches('\u{feff}').into()
-            }
-            None => random_password(),
-        };
-        nacos::change(remote, method, "auth/user", &[("username", name), (field, &password)])
-            .await?;
+        let name = &self.name;
+        let password = if self.password_stdin { read_password(name)? } else { random_password() };
+        let mut form = vec![("username", name.as_str()), (field, password.as_str())];
+        let result = nacos::change(remote, method.clone(), "auth/user", &form).await;
+        let code = result.as_ref().err().and_then(code_of);
+        if code == Some(Code::OldPasswordNeeded) && output::is_attended() {
+            let present = output::ask_secret(&format!("Present password of {name}"))?;
+            form.push(("oldPassword", present.as_str()));
+            nacos::change(remote, method, "auth/user", &form).await?;
+        } else {
+            result?;
+        }
         match self.password_stdin {
             true => remote.report(&json!({ "name": name }), &format!("{name} has that password")),
             false => remote.report(&json!({ "name": name, "password": password }), &password),
         }
     }
+}
+
+fn read_password(name: &str) -> anyhow::Result<String> {
+    if !output::is_attended() {
+        let line = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        return Ok(line.trim_start_matches('\u{feff}').into());
+    }
+    let password = output::ask_secret(&format!("New password of {name}"))?;
+    let differ = Exit::Invalid.because("the two passwords differ, so nothing was changed");
+    ensure!(output::ask_secret("The same again")? == password, differ);
+    Ok(password)
 }
 
 async fn list_users(remote: &Remote) -> anyhow::Result<()> {

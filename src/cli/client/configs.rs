@@ -2,13 +2,13 @@
 
 use std::io;
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::namespaces;
 use super::options::{Perform, Place, Space, change_of};
-use super::read::{fetch, read_file, read_text};
+use super::read::{fetch, read_input};
 use super::releasing::Releasing;
 use super::rollouts::Staging;
 use crate::api::shapes::{Config, Configs, Name, NewChange};
@@ -40,15 +40,19 @@ impl Perform for Get {
         let config =
             fetch_or_suggest(remote, &self.place.name(&self.config), variant, self.revision)
                 .await?;
-        let (content, mut out) = (config.content.as_deref().unwrap_or_default(), io::stdout());
-        Ok(match () {
-            () if remote.json => output::json(&config),
-            () if out.is_terminal() => content.lines().try_for_each(|line| {
-                writeln!(out, "{}", output::escaped(line, &['\t', '\u{feff}']))
-            }),
-            () => out.write_all(content.as_bytes()).and_then(|()| out.flush()),
-        }?)
+        print_config(remote.json, &config)
     }
+}
+
+pub fn print_config(json: bool, config: &Config) -> anyhow::Result<()> {
+    let (content, mut out) = (config.content.as_deref().unwrap_or_default(), io::stdout());
+    Ok(match () {
+        () if json => output::json(config),
+        () if out.is_terminal() => content
+            .lines()
+            .try_for_each(|line| writeln!(out, "{}", output::escaped(line, &['\t', '\u{feff}']))),
+        () => out.write_all(content.as_bytes()).and_then(|()| out.flush()),
+    }?)
 }
 
 /// If there is no such config, the slip may be in the namespace.
@@ -81,11 +85,11 @@ impl Content {
     pub fn read(&self) -> anyhow::Result<String> {
         match (&self.content, &self.file) {
             (Some(content), _) => Ok(content.clone()),
-            (None, Some(path)) if path != "-" => read_file(path),
+            (None, Some(path)) => read_input(path),
             (None, None) if io::stdin().is_terminal() => Err(Exit::Invalid
                 .because("give a file or --content, or pipe the content in")
                 .into()),
-            _ => read_text(io::stdin(), "standard input"),
+            (None, None) => read_input(Path::new("-")),
         }
     }
 }
@@ -152,7 +156,7 @@ impl Perform for Put {
 }
 
 /// It asks a listing, which is no read of the content. The publish is made, so a failure is none.
-async fn warn_of_variants(remote: &Remote, name: &Name) {
+pub async fn warn_of_variants(remote: &Remote, name: &Name) {
     let Ok(Configs { configs, .. }) = remote.get("configs", name).await else { return };
     for label in configs.iter().flat_map(|it| it.variants.keys()) {
         output::warn(&format!(

@@ -1,5 +1,6 @@
 //! `history`, `diff` and `rollback`.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -9,7 +10,7 @@ use serde_json::json;
 
 use super::namespaces;
 use super::options::{Perform, Place};
-use super::read::{fetch, fetch_if_any, read_file};
+use super::read::{fetch, fetch_if_any, read_input};
 use super::releasing::{Forcing, Releasing};
 use crate::api::shapes;
 use crate::api::shapes::{Action, HistoryEntry, Name, Release, Releases, Restoration};
@@ -36,13 +37,12 @@ pub struct History {
 
 impl Perform for History {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
-        let subject = |message: &str| message.lines().next().unwrap_or_default().to_owned();
         if let Some(typed) = &self.config {
             let changes = changes_of(remote, &self.place.name(typed), self.limit).await?;
             return remote.report_all(&changes, "REVISION\tWHEN\tWHO\tCHANGE\tMESSAGE", |it| {
                 let what = format!("{} {}", verb(it.action), it.variant).trim_end().into();
-                let who = it.user.clone().unwrap_or(it.address.to_string());
-                [it.revision.to_string(), it.at.clone(), who, what, subject(&it.message)]
+                let who = author(it.user.as_deref(), it.address);
+                [it.revision.to_string(), it.at.clone(), who, what, first_line(&it.message)]
             });
         }
         let request = remote
@@ -62,10 +62,19 @@ impl Perform for History {
                 }
                 _ => format!("{} changes", it.change_count),
             };
-            let who = it.user.clone().unwrap_or(it.address.to_string());
-            [it.revision.to_string(), it.at.clone(), who, what, subject(&it.message)]
+            let who = author(it.user.as_deref(), it.address);
+            [it.revision.to_string(), it.at.clone(), who, what, first_line(&it.message)]
         })
     }
+}
+
+/// The user, or with logins off the address.
+pub fn author(user: Option<&str>, address: IpAddr) -> String {
+    user.map_or_else(|| address.to_string(), String::from)
+}
+
+pub fn first_line(message: &str) -> String {
+    message.lines().next().unwrap_or_default().into()
 }
 
 pub fn verb(action: Action) -> &'static str {
@@ -109,7 +118,7 @@ pub struct Diff {
     /// The revision of its newer version [default: the current one]
     #[arg(long, value_name = "REVISION", requires = "from")]
     to: Option<u64>,
-    /// Compare the config with this file
+    /// Compare the config with this file, or with - for standard input
     #[arg(long, conflicts_with = "to")]
     file: Option<PathBuf>,
     #[command(flatten)]
@@ -141,7 +150,7 @@ impl Perform for Diff {
         };
         let (old_name, old) = version(self.from).await?;
         let (new_name, new) = match &self.file {
-            Some(path) => (path.display().to_string(), read_file(path)?),
+            Some(path) => (path.display().to_string(), read_input(path)?),
             None => version(self.to).await?,
         };
         match remote.differ().diff(&old, &new) {

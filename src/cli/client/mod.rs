@@ -4,12 +4,18 @@ mod access_log;
 mod accounts;
 mod apply;
 mod archive;
+mod audit;
 mod beta;
 mod browser_login;
+mod call;
 mod canary;
 mod configs;
+mod contexts;
+mod draft;
+mod edit;
 mod environments;
 mod folder;
+mod from_backup;
 mod history;
 mod listeners;
 mod logins;
@@ -18,6 +24,7 @@ mod migrate;
 mod nacos;
 mod namespaces;
 mod options;
+mod plan;
 mod pull;
 mod read;
 mod releasing;
@@ -34,12 +41,9 @@ mod watch;
 mod webhooks;
 mod whoami;
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
-use self::options::Perform;
-use super::exit::{Exit, Failure};
-use super::output;
-use super::remote::Remote;
+use self::call::{Call, Local};
 
 #[derive(Subcommand)]
 pub enum ClientCommand {
@@ -47,6 +51,8 @@ pub enum ClientCommand {
     Get(Call<configs::Get>),
     /// Publish a config
     Put(Call<configs::Put>),
+    /// Change a config in $VISUAL or $EDITOR
+    Edit(Call<edit::Edit>),
     /// Delete configs, all at once
     Delete(Call<configs::Delete>),
     /// List the configs of a namespace
@@ -83,12 +89,16 @@ pub enum ClientCommand {
     Import(Call<archive::Import>),
     /// Save a namespace as a zip
     Export(Call<archive::Export>),
+    /// List and read the configs in a backup file, or publish them again
+    FromBackup(from_backup::FromBackup),
     /// Copy all namespaces and configs from Nacos or r-nacos
     Migrate(Call<migrate::Migrate>),
     /// See services and their instances, and take instances offline
     Service(Call<service::ServiceCommands>),
     /// List and change namespaces
     Namespace(Call<namespaces::Namespaces>),
+    /// Name clusters, and choose the one that commands go to
+    Context(Local<contexts::ContextCommands>),
     /// Log in, through the cluster's OIDC provider if it has one, and save the token for later commands
     Login(Call<session::Login>),
     /// End the saved login
@@ -101,18 +111,12 @@ pub enum ClientCommand {
     User(Call<accounts::Users>),
     /// List, make and revoke tokens
     Token(Call<tokens::Tokens>),
+    /// List who has done what, from the audit trail
+    Audit(Call<audit::Audit>),
     /// Choose the configs whose reads go to the access log
     AccessLog(Call<access_log::AccessLog>),
     /// List, make and test webhooks
     Webhook(Call<webhooks::Webhooks>),
-}
-
-#[derive(Args)]
-pub struct Call<T: Perform> {
-    #[command(flatten)]
-    own: T,
-    #[command(flatten)]
-    remote: Remote,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -120,6 +124,7 @@ pub async fn run(command: ClientCommand) -> anyhow::Result<()> {
     match command {
         ClientCommand::Get(call) => call.make().await,
         ClientCommand::Put(call) => call.make().await,
+        ClientCommand::Edit(call) => call.make().await,
         ClientCommand::Delete(call) => call.make().await,
         ClientCommand::List(call) => call.make().await,
         ClientCommand::Watch(call) => call.make().await,
@@ -149,21 +154,8 @@ pub async fn run(command: ClientCommand) -> anyhow::Result<()> {
         ClientCommand::Logout(call) => call.make().await,
         ClientCommand::Whoami(call) => call.make().await,
         ClientCommand::AccessLog(call) => call.make().await,
-    }
-}
-
-impl<T: Perform> Call<T> {
-    async fn make(self) -> anyhow::Result<()> {
-        let Err(error) = self.own.perform(&self.remote).await else { return Ok(()) };
-        match error.downcast_ref::<Failure>() {
-            // Such a command has printed its result.
-            Some(failure) if failure.exit == Exit::Incomplete => {}
-            Some(failure) if self.remote.json => output::json(&failure.problem)?,
-            None if self.remote.json => {
-                output::json(&serde_json::json!({ "error": format!("{error:#}") }))?;
-            }
-            _ => {}
-        }
-        Err(error)
+        ClientCommand::Audit(call) => call.make().await,
+        ClientCommand::Context(command) => command.run(),
+        ClientCommand::FromBackup(command) => command.run().await,
     }
 }

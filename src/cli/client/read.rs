@@ -1,7 +1,7 @@
 //! Reading a config's content, from the cluster or from a file.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Context as _;
@@ -40,6 +40,11 @@ pub async fn fetch_if_any(
         Err(error) if Exit::of(&error) == Some(Exit::NotFound) => Ok(None),
         found => found.map(Some),
     }
+}
+
+/// For a path from the command line, where `-` is standard input.
+pub fn read_input(path: &Path) -> anyhow::Result<String> {
+    if path.as_os_str() == "-" { read_text(io::stdin(), "standard input") } else { read_file(path) }
 }
 
 pub fn read_file(path: &Path) -> anyhow::Result<String> {

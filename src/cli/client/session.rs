@@ -14,9 +14,9 @@ use super::{browser_login, nacos};
 use crate::api::shapes::{Identity, Providers, Session};
 use crate::auth::TOKEN_PREFIX;
 use crate::cli::exit::Exit;
-use crate::cli::output;
 use crate::cli::remote::Remote;
-use crate::cli::saved_logins::{SavedLogin, SavedLogins};
+use crate::cli::saved_logins::SavedLogin;
+use crate::cli::{output, saved_logins};
 
 #[derive(Args)]
 pub struct Login {
@@ -44,7 +44,7 @@ pub struct Login {
 
 impl Perform for Login {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
-        let (saved, stranger) = (SavedLogins::load()?, &remote.with_token(None));
+        let stranger = &remote.with_token(None);
         let status: serde_json::Value = stranger.get("status", &()).await?;
         ensure!(status["auth"] == true, "logins are off, so nobody needs one");
         let wants_password = self.no_sso || remote.password().is_some();
@@ -59,7 +59,7 @@ impl Perform for Login {
             return remote.report(&session, &session.token);
         }
         let Session { token, name, admin, ttl } = session;
-        saved.save(remote.origins()?, Some(&SavedLogin { name: name.clone(), token }))?;
+        remote.login_slot.save(&SavedLogin { name: name.clone(), token })?;
         let lifetime = humantime::format_duration(std::time::Duration::from_secs(ttl));
         let result = json!({ "name": name, "admin": admin, "ttl": ttl });
         remote.report(&result, &format!("logged in as {name}, for {lifetime}"))
@@ -96,9 +96,7 @@ async fn by_password(remote: &Remote, given: Option<&str>) -> anyhow::Result<Ses
     let user = remote.username();
     let password = match given {
         Some(password) => password.into(),
-        None if output::is_attended() => {
-            rpassword::prompt_password(format!("Password of {}: ", output::escaped(user, &[])))?
-        }
+        None if output::is_attended() => output::ask_secret(&format!("Password of {user}"))?,
         None => Err(Exit::Invalid.because("there is no terminal to ask on; set QUORATE_PASSWORD"))?,
     };
     let request = nacos::request(remote, Method::POST, "auth/user/login").await?;
@@ -113,21 +111,20 @@ pub struct Logout {}
 
 impl Perform for Logout {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
-        let (saved, origins) = (SavedLogins::load()?, remote.origins()?);
         let none = || Exit::NotFound.because(format!("no login is saved for {}", remote.server()));
-        let SavedLogin { name, token } = saved.find(&origins).ok_or_else(none)?;
-        if name.starts_with(TOKEN_PREFIX) {
-            saved.save(origins, None)?;
+        let login = remote.login_slot.load()?.ok_or_else(none)?;
+        if login.name.starts_with(TOKEN_PREFIX) {
+            saved_logins::forget(&login)?;
             return remote
                 .report(&json!({}), "forgot the token, which stays valid until it expires");
         }
-        let holder = remote.with_token(Some(token));
+        let holder = remote.with_token(Some(login.token.clone()));
         match holder.send(holder.request(Method::POST, &["logout"])?).await {
             // It has ended already.
             Err(error) if Exit::of(&error) == Some(Exit::Denied) => {}
             result => drop(result.context("the login is still valid, and still saved")?),
         }
-        saved.save(origins, None)?;
+        saved_logins::forget(&login)?;
         remote.report(&json!({}), "logged out")
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::accounts::{Grant, spell};
 use super::options::Perform;
-use super::read::read_file;
+use super::read::read_input;
 use crate::cli::remote::Remote;
 
 #[derive(Args)]
@@ -51,7 +51,7 @@ struct Trust {
     /// What a claim must match, as in sub=repo:org/app:*. May be repeated
     #[arg(long = "claim", value_name = "NAME=PATTERN", requires = "issuer", value_parser = claim)]
     claims: Vec<(String, String)>,
-    /// The issuer's JWK set, if the nodes cannot ask it for that
+    /// The issuer's JWK set, if the nodes cannot ask it for that. - for standard input
     #[arg(long, value_name = "FILE", requires = "issuer")]
     keys: Option<PathBuf>,
 }
@@ -66,7 +66,7 @@ impl Trust {
         let Some(issuer) = &self.issuer else { return Ok(None) };
         let read = |path: &PathBuf| {
             let keys =
-                serde_json::from_str::<Value>(read_file(path)?.trim_start_matches('\u{feff}'));
+                serde_json::from_str::<Value>(read_input(path)?.trim_start_matches('\u{feff}'));
             keys.with_context(|| format!("{path:?} is not JSON"))
         };
         let keys = self.keys.as_ref().map(read).transpose()?;
@@ -102,7 +102,7 @@ impl Perform for Tokens {
             }
             TokenStep::Delete { name } => {
                 remote.send(remote.request(Method::DELETE, &["tokens", &name])?).await?;
-                remote.report(&json!({}), &format!("there is no token {name} now"))
+                remote.report(&json!({}), &format!("revoked the token {name}"))
             }
         }
     }

@@ -7,7 +7,7 @@ use sse_stream::SseStream;
 use tokio::time::{sleep, timeout};
 
 use super::configs::Matching;
-use super::history::verb;
+use super::history::{author, first_line, verb};
 use super::options::Perform;
 use crate::api::shapes::Release;
 use crate::cli::exit::Exit;
@@ -79,8 +79,10 @@ fn print(remote: &Remote, release: &Release) -> std::io::Result<()> {
     if remote.json {
         return output::json(release);
     }
+    let Release { revision, at, user, address, message, .. } = release;
+    let (who, why) = (author(user.as_deref(), *address), first_line(message));
     release.changes.iter().try_for_each(|change| {
         let (verb, name) = (verb(change.action), output::subject(&change.subject));
-        output::line(&format!("{}  {}  {verb} {name}", release.revision, release.at))
+        output::line(format!("{revision}  {at}  {verb} {name}  {who}  {why}").trim_end())
     })
 }

@@ -28,7 +28,9 @@ async fn users_and_tokens_are_made_and_then_used_from_the_environment() {
     run(&ann, "put a -n public", "1").await.exited(6, "ask an admin");
     let expected = json!({ "name": "ann", "roles": ["devs"], "grants": [{ "resource": "dev:*:*", "action": "rw" }] });
     assert_has(&admin("user list --json").await.json()[0], &expected);
-    admin("user revoke devs dev:*:*=rw").await.ok();
+    let revoke = "user revoke devs dev:*:*=rw";
+    assert_eq!(admin(revoke).await.ok(), "revoked dev:*:*=rw from the role devs\n");
+    admin(revoke).await.exited(3, "nothing was changed");
     run(&ann, "get a", "").await.exited(6, "may not read");
 
     run(&ann, "user password ann --password-stdin", "a new password\r\n").await.ok();
@@ -42,6 +44,6 @@ async fn users_and_tokens_are_made_and_then_used_from_the_environment() {
     assert_eq!(run(&[("QUORATE_TOKEN", &token)], "get a -n dev", "").await.ok(), "1");
     let listed = admin("token list").await.ok();
     assert!(listed.contains("dev:*:*=r") && !listed.contains(token.trim()), "{listed}");
-    admin("token delete ci").await.ok();
+    assert_eq!(admin("token delete ci").await.ok(), "revoked the token ci\n");
     run(&[("QUORATE_TOKEN", &token)], "get a -n dev", "").await.exited(6, "token invalid");
 }
