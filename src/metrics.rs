@@ -2,10 +2,12 @@
 //! status when it is scraped, in `api::metrics`.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use prometheus::core::Collector;
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
+    Gauge, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts,
+    Registry,
 };
 
 const SECONDS: [f64; 14] =
@@ -34,6 +36,12 @@ pub struct Metrics {
     pub leader_changes: IntCounter,
     pub rebuilds: IntCounter,
     overload_refusals: IntCounterVec,
+}
+
+/// Only a node that writes backups has these, so that an alert can tell it from one that never does.
+pub struct BackupMetrics {
+    pub last_success: IntGauge,
+    pub failures: IntCounter,
 }
 
 /// A bound that keeps overload from becoming unbounded memory.
@@ -127,6 +135,23 @@ impl Metrics {
 
     pub fn refusals(&self, limit: Limit) -> IntCounter {
         self.overload_refusals.with_label_values(&[format!("{limit:?}").to_lowercase()])
+    }
+}
+
+impl BackupMetrics {
+    /// Once in a process.
+    pub fn register(interval: Duration) -> prometheus::Result<Self> {
+        let registry = &METRICS.registry;
+        let period = Gauge::new("quorate_backup_interval_seconds", "How often a backup is due.")?;
+        period.set(interval.as_secs_f64());
+        add(registry, period)?;
+        let last_success = IntGauge::new(
+            "quorate_backup_last_success_timestamp_seconds",
+            "When this node's newest scheduled backup was taken, or 0.",
+        )?;
+        let failures =
+            IntCounter::new("quorate_backup_failures_total", "Scheduled backups that failed.")?;
+        Ok(Self { last_success: add(registry, last_success)?, failures: add(registry, failures)? })
     }
 }
 

@@ -135,6 +135,7 @@ pub async fn serve<Stop: Future<Output = ()> + Send + 'static>(
     if settings.auth {
         tasks.spawn(security::turn_logins_on(node.clone(), security::admin_password(settings)));
     }
+    tasks.extend(settings.backup_schedule().map(|schedule| schedule.run(node.clone())));
     tasks.extend(tls.clone().map(Tls::follow_files));
     let options = ApiOptions {
         context_path: settings.context_path.clone(),

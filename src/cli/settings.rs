@@ -1,7 +1,7 @@
 //! Every setting of a node, declared once: as a flag, a variable and a key of the settings file.
 
 use std::net::{AddrParseError, IpAddr};
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use super::logging::{LogFormat, LogLevel};
 use super::sso_settings::SsoSettings;
 use crate::api::{ContextPath, Host, Origin};
 use crate::model::{Address, BASE_LEVEL, FEATURE_LEVEL, limits};
+use crate::node::BackupSchedule;
 
 #[derive(Args)]
 #[command(mut_args(switch))]
@@ -187,6 +188,19 @@ pub struct Settings {
     #[arg(value_parser = period)]
     pub history_interval: Duration,
 
+    /// Write backups into this folder, which is best on another disk. Nodes may share it
+    #[arg(long, env = "QUORATE_BACKUP_DIR", value_name = "DIR")]
+    pub backup_dir: Option<PathBuf>,
+
+    /// How often to write one
+    #[arg(long, env = "QUORATE_BACKUP_INTERVAL", value_name = "TIME", default_value = "1h")]
+    #[arg(value_parser = period)]
+    pub backup_interval: Duration,
+
+    /// How many of its own backups this node keeps there
+    #[arg(long, env = "QUORATE_BACKUP_KEEP", value_name = "N", default_value = "48")]
+    pub backup_keep: NonZeroUsize,
+
     /// Keep the cluster from using anything newer, so that an upgrade can still be rolled back
     #[arg(long, env = "QUORATE_FEATURE_LEVEL", value_name = "N", default_value_t = FEATURE_LEVEL)]
     #[arg(value_parser = value_parser!(u32).range(i64::from(BASE_LEVEL)..=i64::from(FEATURE_LEVEL)))]
@@ -214,6 +228,13 @@ pub struct Settings {
 
     #[command(flatten)]
     pub sso: SsoSettings,
+}
+
+impl Settings {
+    pub fn backup_schedule(&self) -> Option<BackupSchedule> {
+        let folder = self.backup_dir.clone()?;
+        Some(BackupSchedule { folder, interval: self.backup_interval, keep: self.backup_keep })
+    }
 }
 
 #[derive(Args)]

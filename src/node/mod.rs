@@ -4,6 +4,8 @@
 //! That command then gets one line in the table in `command`.
 
 mod assembly;
+mod backup_folder;
+mod backup_schedule;
 mod command;
 mod load;
 mod monitor;
@@ -16,6 +18,7 @@ mod state;
 mod tests;
 
 pub use self::assembly::{ClusterOptions, Node, NodeOptions};
+pub use self::backup_schedule::BackupSchedule;
 pub use self::command::Command;
 #[cfg(test)]
 pub use self::command::Verify;

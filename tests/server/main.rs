@@ -5,6 +5,7 @@ mod harness;
 
 mod access;
 mod backup;
+mod backup_schedule;
 mod change_control;
 mod command_line;
 mod configs;
