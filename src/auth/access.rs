@@ -7,6 +7,7 @@ use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 use super::grant::{Grant, Resource};
+use super::imported_hash;
 use super::rights::Rights;
 use crate::model::{Author, Hidden, Invalid, PasswordHash, Timestamp, limits};
 
@@ -45,6 +46,11 @@ impl User {
     /// The provider's id for it, unless it is a local user.
     pub fn subject(&self) -> Option<&str> {
         Some(self.password.0.split_once(' ')?.1)
+    }
+
+    /// Logins and approvals hold for as long as this stays the same.
+    pub fn password_stamp(&self) -> &str {
+        imported_hash::stamp(&self.password)
     }
 
     pub fn is_admin(&self) -> bool {
@@ -158,6 +164,11 @@ impl Access {
         self.users.get(&user.name).filter(is_same).or_else(|| self.users.values().find(is_same))
     }
 
+    /// As in Nacos, a role comes into being by being given to a user.
+    pub fn has_role(&self, role: &str) -> bool {
+        self.roles.contains_key(role) || self.users.values().any(|it| it.roles.contains(role))
+    }
+
     pub fn rights_of(&self, user: &User) -> Rights {
         match user.is_admin() {
             true => Rights::Admin,
@@ -175,7 +186,7 @@ impl Access {
 
     /// Tells the user or the token of that name from an earlier one, and changes with a password.
     pub fn stamp(&self, name: &str) -> Option<u64> {
-        let user = self.users.get(name).map(|user| user.password.0.as_bytes());
+        let user = self.users.get(name).map(|user| user.password_stamp().as_bytes());
         let secret = user.or_else(|| Some(&self.token_named(name)?.digest.0))?;
         Some(u64::from_le_bytes(*digest(&SHA256, secret).as_ref().first_chunk()?))
     }

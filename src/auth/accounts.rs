@@ -1,15 +1,18 @@
 //! Managing users, roles, grants and tokens.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::access::{
-    ADMIN_ROLE, Access, ApiToken, FIRST_ADMIN, TrustedIssuer, check_account_name, external_name,
+    ADMIN_ROLE, Access, ApiToken, FIRST_ADMIN, TrustedIssuer, User, check_account_name,
+    external_name,
 };
 use super::authenticator::Authenticator;
 use super::caller::Caller;
 use super::change::AccessChange;
 use super::grant::{Grant, Resource};
+use super::imported_hash;
 use super::passwords::Occasion;
 use super::sso::check_trust;
 use super::state::ChangeAccess;
@@ -47,6 +50,43 @@ impl Accounts {
         check_account_name("username", &name)?;
         let password = self.auth.passwords.hash("password", password).await?;
         self.administer(caller, AccessChange::CreateUser { name, password }).await
+    }
+
+    /// Makes a user whose password is known only by Nacos's hash of it.
+    pub async fn import_user(
+        &self,
+        caller: &Caller,
+        name: String,
+        bcrypt_hash: &str,
+        roles: BTreeSet<String>,
+    ) -> Result<(), Error> {
+        check_account_name("name", &name)?;
+        roles.iter().try_for_each(|role| check_account_name("roles", role))?;
+        if roles.len() > limits::ROLES_PER_USER_MAX {
+            let problem = format!("a user has at most {} of them", limits::ROLES_PER_USER_MAX);
+            return Err(Invalid::new("roles", problem).into());
+        }
+        let user = User { name, password: imported_hash::import(bcrypt_hash)?, roles };
+        self.administer(caller, AccessChange::ImportUser(user.into())).await
+    }
+
+    /// Makes a role that nobody can have yet, so that its grants widen no account.
+    pub async fn import_role(
+        &self,
+        caller: &Caller,
+        role: String,
+        grants: Vec<Grant>,
+    ) -> Result<(), Error> {
+        check_account_name("name", &role)?;
+        if !(1..=limits::GRANTS_MAX).contains(&grants.len()) {
+            let problem = format!("a role has 1 to {} of them", limits::GRANTS_MAX);
+            return Err(Invalid::new("grants", problem).into());
+        }
+        let exists = self.accounts(caller).await?.has_role(&role);
+        if exists || role == ADMIN_ROLE || self.auth.group_roles.has_role(&role) {
+            return Err(Error::Refused(format!("the role {role} exists already")));
+        }
+        self.administer(caller, AccessChange::ImportRole { role, grants }).await
     }
 
     /// An admin may set anybody's password, and other users their own. With a token, setting one's
@@ -226,6 +266,7 @@ impl Accounts {
 fn concerns_admins(change: &AccessChange, access: &Access) -> bool {
     match change {
         AccessChange::CreateUser { name, .. } => name == FIRST_ADMIN,
+        AccessChange::ImportUser(user) => user.name == FIRST_ADMIN || user.is_admin(),
         AccessChange::SetPassword { name, .. } => {
             access.users.get(name).is_some_and(|it| it.is_admin())
         }

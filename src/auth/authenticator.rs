@@ -65,11 +65,11 @@ impl Authenticator {
         directory: Option<Arc<DirectoryLogins>>,
     ) -> Self {
         Self {
+            passwords: Passwords::new(context.clone(), directory, log.clone()),
             context,
             access,
             policy,
             group_roles,
-            passwords: Passwords::new(directory, log.clone()),
             log,
             is_turning_logins_on: policy.turns_on.into(),
         }

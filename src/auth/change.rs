@@ -8,6 +8,7 @@ use super::access::{
     ADMIN_ROLE, Access, AccessRow, ApiToken, FIRST_ADMIN, SigningKey, TrustedIssuer, User,
 };
 use super::grant::{Grant, Resource};
+use super::imported_hash::{is_imported, stamp};
 use crate::audit::AuditEvent;
 use crate::model::{AccessDeclined, PasswordHash, Timestamp, limits};
 
@@ -73,6 +74,13 @@ pub enum AccessChange {
     TrustIssuer(Arc<ApiToken>, Arc<TrustedIssuer>),
     LogReads(Resource),
     StopLoggingReads(Resource),
+    /// Like `CreateUser`, with its roles.
+    ImportUser(Arc<User>),
+    /// Makes a role with all its grants. `ChangeAccess` declines it if the role exists.
+    ImportRole {
+        role: String,
+        grants: Vec<Grant>,
+    },
 }
 
 fn check_limit(count: usize, most: usize, of: &'static str) -> Result<(), AccessDeclined> {
@@ -99,16 +107,17 @@ pub fn apply_change(
             vec![AccessRow::SigningKey, user_row(FIRST_ADMIN)]
         }
         AccessChange::CreateUser { name, password } => {
-            check_limit(access.users.len(), limits::ACCOUNTS_MAX, "users")?;
             let user = User { name: name.clone(), password: password.clone(), roles: [].into() };
-            if access.users.insert(name.clone(), user.into()).is_some() {
-                return Err(AccessDeclined::UserExists(name.clone()));
-            }
-            vec![user_row(name)]
+            vec![create_user(access, user.into())?]
+        }
+        AccessChange::ImportUser(user) => vec![create_user(access, user.clone())?],
+        AccessChange::ImportRole { role, grants } => {
+            grants.iter().try_for_each(|grant| add_grant(access, role, grant).map(drop))?;
+            vec![AccessRow::Role(role.clone())]
         }
         AccessChange::SetPassword { name, password, replacing } => {
             let old = std::mem::replace(&mut user_mut(access, name)?.password, password.clone());
-            if replacing.as_ref().is_some_and(|proved| *proved != old) {
+            if replacing.as_ref().is_some_and(|proved| stamp(proved) != stamp(&old)) {
                 return Err(AccessDeclined::PasswordChanged(name.clone()));
             }
             vec![user_row(name)]
@@ -176,6 +185,15 @@ pub fn apply_change(
     })
 }
 
+fn create_user(access: &mut Access, user: Arc<User>) -> Result<AccessRow, AccessDeclined> {
+    check_limit(access.users.len(), limits::ACCOUNTS_MAX, "users")?;
+    let name = user.name.clone();
+    match access.users.insert(name.clone(), user) {
+        Some(_) => Err(AccessDeclined::UserExists(name)),
+        None => Ok(AccessRow::User(name)),
+    }
+}
+
 fn create_token(access: &mut Access, token: &Arc<ApiToken>) -> Result<AccessRow, AccessDeclined> {
     check_limit(access.tokens.len(), limits::ACCOUNTS_MAX, "tokens")?;
     if access.tokens.values().any(|other| other.name == token.name) {
@@ -211,11 +229,8 @@ fn user_mut<'a>(access: &'a mut Access, name: &str) -> Result<&'a mut User, Acce
         .ok_or_else(|| AccessDeclined::NoSuchUser(name.into()))
 }
 
-/// As in Nacos, a role comes into being by being given to a user.
 fn require_role(access: &Access, role: &str) -> Result<(), AccessDeclined> {
-    let exists =
-        access.roles.contains_key(role) || access.users.values().any(|it| it.roles.contains(role));
-    exists.then_some(()).ok_or_else(|| AccessDeclined::NoSuchRole(role.into()))
+    access.has_role(role).then_some(()).ok_or_else(|| AccessDeclined::NoSuchRole(role.into()))
 }
 
 fn unassign(
@@ -269,6 +284,9 @@ fn revoke(
 impl AccessChange {
     /// What the audit trail says of it.
     pub fn event(&self) -> AuditEvent {
+        let roles_of = |user: &User| Vec::from_iter(user.roles.iter().cloned()).join(", ");
+        let spell =
+            |grants: &[Grant]| Vec::from_iter(grants.iter().map(Grant::to_string)).join(", ");
         match self {
             Self::SetUp { is_reset: false, .. } => {
                 AuditEvent::new("user.create", FIRST_ADMIN, ADMIN_ROLE)
@@ -277,6 +295,13 @@ impl AccessChange {
                 AuditEvent::new("user.reset", FIRST_ADMIN, ADMIN_ROLE)
             }
             Self::CreateUser { name, .. } => AuditEvent::new("user.create", name, ""),
+            Self::ImportUser(user) => AuditEvent::new("user.import", &user.name, roles_of(user)),
+            Self::ImportRole { role, grants } => {
+                AuditEvent::new("role.import", role, spell(grants))
+            }
+            Self::SetPassword { name, password, .. } if is_imported(password) => {
+                AuditEvent::new("user.rehash", name, "")
+            }
             Self::SetPassword { name, .. } => AuditEvent::new("user.password", name, ""),
             Self::DeleteUser(name) => AuditEvent::new("user.delete", name, ""),
             Self::Assign { role, user } => AuditEvent::new("role.assign", role, user),
@@ -284,10 +309,7 @@ impl AccessChange {
                 AuditEvent::new("role.unassign", role, user)
             }
             Self::Unassign { role, user: None } => AuditEvent::new("role.delete", role, ""),
-            Self::SyncUser(user) => {
-                let roles = Vec::from_iter(user.roles.iter().map(String::as_str));
-                AuditEvent::new("user.sync", &user.name, roles.join(", "))
-            }
+            Self::SyncUser(user) => AuditEvent::new("user.sync", &user.name, roles_of(user)),
             Self::LogReads(resource) => AuditEvent::new("access-log.add", resource, ""),
             Self::StopLoggingReads(resource) => AuditEvent::new("access-log.remove", resource, ""),
             Self::TrustIssuer(token, trusted) => {
@@ -300,8 +322,7 @@ impl AccessChange {
             }
             Self::Revoke { role, grant } => AuditEvent::new("grant.revoke", role, grant),
             Self::CreateToken(token) => {
-                let grants: Vec<_> = token.grants.iter().map(Grant::to_string).collect();
-                let scope = if token.is_admin { ADMIN_ROLE.into() } else { grants.join(", ") };
+                let scope = if token.is_admin { ADMIN_ROLE.into() } else { spell(&token.grants) };
                 AuditEvent::new("token.create", &token.name, scope)
             }
             Self::DeleteToken(name) => AuditEvent::new("token.delete", name, ""),
@@ -346,5 +367,14 @@ mod tests {
         let late = apply_change(&mut access.clone(), &set("the thief's", Some(hash("stolen"))));
         assert_eq!(late, Err(AccessDeclined::PasswordChanged("app".into())));
         apply_change(&mut access, &set("its own", Some(hash("the admin's")))).unwrap();
+
+        // A new hash of an imported password is no change of it, and cannot undo one.
+        let (bcrypt, argon2) = ("imported:1:bcrypt", "imported:1:argon2");
+        let rehash = set(argon2, Some(hash(bcrypt)));
+        apply_change(&mut access, &set(bcrypt, None)).unwrap();
+        apply_change(&mut access, &rehash).unwrap();
+        apply_change(&mut access, &set("a new one", Some(hash(bcrypt)))).unwrap();
+        let late = apply_change(&mut access, &rehash);
+        assert_eq!(late, Err(AccessDeclined::PasswordChanged("app".into())));
     }
 }

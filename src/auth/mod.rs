@@ -14,10 +14,12 @@ mod change;
 mod explain;
 mod first_admin;
 mod grant;
+mod imported_hash;
 mod link;
 mod logins;
 mod passwords;
 mod permit;
+mod rehash;
 mod rights;
 pub mod sso;
 mod state;
@@ -25,8 +27,8 @@ mod throttle;
 mod tokens;
 
 pub use self::access::{
-    ADMIN_ROLE, Access, ApiToken, FIRST_ADMIN, TOKEN_PREFIX, TrustedIssuer, external_name,
-    is_same_person,
+    ADMIN_ROLE, Access, ApiToken, FIRST_ADMIN, TOKEN_PREFIX, TrustedIssuer, check_account_name,
+    external_name, is_same_person,
 };
 #[cfg(test)]
 pub use self::access::{AccessRecord, User};
@@ -39,6 +41,7 @@ pub use self::change::AccessChange;
 pub use self::explain::{Because, Profile};
 pub use self::first_admin::FirstAdmin;
 pub use self::grant::{Action, Grant, Resource};
+pub use self::imported_hash::check_bcrypt;
 pub use self::link::{Link, Trust};
 pub use self::logins::Logins;
 pub use self::passwords::{hash_password, random_password};

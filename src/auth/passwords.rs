@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,10 +18,12 @@ use tokio::time::sleep;
 
 use super::access::{Access, LDAP_PREFIX, User};
 use super::access_log::AccessLog;
+use super::imported_hash;
 use super::link::{Fingerprint, Link};
+use super::rehash::rehash;
 use super::sso::DirectoryLogins;
 use super::throttle::{CREDIT, CREDIT_FOR_RETRIES, Debts, Throttle};
-use crate::context::ConcurrencyLimit;
+use crate::context::{ConcurrencyLimit, Context};
 use crate::metrics::{Limit, METRICS};
 use crate::model::{Denied, Error, Hidden, Invalid, PasswordHash, Unavailable, limits};
 
@@ -46,22 +49,28 @@ pub enum Occasion {
 }
 
 pub struct Passwords {
+    context: Arc<Context>,
     /// Each hash takes a core, and much memory.
     hashing: Arc<ConcurrencyLimit>,
     /// Never leaves this process, so the fingerprints are useless outside it.
     fingerprint_key: hmac::Key,
     verdicts: Cache<Fingerprint, Verdict>,
     /// The logins that the rate limit has refused, until they are retried.
-    turned_away: Cache<(std::net::IpAddr, Fingerprint), ()>,
+    turned_away: Cache<(IpAddr, Fingerprint), ()>,
     throttle: Throttle,
     directory: Option<Arc<DirectoryLogins>>,
     log: Arc<AccessLog>,
 }
 
 impl Passwords {
-    pub fn new(directory: Option<Arc<DirectoryLogins>>, log: Arc<AccessLog>) -> Self {
+    pub fn new(
+        context: Arc<Context>,
+        directory: Option<Arc<DirectoryLogins>>,
+        log: Arc<AccessLog>,
+    ) -> Self {
         let cores = crate::runtime::cores().div_ceil(4);
         Self {
+            context,
             hashing: ConcurrencyLimit::new(cores, Limit::Logins).into(),
             fingerprint_key: hmac::Key::new(hmac::HMAC_SHA256, &rand::random::<[u8; 32]>()),
             verdicts: Cache::new(REMEMBERED_MAX),
@@ -95,7 +104,7 @@ impl Passwords {
                 let name = name.strip_prefix(LDAP_PREFIX).unwrap_or(&name);
                 (format!("{LDAP_PREFIX}{name}").into(), directory.period().to_string().into())
             }
-            None => (Cow::from(name), Cow::from(local.map_or("", |user| &user.password.0))),
+            None => (Cow::from(name), Cow::from(local.map_or("", |user| user.password_stamp()))),
         };
         let fingerprint = self.fingerprint(&account, password, &salt);
         let known = access.users.get(&*account);
@@ -106,7 +115,7 @@ impl Passwords {
             Some(directory) => {
                 directory.clone().log_in(account.to_string(), password.into(), link.address).boxed()
             }
-            None => self.check_hash(password.into(), local.cloned()),
+            None => self.check_hash(password.into(), local.cloned(), link.address),
         };
         // People type their passwords into the field for the name, so only a known one is logged.
         self.attempt(&account, fingerprint, link, occasion, work).await.inspect_err(|error| {
@@ -114,14 +123,29 @@ impl Passwords {
         })
     }
 
-    fn check_hash(&self, password: String, user: Option<Arc<User>>) -> BoxFuture<'static, Finding> {
-        let hashing = self.hashing.clone();
-        let check = move || match verify(&password, user.as_ref().map(|it| &it.password)) {
-            true => user.ok_or(Denied::WrongPassword),
-            false => Err(Denied::WrongPassword),
+    /// A right password also replaces a hash that has come from Nacos.
+    fn check_hash(
+        &self,
+        password: String,
+        user: Option<Arc<User>>,
+        address: IpAddr,
+    ) -> BoxFuture<'static, Finding> {
+        let (hashing, context) = (self.hashing.clone(), self.context.clone());
+        let check = move || {
+            let is_right = verify(&password, user.as_ref().map(|it| &it.password));
+            let user = user.filter(|_| is_right)?;
+            let is_bcrypt = imported_hash::is_bcrypt(&user.password);
+            Some((user, is_bcrypt.then(|| hash_password("password", &password))))
         };
-        async move { hashing.run(check).await.map_err(|why| Unavailable::new(why.to_string())) }
-            .boxed()
+        async move {
+            let found =
+                hashing.run(check).await.map_err(|why| Unavailable::new(why.to_string()))?;
+            if let Some((user, Some(Ok(hash)))) = &found {
+                tokio::spawn(rehash(context, user.clone(), hash.clone(), address));
+            }
+            Ok::<_, Unavailable>(found.map(|(user, _)| user).ok_or(Denied::WrongPassword))
+        }
+        .boxed()
     }
 
     async fn attempt(
@@ -193,7 +217,7 @@ impl Passwords {
         None
     }
 
-    /// A verdict lasts until the `salt` changes: the stored hash, or the directory's period.
+    /// A verdict lasts until the `salt` changes: the password's stamp, or the directory's period.
     fn fingerprint(&self, name: &str, password: &str, salt: &str) -> Fingerprint {
         let mut context = hmac::Context::with_key(&self.fingerprint_key);
         for part in [name, password, salt] {
@@ -225,7 +249,10 @@ fn hasher() -> Argon2<'static> {
 /// Without a hash to compare with, it does the same work for nothing.
 fn verify(password: &str, stored: Option<&PasswordHash>) -> bool {
     let (argon2, password) = (hasher(), password.as_bytes());
-    match stored.and_then(|stored| phc::PasswordHash::new(&stored.0).ok()) {
+    if let Some(stored) = stored.filter(|it| imported_hash::is_bcrypt(it)) {
+        return bcrypt::verify(password, imported_hash::bare(stored)).unwrap_or(false);
+    }
+    match stored.and_then(|stored| phc::PasswordHash::new(imported_hash::bare(stored)).ok()) {
         Some(hash) => argon2.verify_password(password, &hash).is_ok(),
         None => std::hint::black_box(argon2.hash_password(password)).is_ok_and(|_| false),
     }

@@ -67,7 +67,7 @@ impl Permit {
     pub(super) fn of(identity: Identity, access: &Arc<Access>) -> Result<Self, Denied> {
         let rights = match &identity {
             Identity::User(proved, session) => (access.users.get(&proved.name))
-                .filter(|user| user.password == proved.password)
+                .filter(|user| user.password_stamp() == proved.password_stamp())
                 .filter(|user| session.as_ref().is_none_or(|it| it.stands(&user.name, access)))
                 .filter(|user| !user.roles.is_empty() || user.subject().is_none())
                 .map(|user| access.rights_of(user)),

@@ -77,6 +77,9 @@ impl ChangeAccess {
         {
             return Ok(Reply::Done);
         }
+        if matches!(change, AccessChange::ImportRole { role, .. } if access.has_role(role)) {
+            return Err(Declined::AccessChanged);
+        }
         let mut changed = Access::clone(access);
         for row in apply_change(&mut changed, change)? {
             transaction.set(ACCESS, &row, changed.record(&row).as_ref());

@@ -1,7 +1,7 @@
 //! The kinds of token. Clients look inside none, and all are safe in a URL.
 //!
 //! That of a login is `qs1.EXPIRY.NAME.SIGNATURE`, and is stored nowhere. The signature also covers
-//! the hash of the user's password, so a new password, or a new user of the same name, voids it.
+//! the stamp of the user's password, so a new password, or a new user of the same name, voids it.
 //!
 //! That of a pipeline is `qt1.RANDOM`, and is known by its digest. One that a pipeline has had for
 //! an ID token is like a login's, with `token:NAME` and that digest.
@@ -28,7 +28,7 @@ pub struct Login {
 }
 
 pub fn for_login(user: &User, access: &Access, expires_at: SystemTime) -> Hidden<String> {
-    sign(&user.name, user.password.0.as_bytes(), access, expires_at)
+    sign(&user.name, user.password_stamp().as_bytes(), access, expires_at)
 }
 
 pub fn for_exchange(token: &ApiToken, access: &Access, expires_at: SystemTime) -> Hidden<String> {
@@ -67,7 +67,7 @@ fn verify_login(token: &str, access: &Access) -> Option<Identity> {
     let (name, expires_at) = (str::from_utf8(&name).ok()?, Timestamp(expires_at.parse().ok()?));
     let session = Some(Session { expires_at, signed_with: access.signing_key.clone()? });
     let (identity, secret) = match access.users.get(name) {
-        Some(user) => (Identity::User(user.clone(), session), user.password.0.as_bytes()),
+        Some(user) => (Identity::User(user.clone(), session), user.password_stamp().as_bytes()),
         None => {
             let token = access.token_named(name)?;
             (Identity::Token(token.clone(), session), &token.digest.0[..])

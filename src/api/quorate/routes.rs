@@ -7,7 +7,7 @@ use axum::http::Method;
 use axum::response::IntoResponse;
 use serde_json::Value;
 
-use super::auth::{access, logged_reads, logins, sso, tokens, whoami};
+use super::auth::{access, imports, logged_reads, logins, sso, tokens, whoami};
 use super::call::Call;
 use super::config::{
     configs, environments, journal, listeners, preflight, releases, reviews, rollouts, watch,
@@ -90,6 +90,8 @@ fn table() -> Vec<Row> {
         row("POST /logout", User, logins::log_out, "Void the token of this request"),
         row("PUT /admins/{name}", Admin, access::make_admin, "Make a user an admin"),
         row("DELETE /admins/{name}", Admin, access::unmake_admin, "Make an admin an ordinary user"),
+        row("POST /imported-users", Admin, imports::user, "Make a user with Nacos's hash of its password"),
+        row("POST /imported-roles", Admin, imports::role, "Make a role with all its grants"),
         row("GET /tokens", Admin, tokens::list, "List tokens"),
         row("POST /tokens", Admin, tokens::create, "Make a token"),
         row("DELETE /tokens/{name}", Admin, tokens::delete, "Revoke a token"),

@@ -128,7 +128,7 @@ fn changes_of_access_keep_their_bytes() {
         (AccessChange::SetLogins { is_on: true, key: Hidden([7; 32]) }, &format!("0a 01 {sevens}")),
         (AccessChange::RotateKey(Hidden([7; 32])), &format!("0b {sevens}")),
         (AccessChange::LogOut { user: name(), expires_at: Timestamp(5) }, "0c 016e 05"),
-        (AccessChange::SyncUser(user.into()), "0d 016e 0168 00"),
+        (AccessChange::SyncUser(user.clone().into()), "0d 016e 0168 00"),
         (AccessChange::GrantToGroup { role: role(), grant: grant() }, "0e 0172 012a01"),
         (
             AccessChange::TrustIssuer(token(), issuer().into()),
@@ -138,6 +138,8 @@ fn changes_of_access_keep_their_bytes() {
         ),
         (AccessChange::LogReads(grant().resource), "10 012a"),
         (AccessChange::StopLoggingReads(grant().resource), "11 012a"),
+        (AccessChange::ImportUser(user.into()), "12 016e 0168 00"),
+        (AccessChange::ImportRole { role: role(), grants: vec![grant()] }, "13 0172 01 012a01"),
     ] {
         assert_golden(&change, &format!("01 {hex}"));
     }

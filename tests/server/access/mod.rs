@@ -5,6 +5,7 @@ mod audit;
 mod first_admin;
 mod grants;
 mod guessing;
+mod imported;
 mod logins;
 mod sessions;
 mod strangers;

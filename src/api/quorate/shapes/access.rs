@@ -1,5 +1,7 @@
 //! Grants, logins and who somebody is.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,23 @@ impl From<&auth::Grant> for Grant {
     fn from(grant: &auth::Grant) -> Self {
         Self { resource: grant.resource.to_string(), action: grant.action.letters().into() }
     }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ImportedUser {
+    pub name: String,
+    /// bcrypt, as Nacos stores it, with a cost of at most 12.
+    pub password_hash: String,
+    #[serde(default)]
+    pub roles: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImportedRole {
+    pub name: String,
+    pub grants: Vec<Grant>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
