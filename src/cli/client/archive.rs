@@ -1,11 +1,12 @@
 //! `import` and `export`.
 
 use std::fs::File;
-use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::io;
+use std::io::{IsTerminal, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use futures::TryStreamExt;
 use reqwest::Method;
 use reqwest::header::CONTENT_TYPE;
@@ -13,6 +14,7 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use super::migrate::{DumpFlags, OnConflict, import_dump};
 use super::options::{Perform, Space};
 use super::{nacos, namespaces};
 use crate::cli::exit::Exit;
@@ -23,28 +25,48 @@ use crate::model::limits;
 
 #[derive(Args)]
 pub struct Import {
+    /// A zip, or a MySQL dump of Nacos's tables. - is standard input
     file: PathBuf,
     /// What to do if a config exists already
     #[arg(long, default_value = "abort", ignore_case = true)]
-    on_conflict: Policy,
+    on_conflict: OnConflict,
+    #[command(flatten)]
+    dump: DumpFlags,
     #[command(flatten)]
     space: Space,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Policy {
-    Abort,
-    Skip,
-    Overwrite,
-}
-
 impl Perform for Import {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
+        let bytes = read(&self.file)?;
+        let is_named_zip = self.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+        if !is_named_zip && !bytes.starts_with(b"PK") {
+            return import_dump(remote, bytes, self.space.given(), self.on_conflict, &self.dump)
+                .await;
+        }
+        if self.dump != DumpFlags::default() {
+            let reason = "this is a zip, and --database, --all-namespaces, --no-accounts and \
+                          --dry-run are only for a MySQL dump";
+            return Err(Exit::Invalid.because(reason).into());
+        }
+        self.import_zip(remote, bytes).await
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    // Enough to tell that it is too much.
+    let (mut bytes, most) = (Vec::new(), limits::UPLOAD_BYTES_MAX as u64);
+    let read = match path.as_os_str() == "-" {
+        true => io::stdin().take(most).read_to_end(&mut bytes),
+        false => File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
+    };
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+impl Import {
+    async fn import_zip(&self, remote: &Remote, zip: Vec<u8>) -> anyhow::Result<()> {
         namespaces::require(remote, self.space.id()).await?;
-        // Enough for the server to say that it is too much.
-        let (mut zip, most) = (Vec::new(), limits::UPLOAD_BYTES_MAX as u64);
-        let read = File::open(&self.file).and_then(|file| file.take(most).read_to_end(&mut zip));
-        read.with_context(|| format!("cannot read {}", self.file.display()))?;
         // In memory, so that it can be sent to another node.
         let form = Form::new().part("file", Part::bytes(zip).file_name("configs.zip"));
         let kind = format!("multipart/form-data; boundary={}", form.boundary());
@@ -88,6 +110,7 @@ impl Perform for Import {
 
 #[derive(Args)]
 pub struct Export {
+    /// The zip to write. - is standard output
     file: PathBuf,
     /// Only this group [default: all]
     #[arg(short, long)]
@@ -99,7 +122,16 @@ pub struct Export {
 impl Perform for Export {
     async fn perform(self, remote: &Remote) -> anyhow::Result<()> {
         let cannot = || format!("cannot write {}", self.file.display());
-        let folder = std::path::absolute(&self.file)?.with_file_name("");
+        let is_stdout = self.file.as_os_str() == "-";
+        if is_stdout && io::stdout().is_terminal() {
+            let reason = "a zip is not for a terminal; name a file, or redirect the output";
+            return Err(Exit::Invalid.because(reason).into());
+        }
+        // Also for standard output, which is to get a whole zip or nothing.
+        let folder = match is_stdout {
+            true => std::env::temp_dir(),
+            false => std::path::absolute(&self.file)?.with_file_name(""),
+        };
         let mut draft = NamedTempFile::new_in(folder).with_context(cannot)?;
         namespaces::require(remote, self.space.id()).await?;
         let query = [("namespaceId", Some(self.space.id())), ("groupName", self.group.as_deref())];
@@ -115,15 +147,15 @@ impl Perform for Export {
             draft.write_all(&bytes).with_context(cannot)?;
         }
         let configs = zip::ZipArchive::new(draft.as_file())?.len().saturating_sub(1);
+        let done = format!("exported {} of {}", counted(configs, "config"), self.space.id());
+        if is_stdout {
+            draft.rewind()?;
+            io::copy(&mut draft, &mut io::stdout())?;
+            io::stdout().flush()?;
+            eprintln!("{done}");
+            return Ok(());
+        }
         draft.persist(&self.file).with_context(cannot)?;
-        remote.report(
-            &json!({ "configs": configs }),
-            &format!(
-                "exported {} of {} to {}",
-                counted(configs, "config"),
-                self.space.id(),
-                self.file.display()
-            ),
-        )
+        remote.report(&json!({ "configs": configs }), &format!("{done} to {}", self.file.display()))
     }
 }

@@ -1,5 +1,8 @@
 //! From another quorate, which answers as Nacos 2 does. `scripts/check-migrate` tries real servers.
 
+mod accounts;
+mod dump;
+
 use serde_json::{Value, json};
 
 use crate::harness::{ADMIN_PASSWORD, AUTH, Node, Outcome, assert_has, put};

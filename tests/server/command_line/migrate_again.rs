@@ -25,6 +25,8 @@ fn answer_of_nacos(path: &str) -> Value {
         json!({ "version": "2.3.2" })
     } else if path.contains("namespaces") {
         json!({ "code": 200, "data": [{ "namespace": "", "namespaceShowName": "public" }] })
+    } else if path.contains("/auth/") {
+        json!({ "totalCount": 0, "pageItems": [] })
     } else if path.contains("search=") {
         json!({ "totalCount": 1, "pageItems": [main] })
     } else if path.contains("beta=true") {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use super::Migrate;
-use super::source::{Item, Source, Space};
+use super::options::{Replaces, Rules};
+use super::origin::{BETA, Item, Origin, Space};
 use crate::api::shapes::{Action, Config, HistoryEntry, Name, NewChange, NewRelease};
 use crate::cli::client::history::past_of;
 use crate::cli::client::options::change_of;
@@ -23,24 +23,24 @@ const BYTES_PER_RELEASE: usize = 2 << 20;
 const READS_AT_ONCE: usize = 4;
 const COPIED_FROM: &str = "Copied from";
 
-pub struct Copier<'a> {
+pub struct Copier<'a, O> {
     remote: &'a Remote,
-    source: &'a Source,
+    source: &'a O,
     space: &'a Space,
-    options: &'a Migrate,
+    rules: Rules,
     not_carried: &'a mut Vec<String>,
     tally: Tally,
     pending: Vec<NewChange>,
-    /// The MD5 that each config, and each beta, should have here in the end.
-    expected: BTreeMap<(Name, bool), String>,
+    /// The MD5 that each variant, by its label, should have here in the end.
+    expected: BTreeMap<(Name, String), String>,
 }
 
-impl<'a> Copier<'a> {
+impl<'a, O: Origin> Copier<'a, O> {
     pub fn new(
         remote: &'a Remote,
-        source: &'a Source,
+        source: &'a O,
         space: &'a Space,
-        options: &'a Migrate,
+        rules: Rules,
         not_carried: &'a mut Vec<String>,
     ) -> Self {
         let tally = Tally { id: space.id().into(), ..Tally::default() };
@@ -48,7 +48,7 @@ impl<'a> Copier<'a> {
             remote,
             source,
             space,
-            options,
+            rules,
             not_carried,
             tally,
             pending: Vec::new(),
@@ -60,7 +60,7 @@ impl<'a> Copier<'a> {
         let (source, space) = (self.source, self.space);
         let (listed, mut here) = (source.configs(space).await?, self.configs_here().await?);
         let bar = output::progress(space.id(), listed.len() as u64);
-        let read = |listed| async move { (listed, source.config(space, listed).await) };
+        let read = |listed| async move { (listed, source.variants(space, listed).await) };
         let mut reads = stream::iter(&listed).map(read).buffered(READS_AT_ONCE);
         while let Some((listed, found)) = reads.next().await {
             bar.inc(1);
@@ -69,21 +69,17 @@ impl<'a> Copier<'a> {
             match found {
                 _ if space.is_shadowed => self.give_up(
                     &name,
-                    false,
+                    "",
                     "it is in a tenant called public, which here is the default namespace",
                 ),
-                Ok(None) => {
-                    self.give_up(&name, false, "it is listed, but the source does not give it out");
+                Ok(variants) if variants.is_empty() => {
+                    self.give_up(&name, "", "it is listed, but the source does not give it out");
                 }
                 Err(error) if Exit::of(&error).is_none() => {
-                    self.give_up(&name, false, &format!("{error:#}"));
+                    self.give_up(&name, "", &format!("{error:#}"));
                 }
                 Err(error) => return Err(error),
-                Ok(Some((main, beta))) => {
-                    let is_encrypted = main.has_data_key();
-                    self.consider(&name, main, false, old.as_ref()).await?;
-                    self.consider_beta(&name, beta, is_encrypted, old.as_ref()).await?;
-                }
+                Ok(variants) => self.consider_all(&name, variants, old.as_ref()).await?,
             }
             let bytes: usize =
                 self.pending.iter().flat_map(|it| &it.content).map(String::len).sum();
@@ -93,7 +89,7 @@ impl<'a> Copier<'a> {
         }
         self.publish().await?;
         self.tally.only_here = if space.is_shadowed { 0 } else { here.len() };
-        if !self.options.dry_run {
+        if !self.rules.dry_run {
             self.verify().await?;
         }
         Ok(self.tally)
@@ -114,8 +110,8 @@ impl<'a> Copier<'a> {
         Ok(all)
     }
 
-    async fn beta_here(&self, name: &Name) -> anyhow::Result<Option<Config>> {
-        match fetch(self.remote, name, Some("beta"), None).await {
+    async fn variant_here(&self, name: &Name, variant: &str) -> anyhow::Result<Option<Config>> {
+        match fetch(self.remote, name, Some(variant), None).await {
             Err(error) if matches!(Exit::of(&error), Some(Exit::NotFound | Exit::Invalid)) => {
                 Ok(None)
             }
@@ -123,39 +119,44 @@ impl<'a> Copier<'a> {
         }
     }
 
-    fn give_up(&mut self, name: &Name, is_beta: bool, why: &str) {
-        self.expected.remove(&(name.clone(), is_beta));
-        let what = if is_beta { "the beta of " } else { "" };
-        self.not_carried.push(format!("{what}{}/{}: {why}", name.namespace, output::path(name)));
+    fn give_up(&mut self, name: &Name, variant: &str, why: &str) {
+        self.expected.remove(&(name.clone(), variant.to_owned()));
+        self.not_carried.push(format!("{}: {why}", describe(name, variant)));
     }
 
-    async fn consider_beta(
+    async fn consider_all(
         &mut self,
         name: &Name,
-        beta: Option<Item>,
-        is_encrypted: bool,
-        main: Option<&Config>,
+        variants: Vec<Item>,
+        main_here: Option<&Config>,
     ) -> anyhow::Result<()> {
-        if beta.is_none() && main.is_none_or(|main| !main.variants.contains_key("beta")) {
-            return Ok(());
-        }
-        let old = self.beta_here(name).await?;
-        match beta {
-            Some(beta) if is_encrypted && !beta.has_data_key() => self.give_up(
-                name,
-                true,
-                "the source gives it out without its data key; \
-                 publish it here through its own client",
-            ),
-            Some(beta) => self.consider(name, beta, true, old.as_ref()).await?,
-            None if old.is_some() && self.own_deed(name, true, old.as_ref()).await?.is_none() => {
+        let is_encrypted = variants.iter().any(|it| it.variant.is_empty() && it.has_data_key());
+        let has_beta = variants.iter().any(|it| it.variant == BETA);
+        for item in variants {
+            if item.variant.is_empty() {
+                self.consider(name, item, main_here).await?;
+            } else if is_encrypted && !item.has_data_key() {
                 self.give_up(
                     name,
-                    true,
-                    "it has ended in the source, and goes on here; `quorate beta stop` ends it",
+                    &item.variant,
+                    "the source gives it out without its data key; \
+                     publish it here through its own client",
                 );
+            } else {
+                let old = self.variant_here(name, &item.variant).await?;
+                self.consider(name, item, old.as_ref()).await?;
             }
-            None => {}
+        }
+        if !has_beta
+            && main_here.is_some_and(|main| main.variants.contains_key(BETA))
+            && let Some(old) = self.variant_here(name, BETA).await?
+            && self.own_deed(name, BETA, Some(&old)).await?.is_none()
+        {
+            self.give_up(
+                name,
+                BETA,
+                "it has ended in the source, and goes on here; `quorate beta stop` ends it",
+            );
         }
         Ok(())
     }
@@ -164,12 +165,12 @@ impl<'a> Copier<'a> {
         &mut self,
         name: &Name,
         item: Item,
-        is_beta: bool,
         old: Option<&Config>,
     ) -> anyhow::Result<()> {
+        let variant = item.variant.as_str();
         let md5 = md5(item.content.as_deref());
         if item.md5.as_ref().is_some_and(|stated| !stated.is_empty() && *stated != md5) {
-            self.give_up(name, is_beta, "its content in the source does not match its MD5 there");
+            self.give_up(name, variant, "its content in the source does not match its MD5 there");
             return Ok(());
         }
         // Without an MD5, the source has decrypted it on the way out.
@@ -179,18 +180,18 @@ impl<'a> Copier<'a> {
         {
             self.give_up(
                 name,
-                is_beta,
+                variant,
                 "the source gives it out decrypted; publish it here through its own client",
             );
             return Ok(());
         }
-        let beta_ips = match is_beta
-            .then(|| Variant::beta_addresses(&item.beta_ips.unwrap_or_default()))
+        let beta_ips = match (variant == BETA)
+            .then(|| Variant::beta_addresses(item.beta_ips.as_deref().unwrap_or_default()))
             .transpose()
         {
             Ok(addresses) => addresses,
             Err(invalid) => {
-                self.give_up(name, is_beta, &invalid.to_string());
+                self.give_up(name, variant, &invalid.to_string());
                 return Ok(());
             }
         };
@@ -202,6 +203,7 @@ impl<'a> Copier<'a> {
                 .r#type
                 .and_then(|name| ConfigType::spelled(&name))
                 .map(|it| it.name().into()),
+            variant: (!variant.is_empty()).then(|| variant.to_owned()),
             beta_ips,
             app_name: item.app_name,
             tags: item.config_tags,
@@ -214,19 +216,22 @@ impl<'a> Copier<'a> {
         };
         if old.is_some_and(|old| old.md5 == md5 && has_details(old, &change)) {
             self.tally.unchanged += 1;
-        } else if !self.options.overwrite
-            && let Some(event) = self.own_deed(name, is_beta, old).await?
+        } else if self.rules.replaces == Replaces::Nothing && old.is_some() {
+            self.tally.skipped.push(describe(name, variant));
+            return Ok(());
+        } else if self.rules.replaces == Replaces::Copies
+            && let Some(event) = self.own_deed(name, variant, old).await?
         {
             self.give_up(
                 name,
-                is_beta,
+                variant,
                 &format!("it has been {event} here; pass --overwrite to replace that"),
             );
             return Ok(());
         } else {
             self.pending.push(change);
         }
-        self.expected.insert((name.clone(), is_beta), md5);
+        self.expected.insert((name.clone(), variant.to_owned()), md5);
         Ok(())
     }
 
@@ -234,7 +239,7 @@ impl<'a> Copier<'a> {
     async fn own_deed(
         &self,
         name: &Name,
-        is_beta: bool,
+        variant: &str,
         old: Option<&Config>,
     ) -> anyhow::Result<Option<&'static str>> {
         let changes = match past_of(self.remote, name, limits::HISTORY_PAGE_MAX).await {
@@ -243,10 +248,10 @@ impl<'a> Copier<'a> {
             Err(error) if Exit::of(&error) == Some(Exit::Invalid) => Vec::new(),
             Err(error) => return Err(error),
         };
-        // A beta goes with its config.
-        let concerns = |it: &&HistoryEntry| match it.variant.as_str() {
-            "" => !is_beta || old.is_none() && it.action == Action::Delete,
-            variant => is_beta && variant == "beta",
+        // A variant goes with its config.
+        let concerns = |it: &&HistoryEntry| {
+            it.variant == variant
+                || it.variant.is_empty() && old.is_none() && it.action == Action::Delete
         };
         Ok(match changes.iter().find(concerns) {
             Some(last) if last.message.starts_with(COPIED_FROM) => None,
@@ -262,7 +267,7 @@ impl<'a> Copier<'a> {
             let (namespace, message) =
                 (self.space.id().into(), format!("{COPIED_FROM} {}", self.source.name()));
             let mut release = NewRelease { namespace, message, changes, ..NewRelease::default() };
-            let result = if self.options.dry_run {
+            let result = if self.rules.dry_run {
                 Ok(0)
             } else {
                 self.remote.release("releases", &release).await
@@ -277,7 +282,7 @@ impl<'a> Copier<'a> {
                 (Err(error), [only]) => {
                     self.give_up(
                         &self.name(&only.group, &only.data_id),
-                        only.beta_ips.is_some(),
+                        only.variant.as_deref().unwrap_or_default(),
                         &error.to_string(),
                     );
                 }
@@ -291,15 +296,15 @@ impl<'a> Copier<'a> {
 
     async fn verify(&mut self) -> anyhow::Result<()> {
         let here = self.configs_here().await?;
-        for ((name, is_beta), expected) in std::mem::take(&mut self.expected) {
-            let found = match is_beta {
-                true => self.beta_here(&name).await?.map(|beta| md5(beta.content.as_deref())),
-                false => here.get(&name).map(|config| config.md5.clone()),
+        for ((name, variant), expected) in std::mem::take(&mut self.expected) {
+            let found = match variant.as_str() {
+                "" => here.get(&name).map(|config| config.md5.clone()),
+                gray => self.variant_here(&name, gray).await?.map(|it| md5(it.content.as_deref())),
             };
             if found != Some(expected) {
                 self.give_up(
                     &name,
-                    is_beta,
+                    &variant,
                     "it has another MD5 here now; has somebody published it meanwhile?",
                 );
             }
@@ -308,7 +313,13 @@ impl<'a> Copier<'a> {
     }
 }
 
-fn md5(content: Option<&str>) -> String {
+/// Such as `the beta of dev/G/a`.
+pub fn describe(name: &Name, variant: &str) -> String {
+    let what = if variant.is_empty() { String::new() } else { format!("the {variant} of ") };
+    format!("{what}{}/{}", name.namespace, output::path(name))
+}
+
+pub fn md5(content: Option<&str>) -> String {
     Md5::of(content.unwrap_or_default().as_bytes()).to_string()
 }
 
@@ -332,7 +343,7 @@ fn has_details(old: &Config, new: &NewChange) -> bool {
         }
 }
 
-/// Betas count as configs.
+/// Variants count as configs.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tally {
@@ -341,4 +352,7 @@ pub struct Tally {
     pub unchanged: usize,
     /// Configs that the source does not have. They are left alone.
     pub only_here: usize,
+    /// Those that differ here, if nothing is to be replaced.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
 }

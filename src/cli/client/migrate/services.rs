@@ -13,7 +13,6 @@ use crate::cli::client::nacos;
 use crate::cli::exit::Exit;
 use crate::cli::remote::Remote;
 
-const PAGE_SIZE: usize = 500;
 const INSTANCE_FIELDS: [&str; 8] =
     ["ip", "port", "clusterName", "weight", "enabled", "healthy", "ephemeral", "metadata"];
 
@@ -45,7 +44,7 @@ impl ServiceCopier<'_> {
             group: text(&row["groupName"]),
             service: text(&row["name"]),
         };
-        Ok(self.pages(paths, &query).await?.into_iter().map(name).collect())
+        Ok(self.source.pages(paths, &query).await?.into_iter().map(name).collect())
     }
 
     /// Returns how many instances and settings it has copied, or would copy.
@@ -138,7 +137,7 @@ impl ServiceCopier<'_> {
         for (cluster, _) in &clusters {
             let query = [key, &[("clusterName", cluster.as_str())]].concat();
             let paths = ["v1/ns/catalog/instances", "v3/admin/ns/instance/list"];
-            for instance in self.pages(paths, &query).await? {
+            for instance in self.source.pages(paths, &query).await? {
                 let address = format!("{}:{}", text(&instance["ip"]), instance["port"]);
                 let found = known.get(&address);
                 let is_here = found.copied().flatten().is_some_and(|it| is_alike(it, &instance));
@@ -154,33 +153,6 @@ impl ServiceCopier<'_> {
             }
         }
         Ok(plan)
-    }
-
-    /// The items of all pages, from the route of Nacos 1 and 2 or that of Nacos 3.
-    async fn pages(&self, paths: [&str; 2], query: &[(&str, &str)]) -> anyhow::Result<Vec<Value>> {
-        let (mut all, size) = (Vec::new(), PAGE_SIZE.to_string());
-        for number in (1..).map(|number: u32| number.to_string()) {
-            let query = [query, &[("pageNo", number.as_str()), ("pageSize", &size)]].concat();
-            let page: Value = self
-                .source
-                .read(paths[usize::from(self.source.is_nacos_3())], &query)
-                .await?
-                .unwrap_or_default();
-            let items = ["serviceList", "list", "pageItems"]
-                .into_iter()
-                .find_map(|field| page.get(field))
-                .unwrap_or(&page)
-                .as_array()
-                .cloned()
-                .unwrap_or_default();
-            // A route that answers a bare array knows no pages.
-            let is_last = items.len() < PAGE_SIZE || page.is_array();
-            all.extend(items);
-            if is_last {
-                break;
-            }
-        }
-        Ok(all)
     }
 }
 

@@ -11,7 +11,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Migrate;
+use super::options::Migrate;
+use super::origin::{Accounts, BETA, Item, Origin, Space};
 use crate::api::read_pem;
 use crate::cli::exit::Exit;
 use crate::cli::remote::{https, plain_http};
@@ -19,6 +20,8 @@ use crate::model::ConfigKey;
 
 /// Small, since most servers send the contents along.
 const PAGE_SIZE: usize = 100;
+/// Of services, instances and accounts.
+const ROWS_PAGE_SIZE: usize = 500;
 const REQUEST_TIME_MAX: Duration = Duration::from_secs(120);
 
 pub struct Source {
@@ -35,62 +38,6 @@ enum Kind {
     Nacos,
     Nacos3,
     RNacos,
-}
-
-#[derive(Default, Deserialize)]
-pub struct Space {
-    /// As the source spells it.
-    #[serde(rename = "namespace")]
-    tenant: String,
-    /// `None` for one that has configs but was never made.
-    #[serde(rename = "namespaceShowName")]
-    pub name: Option<String>,
-    #[serde(rename = "namespaceDesc")]
-    pub description: Option<String>,
-    /// It would land on top of another.
-    #[serde(skip)]
-    pub is_shadowed: bool,
-}
-
-impl Space {
-    /// One that the source does not list.
-    pub fn unlisted(id: &str) -> Self {
-        Self { tenant: id.into(), ..Self::default() }
-    }
-
-    pub fn id(&self) -> &str {
-        ConfigKey::namespace_spelled(&self.tenant)
-    }
-}
-
-/// A config, as much of it as a listing or a query has.
-#[derive(Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Item {
-    #[serde(alias = "namespaceId")]
-    tenant: Option<String>,
-    #[serde(alias = "groupName")]
-    pub group: String,
-    pub data_id: String,
-    pub content: Option<String>,
-    pub md5: Option<String>,
-    pub r#type: Option<String>,
-    pub app_name: Option<String>,
-    pub config_tags: Option<String>,
-    pub desc: Option<String>,
-    pub r#use: Option<String>,
-    pub effect: Option<String>,
-    pub schema: Option<String>,
-    pub encrypted_data_key: Option<String>,
-    pub beta_ips: Option<String>,
-    /// Nacos 3 has the addresses in this JSON.
-    gray_rule: Option<String>,
-}
-
-impl Item {
-    pub fn has_data_key(&self) -> bool {
-        self.encrypted_data_key.as_ref().is_some_and(|key| !key.is_empty())
-    }
 }
 
 #[derive(Deserialize)]
@@ -151,29 +98,6 @@ impl Source {
 
     pub fn has_service_catalog(&self) -> bool {
         self.kind != Kind::RNacos
-    }
-
-    pub fn name(&self) -> &'static str {
-        match self.kind {
-            Kind::Nacos | Kind::Nacos3 => "Nacos",
-            Kind::RNacos => "r-nacos",
-        }
-    }
-
-    pub fn never_gives(&self) -> &'static str {
-        match self.kind {
-            Kind::Nacos => {
-                "history, users, roles, grants, variants for a tag, and betas without a main config"
-            }
-            Kind::Nacos3 => {
-                "history, users, roles, grants, variants for a tag, betas \
-                 without a main config, and use, effect and schema"
-            }
-            Kind::RNacos => {
-                "history, users, persistent instances, the settings of services, and the types yaml, toml and properties, \
-                 which follow from the extension instead"
-            }
-        }
     }
 
     /// Every version has this route.
@@ -258,6 +182,55 @@ impl Source {
         }
     }
 
+    /// The items of all pages, from the route of Nacos 1 and 2 or that of Nacos 3.
+    pub async fn pages(
+        &self,
+        paths: [&str; 2],
+        query: &[(&str, &str)],
+    ) -> anyhow::Result<Vec<Value>> {
+        let (mut all, size) = (Vec::new(), ROWS_PAGE_SIZE.to_string());
+        for number in (1..).map(|number: u32| number.to_string()) {
+            let query = [query, &[("pageNo", number.as_str()), ("pageSize", &size)]].concat();
+            let page: Value =
+                self.read(paths[usize::from(self.is_nacos_3())], &query).await?.unwrap_or_default();
+            let items = ["serviceList", "list", "pageItems"]
+                .into_iter()
+                .find_map(|field| page.get(field))
+                .unwrap_or(&page)
+                .as_array()
+                .cloned()
+                .unwrap_or_default();
+            // A route that answers a bare array knows no pages.
+            let is_last = items.len() < ROWS_PAGE_SIZE || page.is_array();
+            all.extend(items);
+            if is_last {
+                break;
+            }
+        }
+        Ok(all)
+    }
+
+    /// `None` from an r-nacos, whose users are those of its console.
+    pub async fn accounts(&self) -> anyhow::Result<Option<Accounts>> {
+        if self.kind == Kind::RNacos {
+            return Ok(None);
+        }
+        Ok(Some(Accounts {
+            users: self.account_rows("user").await?,
+            roles: self.account_rows("role").await?,
+            permissions: self.account_rows("permission").await?,
+            is_nacos_3: self.is_nacos_3(),
+        }))
+    }
+
+    async fn account_rows<T: DeserializeOwned>(&self, noun: &str) -> anyhow::Result<Vec<T>> {
+        let (old, new) = (format!("v1/auth/{noun}s"), format!("v3/auth/{noun}/list"));
+        let rows = self.pages([old.as_str(), new.as_str()], &[("search", "accurate")]).await?;
+        // The parser's own message could quote a hash.
+        let rows = serde_json::from_value::<Vec<T>>(Value::Array(rows)).ok();
+        rows.with_context(|| format!("{} does not list its {noun}s as Nacos does", self.base))
+    }
+
     /// Those that were made, and those that only have configs.
     pub async fn namespaces(&self) -> anyhow::Result<Vec<Space>> {
         let path = if self.kind == Kind::Nacos3 {
@@ -302,27 +275,6 @@ impl Source {
         Ok(spaces)
     }
 
-    /// Without their contents. Nacos's pages have no order, so they are read again if some config is missing.
-    pub async fn configs(&self, space: &Space) -> anyhow::Result<Vec<Item>> {
-        for _ in 0..3 {
-            let mut all = BTreeMap::new();
-            let add = |item: Item| {
-                _ = all.insert(
-                    (item.group.clone(), item.data_id.clone()),
-                    Item { content: None, ..item },
-                );
-            };
-            if self.list("accurate", &space.tenant, add).await? == all.len() {
-                return Ok(all.into_values().collect());
-            }
-        }
-        bail!(
-            "the pages of {} do not add up, so configs are coming \
-             and going; try again when it is quiet",
-            space.id()
-        )
-    }
-
     /// Returns how many there should have been.
     async fn list(
         &self,
@@ -362,31 +314,6 @@ impl Source {
         [(tenant_word, tenant), (group_word, group), ("dataId", data_id)]
     }
 
-    /// The whole of a config that was listed, and its beta. `None` if it has gone since.
-    pub async fn config(
-        &self,
-        space: &Space,
-        listed: &Item,
-    ) -> anyhow::Result<Option<(Item, Option<Item>)>> {
-        let key = self.key(&space.tenant, &listed.group, &listed.data_id);
-        let with = |more| [&key[..], &[more]].concat();
-        let (main, mut beta): (_, Option<Item>) = match self.kind {
-            Kind::Nacos => (
-                self.read("v1/cs/configs", &with(("show", "all"))).await?,
-                self.read("v1/cs/configs", &with(("beta", "true"))).await?,
-            ),
-            Kind::Nacos3 => (
-                self.read("v3/admin/cs/config", &key).await?,
-                self.read("v3/admin/cs/config/beta", &key).await?,
-            ),
-            Kind::RNacos => (self.plain_config(&key, listed).await?, None),
-        };
-        if let Some(Item { beta_ips, gray_rule: Some(rule), .. }) = &mut beta {
-            *beta_ips = serde_json::from_str::<Value>(rule)?["expr"].as_str().map(Into::into);
-        }
-        Ok(main.map(|main| (self.with_blanks(main), beta.map(|it| self.with_blanks(it)))))
-    }
-
     /// Afterwards, a detail is `None` only if this kind of server never gives it out.
     fn with_blanks(&self, mut item: Item) -> Item {
         let Item { desc, app_name, config_tags, r#use, effect, schema, .. } = &mut item;
@@ -422,5 +349,70 @@ impl Source {
             r#type,
             ..listed.clone()
         }))
+    }
+}
+
+impl Origin for Source {
+    fn name(&self) -> &'static str {
+        match self.kind {
+            Kind::Nacos | Kind::Nacos3 => "Nacos",
+            Kind::RNacos => "r-nacos",
+        }
+    }
+
+    fn never_gives(&self) -> &'static str {
+        match self.kind {
+            Kind::Nacos => "history, variants for a tag, and betas without a main config",
+            Kind::Nacos3 => {
+                "history, variants for a tag, betas without a main config, and use, effect and schema"
+            }
+            Kind::RNacos => {
+                "history, users, persistent instances, the settings of services, and the types yaml, toml and properties, \
+                 which follow from the extension instead"
+            }
+        }
+    }
+
+    /// Nacos's pages have no order, so they are read again if some config is missing.
+    async fn configs(&self, space: &Space) -> anyhow::Result<Vec<Item>> {
+        for _ in 0..3 {
+            let mut all = BTreeMap::new();
+            let add = |item: Item| {
+                _ = all.insert(
+                    (item.group.clone(), item.data_id.clone()),
+                    Item { content: None, ..item },
+                );
+            };
+            if self.list("accurate", &space.tenant, add).await? == all.len() {
+                return Ok(all.into_values().collect());
+            }
+        }
+        bail!(
+            "the pages of {} do not add up, so configs are coming \
+             and going; try again when it is quiet",
+            space.id()
+        )
+    }
+
+    async fn variants(&self, space: &Space, listed: &Item) -> anyhow::Result<Vec<Item>> {
+        let key = self.key(&space.tenant, &listed.group, &listed.data_id);
+        let with = |more| [&key[..], &[more]].concat();
+        let (main, mut beta): (Option<Item>, Option<Item>) = match self.kind {
+            Kind::Nacos => (
+                self.read("v1/cs/configs", &with(("show", "all"))).await?,
+                self.read("v1/cs/configs", &with(("beta", "true"))).await?,
+            ),
+            Kind::Nacos3 => (
+                self.read("v3/admin/cs/config", &key).await?,
+                self.read("v3/admin/cs/config/beta", &key).await?,
+            ),
+            Kind::RNacos => (self.plain_config(&key, listed).await?, None),
+        };
+        if let Some(Item { beta_ips, gray_rule: Some(rule), .. }) = &mut beta {
+            *beta_ips = serde_json::from_str::<Value>(rule)?["expr"].as_str().map(Into::into);
+        }
+        let Some(main) = main else { return Ok(Vec::new()) };
+        let beta = beta.map(|beta| Item { variant: BETA.into(), ..beta });
+        Ok([main].into_iter().chain(beta).map(|it| self.with_blanks(it)).collect())
     }
 }

@@ -1,0 +1,17 @@
+REPLACE INTO `config_info` (`id`, `tenant_id`, `group_id`, `data_id`, `content`, `md5`, `type`, `c_desc`, `app_name`, `c_use`, `effect`, `c_schema`, `encrypted_data_key`, `changed`) VALUES (1,'','G','odd','﻿name: \'it\'\'s\' \"名\" 😀\r\npath: C:\\new\\a%_;\n-- /* \0\Z	#\n','31481c104f363e24df511b1a8b977ee7','yaml','why','shop','u','e','s','',NULL);
+REPLACE INTO `config_info` (`id`, `tenant_id`, `group_id`, `data_id`, `content`, `md5`, `type`, `c_desc`, `app_name`, `c_use`, `effect`, `c_schema`, `encrypted_data_key`, `changed`) VALUES (2,'dev','G','cipher-db','c2VhbGVk','056b2a6e3ac4add67270bbd672810934',NULL,NULL,NULL,NULL,NULL,NULL,'key',NULL);
+REPLACE INTO `config_info` (`id`, `tenant_id`, `group_id`, `data_id`, `content`, `md5`, `type`, `c_desc`, `app_name`, `c_use`, `effect`, `c_schema`, `encrypted_data_key`, `changed`) VALUES (3,'never-made','G','a.json','{}','99914b932bd37a50b983c5e7c90ae93b',NULL,NULL,NULL,NULL,NULL,NULL,'',NULL);
+REPLACE INTO `config_info_gray` (`tenant_id`, `group_id`, `data_id`, `content`, `gray_rule`) VALUES ('','G','odd',0x666F7220612062657461,'{\"type\":\"beta\",\"expr\":\"10.0.0.1,10.0.0.2\"}');
+REPLACE INTO `config_info_gray` (`tenant_id`, `group_id`, `data_id`, `content`, `gray_rule`) VALUES ('','G','odd',0x666F72206120746167,'{\"type\":\"tag\",\"expr\":\"blue\"}');
+REPLACE INTO `config_tags_relation` (`tenant_id`, `group_id`, `data_id`, `tag_name`) VALUES ('','G','odd','x');
+REPLACE INTO `config_tags_relation` (`tenant_id`, `group_id`, `data_id`, `tag_name`) VALUES ('','G','odd','y');
+REPLACE INTO `permissions` (`role`, `resource`, `action`) VALUES ('readers',':*:*','r');
+REPLACE INTO `roles` (`username`, `role`) VALUES ('shop','readers');
+REPLACE INTO `roles` (`username`, `role`) VALUES ('ops','ROLE_ADMIN');
+REPLACE INTO `roles` (`username`, `role`) VALUES ('demo','ROLE_ADMIN');
+REPLACE INTO `tenant_info` (`tenant_id`, `tenant_name`, `tenant_desc`) VALUES ('dev','开发','for trying');
+REPLACE INTO `users` (`username`, `password`, `enabled`) VALUES ('shop','$2a$04$quoratequoratequorateePodczAp3Bnlk80X2xu3sY25UOxbFtY2',0x01);
+REPLACE INTO `users` (`username`, `password`, `enabled`) VALUES ('ops','$2a$04$quoratequoratequorateerHTp0KCwEicT4q7WO2UmqI5SIKh/eXu',0x01);
+REPLACE INTO `users` (`username`, `password`, `enabled`) VALUES ('demo','$2a$04$quoratequoratequorateeTLqNQs4lxkoBP6RSMAtE7U9Z2Xzd58m',0x01);
+REPLACE INTO `users` (`username`, `password`, `enabled`) VALUES ('guest','$2a$04$quoratequoratequorateeWvLyM4JkEN54t1Z6.FchaohBBhnbIpO',0x01);
+REPLACE INTO `users` (`username`, `password`, `enabled`) VALUES ('gone','$2a$04$quoratequoratequorateePodczAp3Bnlk80X2xu3sY25UOxbFtY2',0x00);
