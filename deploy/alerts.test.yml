@@ -559,3 +559,41 @@ tests:
           - { labels: '{alertname="QuorateWebhookEventsDropped", webhook="chat"}', value: 1 }
       - { expr: *firing, eval_time: 60m, exp_samples: *dropped }
       - { expr: *firing, eval_time: 66m, exp_samples: [] }
+
+  - name: backups stop after the second and resume, while a daily one is not yet due
+    interval: 1m
+    input_series:
+      - series: quorate_serving{job="quorate", instance="b"}
+        values: 1x210
+      - series: quorate_backup_last_success_timestamp_seconds{job="quorate", instance="a"}
+        values: 1x59 3600x139 12000x10
+      - series: quorate_backup_interval_seconds{job="quorate", instance="a"}
+        values: 3600x210
+      - series: quorate_backup_last_success_timestamp_seconds{job="quorate", instance="b"}
+        values: 1x210
+      - series: quorate_backup_interval_seconds{job="quorate", instance="b"}
+        values: 86400x210
+    promql_expr_test:
+      - { expr: *firing, eval_time: 195m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 196m
+        exp_samples: &backups_stopped
+          - { labels: '{alertname="QuorateBackupsStopped", instance="a"}', value: 1 }
+      - { expr: *firing, eval_time: 200m, exp_samples: [] }
+
+  - name: of two new nodes, one never writes a backup, and the other is slow to write its first
+    interval: 1m
+    input_series:
+      - series: quorate_serving{job="quorate", instance="b"}
+        values: 1x150
+      - series: quorate_backup_last_success_timestamp_seconds{job="quorate", instance="a"}
+        values: _x130 0x20
+      - series: quorate_backup_interval_seconds{job="quorate", instance="a"}
+        values: _x130 3600x20
+      - series: quorate_backup_last_success_timestamp_seconds{job="quorate", instance="b"}
+        values: _x130 0x9 8400x10
+      - series: quorate_backup_interval_seconds{job="quorate", instance="b"}
+        values: _x130 3600x20
+    promql_expr_test:
+      - { expr: *firing, eval_time: 139m, exp_samples: [] }
+      - { expr: *firing, eval_time: 145m, exp_samples: *backups_stopped }

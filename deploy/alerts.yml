@@ -101,6 +101,21 @@ groups:
           summary: "{{ $labels.instance }} has missed several checks against the other replicas."
           description: Run `quorate verify`, and see which nodes do not answer or do not match.
 
+  - name: quorate-backups
+    rules:
+      # Two are missed. The timestamp is 0 until a node's first backup; `for` outlasts that.
+      - alert: QuorateBackupsStopped
+        expr: >-
+          time() - quorate_backup_last_success_timestamp_seconds{job="quorate"}
+          > 2 * quorate_backup_interval_seconds
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has stopped writing its scheduled backups."
+          description: >-
+            Its log gives the cause. Check that it is serving, and that its backup folder is
+            writable and has room. Meanwhile, run `quorate backup`.
+
   - name: quorate-load
     rules:
       - alert: QuorateConnectionsNearLimit

@@ -1,4 +1,4 @@
-# Three nodes on three hosts. Needs an image and the Secret `quorate`; see docs/deployment.md.
+# The manifest that came before the chart. scripts/check-chart has the chart adopt a cluster of it.
 
 # For clients of configs: the nodes that are serving. Without a quorum there are none.
 apiVersion: v1
