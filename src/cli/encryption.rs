@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 
+use super::wrong_setting::WrongSetting;
 use crate::store::{Keyring, MasterKey};
 
 const FORM: &str = "64 hex digits, such as the output of `openssl rand -hex 32`";
@@ -24,8 +25,12 @@ pub struct EncryptionKeys {
 }
 
 impl EncryptionKeys {
+    pub fn read(&self) -> Result<Keyring, WrongSetting> {
+        self.keyring().map_err(WrongSetting)
+    }
+
     /// Turning encryption off takes the word `none`, so that a secret that has gone missing never does.
-    pub fn read(&self) -> anyhow::Result<Keyring> {
+    fn keyring(&self) -> anyhow::Result<Keyring> {
         let old = self.old_encryption_key.as_deref().map(str::trim).filter(|it| !it.is_empty());
         let old = old.map(read_key).transpose().context("QUORATE_OLD_ENCRYPTION_KEY")?;
         let given = self.encryption_key.as_deref().map(str::trim);

@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow, ensure};
 use reqwest::Url;
 
 use super::settings::Settings;
+use super::wrong_setting::WrongSetting;
 use crate::model::Address;
 use crate::node::Node;
 
@@ -38,7 +39,9 @@ impl MemberList {
         let first = given.next();
         ensure!(
             given.next().is_none() && (first.is_none() || settings.join.is_none()),
-            "give only one of --members, --cluster-conf, --address-server and --join"
+            WrongSetting::because(
+                "give only one of --members, --cluster-conf, --address-server and --join"
+            )
         );
         Ok(first)
     }

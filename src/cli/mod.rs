@@ -30,6 +30,7 @@ mod settings_file;
 #[cfg(feature = "simulation")]
 pub mod simulation;
 mod sso_settings;
+mod wrong_setting;
 
 use std::io;
 use std::path::PathBuf;
@@ -128,7 +129,7 @@ pub fn main() -> ExitCode {
             logging::init(settings.log_format, settings.log_level);
             settings_file::warn_of_misspelt_variables(&Cli::command());
             let result = serve::run(&settings).inspect_err(|error| tracing::error!("{error:#}"));
-            serve::exit(result.is_err().into())
+            serve::exit(result.as_ref().err().map_or(0, wrong_setting::exit_status))
         }
         Ok(Command::Tool(tool)) => {
             run(*tool).map_or_else(|error| fail(&error, 1), |()| ExitCode::SUCCESS)

@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 
 use super::member_list::{MemberList, peer_port};
 use super::settings::{DataDir, Settings};
+use super::wrong_setting::WrongSetting;
 use crate::cluster::Secret;
 use crate::model::Address;
 use crate::store;
@@ -24,18 +25,25 @@ pub struct Placement {
 
 /// `None` for a cluster of one.
 pub async fn place(settings: &Settings) -> anyhow::Result<Option<Placement>> {
-    ensure!(!settings.learner || settings.join.is_some(), "--learner needs --join");
+    ensure!(
+        !settings.learner || settings.join.is_some(),
+        WrongSetting::because("--learner needs --join")
+    );
 
     let list = MemberList::of(settings)?;
     if list.is_none() && settings.join.is_none() {
         return Ok(None);
     }
-    let (peer_port, secrets) = (peer_port(settings.port)?, secrets(settings)?);
+    let peer_port = peer_port(settings.port).map_err(WrongSetting)?;
+    let secrets = secrets(settings).map_err(WrongSetting)?;
     let (address, members) = match &list {
         Some(list) => first_reading(settings, list).await?,
-        None => (own_address(settings)?, Vec::new()),
+        None => (own_address(settings).map_err(WrongSetting)?, Vec::new()),
     };
-    ensure!(settings.join.as_ref() != Some(&address), "--join must name another node");
+    ensure!(
+        settings.join.as_ref() != Some(&address),
+        WrongSetting::because("--join must name another node")
+    );
     Ok(Some(Placement { address, members, list, peer_port, secrets }))
 }
 
@@ -60,7 +68,8 @@ async fn first_reading(
     let with_self = |members: Vec<_>| Ok((find_self(settings, &members)?, members));
     let mut has_failed = false;
     loop {
-        let error = match (list.read().await.and_then(with_self), list) {
+        let members = list.read().await.map_err(|error| anyhow::Error::new(WrongSetting(error)));
+        let error = match (members.and_then(with_self), list) {
             (Err(error), MemberList::File(_) | MemberList::Server(_)) => error,
             (reading, _) => return reading,
         };
@@ -103,12 +112,15 @@ fn find_self(settings: &Settings, members: &[Address]) -> anyhow::Result<Address
     if let Some(advertised) = &settings.advertise {
         ensure!(
             members.contains(advertised),
-            "the member list {list} does not include this node, {advertised}; \
-             add it, or correct --advertise"
+            WrongSetting::because(format!(
+                "the member list {list} does not include this node, {advertised}; \
+                 add it, or correct --advertise"
+            ))
         );
         return Ok(advertised.clone());
     }
 
+    // A failure from here on is no `WrongSetting`, since DNS or the network may not be up yet.
     let is_here = |member: &&Address| {
         let ips = || (member.host.as_str(), 0).to_socket_addrs().into_iter().flatten();
         member.port == settings.port && ips().any(|found| listens_on(settings.bind, found.ip()))

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 
 use super::settings::Settings;
+use super::wrong_setting::WrongSetting;
 use crate::api::{Origins, Tls, TlsFiles};
 use crate::auth::{FIRST_ADMIN, FirstAdmin, LogTarget, LoginPolicy};
 use crate::node::Node;
@@ -21,7 +22,9 @@ pub fn check(settings: &Settings, is_alone: bool) -> anyhow::Result<()> {
     }
     ensure!(
         settings.auth || admin_password(settings).is_none(),
-        "QUORATE_ADMIN_PASSWORD is set, but logins are off; set QUORATE_AUTH=true, or unset it"
+        WrongSetting::because(
+            "QUORATE_ADMIN_PASSWORD is set, but logins are off; set QUORATE_AUTH=true, or unset it"
+        )
     );
     Ok(())
 }
@@ -30,9 +33,11 @@ pub fn check(settings: &Settings, is_alone: bool) -> anyhow::Result<()> {
 pub fn check_exposure(settings: &Settings) -> anyhow::Result<()> {
     ensure!(
         !logins(settings).is_exposed || settings.auth || settings.allow_anonymous,
-        "--bind {} would let anybody who can reach it read and change every config; \
-         set QUORATE_AUTH=true, pass --allow-anonymous to accept that, or bind to 127.0.0.1",
-        settings.bind
+        WrongSetting::because(format!(
+            "--bind {} would let anybody who can reach it read and change every config; \
+             set QUORATE_AUTH=true, pass --allow-anonymous to accept that, or bind to 127.0.0.1",
+            settings.bind
+        ))
     );
     Ok(())
 }
@@ -60,7 +65,9 @@ pub fn access_log(settings: &Settings) -> anyhow::Result<LogTarget> {
         Some(path) if path.metadata().is_ok_and(|it| it.file_type().is_fifo()) => path.clone(),
         Some(path) => {
             let opened = File::options().append(true).create(true).open(path);
-            opened.with_context(|| format!("cannot write the --access-log {path:?}"))?;
+            opened
+                .with_context(|| format!("cannot write the --access-log {path:?}"))
+                .map_err(WrongSetting)?;
             path.clone()
         }
     };
@@ -71,7 +78,11 @@ pub fn origins(settings: &Settings) -> Origins {
     Origins { allowed: settings.allowed_origins.clone(), hosts: settings.allowed_hosts.clone() }
 }
 
-pub fn tls(settings: &Settings) -> anyhow::Result<Option<Arc<Tls>>> {
+pub fn tls(settings: &Settings) -> Result<Option<Arc<Tls>>, WrongSetting> {
+    load_tls(settings).map_err(WrongSetting)
+}
+
+fn load_tls(settings: &Settings) -> anyhow::Result<Option<Arc<Tls>>> {
     let (client_authorities, is_optional) = (settings.tls_client_ca.clone(), settings.tls_optional);
     ensure!(
         !(is_optional && client_authorities.is_some()),

@@ -18,6 +18,7 @@ use super::member_list::MemberList;
 use super::placement::{Placement, place};
 use super::security::keep_files_private;
 use super::settings::Settings;
+use super::wrong_setting::WrongSetting;
 use super::{allocator, memory_limit, open_files, refill, security};
 use crate::api::{Api, ApiOptions, Limits, Tls};
 use crate::config::Retention;
@@ -187,7 +188,8 @@ fn open_ports(
     let http = listen(settings, settings.port, "the HTTP port")?;
     let bound = http.local_addr()?;
     let grpc_port = Address::grpc_port(bound.port())
-        .context("--port must be at most 64535, since gRPC clients use that port plus 1000")?;
+        .context("--port must be at most 64535, since gRPC clients use that port plus 1000")
+        .map_err(WrongSetting)?;
     let listeners = [http, listen(settings, grpc_port, "the gRPC port (--port plus 1000)")?];
     let mut options = NodeOptions {
         address: settings.advertise.clone().unwrap_or(bound.into()),

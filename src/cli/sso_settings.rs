@@ -11,6 +11,7 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 use super::durations::{period, seconds};
+use super::wrong_setting::WrongSetting;
 use crate::api::read_certificates;
 use crate::auth::sso::{GroupRole, LdapOptions, OidcOptions, RoleMap, SsoOptions, is_secure};
 use crate::model::Hidden;
@@ -120,7 +121,11 @@ pub struct SsoSettings {
 }
 
 impl SsoSettings {
-    pub fn options(&self) -> anyhow::Result<SsoOptions> {
+    pub fn options(&self) -> Result<SsoOptions, WrongSetting> {
+        self.providers().map_err(WrongSetting)
+    }
+
+    fn providers(&self) -> anyhow::Result<SsoOptions> {
         let (oidc, ldap) = (self.oidc()?, self.ldap()?);
         ensure!(
             !self.sso_roles.is_empty() || oidc.is_none() && ldap.is_none(),

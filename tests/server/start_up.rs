@@ -91,6 +91,48 @@ async fn settings_that_do_not_fit_together_say_what_to_do() {
     }
 }
 
+/// `deploy/quorate.service` restarts a node after 1, and not after 2.
+#[tokio::test]
+async fn a_wrong_setting_exits_with_2_and_what_may_recover_with_1() {
+    let pair = "--members=127.0.0.1:PORT,127.0.0.1:1001";
+    let strangers = "--members=127.0.0.1:1001,127.0.0.1:1002";
+    let secret = "--cluster-secret=0123456789abcdef";
+    let running = Node::alone(&[]).await;
+    let busy_port = format!("--port={}", running.port);
+    let busy_data = format!("--data-dir={}", running.data_dir().display());
+    for (flags, status, cause) in [
+        (&[pair][..], 2, "needs a secret"),
+        (&[pair, "--cluster-secret="], 2, "QUORATE_CLUSTER_SECRET"),
+        (&[pair, "--cluster-secret=short"], 2, "at least 16"),
+        (&["--members=127.0.0.1:PORT,http://localhost", secret], 2, "in --members: "),
+        (&[pair, secret, "--advertise=127.0.0.1:1002"], 2, "correct --advertise"),
+        (&[pair, secret, "--cluster-conf=absent"], 2, "only one of"),
+        (&["--cluster-conf=absent", secret], 2, "No such file"),
+        (&["--learner"], 2, "needs --join"),
+        (&["--bind=0.0.0.0"], 2, "--allow-anonymous"),
+        (&["--admin-password=secret"], 2, "logins are off"),
+        (&["--oidc-client-id=quorate"], 2, "OIDC needs both"),
+        (&["--ldap-base=dc=example"], 2, "LDAP needs both"),
+        (&["--access-log=absent/access.log"], 2, "cannot write the --access-log"),
+        (&["--tls-cert=a.pem"], 2, "TLS needs both"),
+        (&["--tls-cert=a.pem", "--tls-key=b.pem"], 2, "a.pem"),
+        (&["--encryption-key=absent"], 2, "64 hex digits"),
+        (&["--port=65001"], 2, "at most 64535"),
+        // The working directory holds the node's log.
+        (&["--data-dir=."], 2, "is not a quorate data directory"),
+        (&[busy_port.as_str()], 1, "already in use"),
+        (&[busy_data.as_str()], 1, "locked by another quorate"),
+        (&[strangers, secret], 1, "does not include this node"),
+    ] {
+        let mut node = Node::new(&[]);
+        node.flags =
+            flags.iter().map(|flag| flag.replace("PORT", &node.port.to_string())).collect();
+        node.start();
+        assert_eq!(node.exit().await.code(), Some(status), "{flags:?}");
+        assert!(node.log().contains(cause), "{flags:?} did not give {cause:?}");
+    }
+}
+
 #[tokio::test]
 async fn a_cluster_of_one_keeps_its_peer_port_shut() {
     let node = Node::alone(&[]).await;

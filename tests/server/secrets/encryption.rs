@@ -71,7 +71,7 @@ async fn the_key_is_changed_and_then_taken_away() {
     set_keys(&mut node, &[KEY]);
     let (status, said) = failed_start(&mut node).await;
     let cause = format!("the key {second_id}, and the key that was given is {first_id}");
-    assert!(status == 1 && said.contains(&cause), "{status}: {said}");
+    assert!(status == 2 && said.contains(&cause), "{status}: {said}");
 
     for keys in [&["none", OTHER_KEY][..], &[]] {
         start_with(&mut node, keys).await;

@@ -36,7 +36,7 @@ async fn without_the_right_key_a_node_says_so_and_changes_no_file() {
     for (keys, cause) in [(&[][..], &missing), (&[OTHER_KEY], &wrong)] {
         set_keys(&mut node, keys);
         let (status, said) = failed_start(&mut node).await;
-        assert!(status == 1 && said.contains(cause.as_str()), "{status}: {said}");
+        assert!(status == 2 && said.contains(cause.as_str()), "{status}: {said}");
         assert_eq!(checksums(&node), before);
     }
 
@@ -63,7 +63,7 @@ async fn without_the_right_key_a_node_says_so_and_changes_no_file() {
         node.set(variable, value);
         let (status, said) = failed_start(&mut node).await;
         let names_the_setting = said.contains("ENCRYPTION_KEY") || said.contains("encryption-key");
-        assert!(status != 0 && names_the_setting, "{variable}={value}: {status}: {said}");
+        assert!(status == 2 && names_the_setting, "{variable}={value}: {status}: {said}");
         assert_eq!(checksums(&node), before, "{variable}={value}");
     }
 
@@ -76,7 +76,7 @@ async fn without_the_right_key_a_node_says_so_and_changes_no_file() {
 async fn an_empty_key_does_not_start_a_new_node_unencrypted() {
     let mut node = Node::new(&[]);
     set_keys(&mut node, &[""]);
-    assert_ne!(failed_start(&mut node).await.0, 0);
+    assert_eq!(failed_start(&mut node).await.0, 2);
     assert_eq!(checksums(&node), []);
 }
 
