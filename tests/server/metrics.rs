@@ -54,7 +54,7 @@ async fn metrics_follow_what_happens() {
 async fn promtool_accepts_the_metrics_and_every_alert_finds_its_own() {
     let promtool = Command::new(format!("{ROOT}/scripts/check-deploy")).arg("--promtool").output();
     let promtool = String::from_utf8(promtool.unwrap().stdout).unwrap();
-    let cluster = Cluster::start(&[]).await;
+    let cluster = Cluster::start(&["--backup-dir=backups"]).await;
     let leader = &cluster[cluster.roles().await[0]];
     // The series of gRPC calls begin with the first.
     leader.sdk().await;
