@@ -85,13 +85,13 @@ pub enum ClientCommand {
     Pull(Call<pull::Pull>),
     /// Publish what differs in such a folder, as one release
     Apply(Call<apply::Apply>),
-    /// Publish the configs in a zip that Nacos or quorate has exported
+    /// Publish the configs in an exported zip, or in a MySQL dump of Nacos's tables
     Import(Call<archive::Import>),
     /// Save a namespace as a zip
     Export(Call<archive::Export>),
     /// List and read the configs in a backup file, or publish them again
     FromBackup(from_backup::FromBackup),
-    /// Copy all namespaces and configs from Nacos or r-nacos
+    /// Copy namespaces, configs and accounts from Nacos or r-nacos
     Migrate(Call<migrate::Migrate>),
     /// See services and their instances, and take instances offline
     Service(Call<service::ServiceCommands>),
