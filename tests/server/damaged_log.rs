@@ -90,7 +90,7 @@ async fn a_torn_last_record_is_dropped_on_one_node_of_one_and_on_all_three() {
         cluster.iter().rev().for_each(|node| node.signal(Signal::STOP));
         cluster.iter_mut().for_each(Node::kill);
         // A node that had applied it may not have written it yet.
-        for log in cluster.iter().filter_map(LogFile::of) {
+        for log in cluster.iter().filter_map(|node| LogFile::of(&node.data_dir())) {
             if let Some(start) = memchr::memmem::find(&log.bytes, b"the last:") {
                 log.blank(start.next_multiple_of(PAGE)..start.next_multiple_of(PAGE) + PAGE);
             }
