@@ -31,7 +31,7 @@ pub use self::connection::{Connection, Reader, Writer, decode, frame};
 pub use self::directory::{Directory, Member};
 pub use self::handshake::{Lane, MemberRequest, Profile};
 pub use self::identity::Identity;
-pub use self::peers::{PATIENCE, PROBE_INTERVAL, Peers, check_serving, reset_admin_by_peer_port};
+pub use self::peers::{PATIENCE, Peers, check_serving, reset_admin_by_peer_port};
 pub use self::probe::Prober;
 pub use self::server::{Host, PeerServer};
 pub use self::tls::Secret;

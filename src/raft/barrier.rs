@@ -20,6 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
 use super::core::Core;
+use super::fast_election::FastElection;
 use super::health::Health;
 use super::integrity::contradiction::ContradictionCheck;
 use super::machine::Command;
@@ -41,6 +42,7 @@ pub struct ReadBarrier<C: Command> {
     pub core: Arc<Core<C>>,
     pub health: Arc<Health<C>>,
     pub contradictions: Arc<ContradictionCheck<C>>,
+    pub election: Arc<FastElection<C>>,
     /// Unbounded, because each reader in it is a request that is being served anyway.
     pub readers: mpsc::UnboundedSender<Reader>,
 }
@@ -103,6 +105,7 @@ impl<C: Command> ReadBarrier<C> {
                 index = timeout(ROUND_TIME_MAX, self.read_index_from(leader)) => index.ok().flatten(),
                 () = self.core.replaced(leader) => None,
             };
+            self.election.note_read_round(index.is_some());
             match index {
                 Some(index) => readers.drain(..).for_each(|reader| _ = reader.send(index)),
                 None => {

@@ -93,9 +93,7 @@ impl<C: Command> Health<C> {
     pub fn why_not_member(&self) -> Option<String> {
         let (me, stored, directory) =
             (self.core.identity.node, self.core.membership(), self.core.peers.directory());
-        let is_unknown =
-            self.core.identity.is_joining() && plan::is_unknown_to_some(me, &directory);
-        if stored.log_id().is_none() || is_unknown {
+        if stored.log_id().is_none() || self.core.identity.is_joining() {
             let reason = match plan::join_action(me, &directory) {
                 JoinAction::Wait(reason) => reason,
                 JoinAction::Found(_) => "it is about to found one".to_owned(),

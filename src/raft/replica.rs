@@ -56,9 +56,6 @@ fn raft_config() -> anyhow::Result<Arc<openraft::Config>> {
         election_timeout_max: LEASE.as_millis() as u64,
         // A node that comes back must not depose a working leader.
         enable_pre_vote: Some(true),
-        // A leader without a quorum falls silent for this long at a time. Or the voters that it still
-        // reaches would refuse pre-votes for ever, and the others might be too few without them.
-        quorum_loss_probe_interval: Some(1500),
         // A restarted leader may have lost the end of its log. It has to win a new term, which
         // also tells other nodes the fate of the proposals that they had sent to it.
         enable_leader_restore: Some(false),
@@ -136,11 +133,13 @@ impl<C: Command> Replica<C> {
             machine,
             applied_at_start,
         });
+        let election = Arc::new(FastElection::new(core()));
         let (readers, arrivals) = mpsc::unbounded_channel();
         let barrier = Arc::new(ReadBarrier {
             core: core(),
             health: health(),
             contradictions: contradictions.clone(),
+            election: election.clone(),
             readers,
         });
         let proposer = Proposer::new(core(), health(), outcomes, stamps.clone());
@@ -159,8 +158,6 @@ impl<C: Command> Replica<C> {
             bootstrap,
             changing: Default::default(),
         });
-        let election = Arc::new(FastElection { core: core(), heard_at: None.into() });
-
         let mut background = vec![
             core().follow_leadership().boxed(),
             barrier.clone().run_read_rounds(arrivals).boxed(),

@@ -14,6 +14,9 @@ pub const PAUSE: Duration = Duration::from_millis(20);
 /// any gap after the comparison.
 pub const BYSTANDERS: usize = 300;
 
+/// Added to every time that discovery states, so that a slow machine breaks no promise.
+pub const SLACK: Duration = Duration::from_secs(20);
+
 /// Between two operations of a client.
 pub async fn think(least: Duration) {
     if !least.is_zero() {

@@ -111,6 +111,9 @@ impl Draft {
             return;
         }
         self.folder.disable_cleanup(true);
+        if let Err(flaw) = self.read() {
+            output::warn(&format!("mend this before you publish the draft: {flaw:#}"));
+        }
         output::warn(&format!(
             "your draft is kept; to publish it: quorate put {} {} -n {} --if-revision {} {flag}",
             output::path(&self.name),

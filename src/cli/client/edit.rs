@@ -57,7 +57,15 @@ impl Perform for Edit {
         let revision = match self.edit_and_publish(remote, &mut draft).await {
             Ok(revision) => revision,
             Err(error) => {
-                draft.keep(&remote.flag());
+                let mut flags = remote.flag();
+                if self.releasing.is_review() {
+                    flags += " --review";
+                }
+                // Pasted as it is, this is refused, and does not go to everybody.
+                if self.releasing.plan.is_some() {
+                    flags += " --rollout STEPS";
+                }
+                draft.keep(&flags);
                 return Err(error);
             }
         };

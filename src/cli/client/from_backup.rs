@@ -146,8 +146,8 @@ struct Restore {
     /// The configs to bring back. * stands for any text
     #[arg(value_name = "[GROUP/]DATA_ID", required_unless_present = "all")]
     configs: Vec<String>,
-    /// All configs of the namespace
-    #[arg(long, conflicts_with = "configs")]
+    /// All configs of the namespace. For one group, name 'GROUP/*' instead
+    #[arg(long, conflicts_with_all = ["configs", "group"])]
     all: bool,
     /// Also delete the configs that match, and that the backup does not have
     #[arg(long)]

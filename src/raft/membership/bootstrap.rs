@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use rand::seq::IndexedRandom;
-use tokio::time::timeout;
 
 use super::plan;
 use super::plan::JoinAction;
-use crate::cluster::{Member, MemberRequest, PROBE_INTERVAL};
+use crate::cluster::{Member, MemberRequest};
 use crate::model::{ClusterId, NodeId};
 use crate::raft::core::Core;
 use crate::raft::health::Health;
@@ -49,10 +48,13 @@ impl<C: Command> Bootstrap<C> {
             }
             JoinAction::Join(insiders) => {
                 let Some(insider) = insiders.choose(&mut rand::rng()) else { return Ok(()) };
-                self.core.identity.set_joining(true);
                 let request =
                     MemberRequest::Admit { address: self.core.identity.address.clone(), may_vote };
+                self.core.identity.set_joining(true);
                 let objection = self.core.peers.join_via(insider, request).await.err();
+                if objection.is_none() {
+                    self.core.identity.set_joining(false);
+                }
                 *self.health.last_objection.lock() =
                     objection.map(|why| format!("{insider} says: {why}"));
             }
@@ -61,21 +63,17 @@ impl<C: Command> Bootstrap<C> {
         Ok(())
     }
 
-    /// For a node that has some of the log, and has not yet seen its admission committed. The
-    /// leader that added it may have been deposed first, and the next one knows nothing of it.
-    pub async fn finish_joining(&self, may_vote: bool) -> anyhow::Result<()> {
-        let (me, stored) = (self.core.identity.node, self.core.membership());
-        if let Some(id) = stored.log_id().filter(|_| stored.get_node(&me).is_some())
-            && timeout(PROBE_INTERVAL, self.core.wait_until_applied(id.index)).await.is_ok()
-            // Or a later leader's entry has taken that index.
-            && self.core.membership().log_id() == &Some(id)
-        {
+    /// Returns once this node is a member for certain. Its log may show that before its request is
+    /// answered, and from then on the request must not undo a removal.
+    pub async fn notice_admission(&self) {
+        let is_admitted = |applied: &Option<u64>| {
+            let stored = self.core.membership();
+            stored.get_node(&self.core.identity.node).is_some()
+                && stored.log_id().is_some_and(|id| Some(id.index) <= *applied)
+        };
+        if self.core.applied.clone().wait_for(is_admitted).await.is_ok() {
             self.core.identity.set_joining(false);
-        } else if plan::is_unknown_to_some(me, &self.core.peers.directory()) {
-            tracing::debug!("asking again to be admitted");
-            self.enter(may_vote, false).await?;
         }
-        Ok(())
     }
 
     async fn found(&self, members: BTreeMap<NodeId, Member>) -> anyhow::Result<()> {

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use openraft::async_runtime::WatchReceiver;
 use openraft::{ChangeMembers, LogIdOptionExt};
 use tokio::time::Instant;
@@ -36,6 +37,11 @@ pub struct Reconciler<C: Command> {
 
 impl<C: Command> Reconciler<C> {
     pub async fn run_reconciler(self: Arc<Self>, may_vote: bool) -> anyhow::Result<Infallible> {
+        let admission = self.changes.bootstrap.notice_admission().map(Ok);
+        tokio::try_join!(self.reconcile(may_vote), admission).map(|(never, ())| never)
+    }
+
+    async fn reconcile(&self, may_vote: bool) -> anyhow::Result<Infallible> {
         let started_at = Instant::now();
         let mut nobody_waited_at = started_at;
         let mut goal = (started_at, *self.core.applied.borrow());
@@ -54,7 +60,9 @@ impl<C: Command> Reconciler<C> {
                     .enter(may_vote, started_at.elapsed() > FOUNDING_DELAY)
                     .await?;
             } else if self.core.identity.is_joining() {
-                self.changes.bootstrap.finish_joining(may_vote).await?;
+                // The leader that sent it entries may have been deposed before it could add it.
+                tracing::debug!("asking again to be admitted");
+                self.changes.bootstrap.enter(may_vote, false).await?;
             } else {
                 self.take_step(goal.1, nobody_waited_at.elapsed() > PROMOTION_DELAY_MAX).await;
             }

@@ -22,7 +22,7 @@ pub enum Fault {
     Pause,
     PowerLoss,
     PowerLossAll,
-    /// The power goes in the middle of one of a node's next syncs.
+    /// The power goes, or the process is killed, in the middle of one of a node's next syncs.
     TornWrite,
     /// The next node to begin some delicate step crashes in it, or the leader does then.
     Ambush,

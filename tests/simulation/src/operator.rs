@@ -8,7 +8,7 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use crate::harness::{Answer, Client, in_time};
+use crate::harness::{Answer, Client, column, in_time, until};
 use crate::machine::{PORT, own_ip};
 
 /// Once the faults have ended, the cluster must serve again within this time, unaided.
@@ -90,6 +90,18 @@ impl Operator {
     pub async fn remove(&self, address: &str) {
         let request = |node: &Client| removing(node, address);
         self.insist("a member is removed", request, "not the address").await;
+    }
+
+    /// A node that was removed must not come back by itself.
+    pub async fn assert_is_out(&self, node: usize, address: &str) {
+        let other = &self.nodes[usize::from(node == 0)];
+        // A read, so that it has applied the removal.
+        until("a read", || async { Answer::to(other.reading("none")).await.status == 404 }).await;
+        let members = column(&other.status().await["members"], "node");
+        assert!(
+            !members.iter().any(|it| it == address),
+            "VIOLATION: n{node} is back after its removal"
+        );
     }
 
     pub async fn add(&self, address: &str, is_learner: bool) {

@@ -15,6 +15,9 @@ pub const PAUSE: Duration = Duration::from_millis(200);
 /// They would only take time, and no time passes while a node computes.
 pub const BYSTANDERS: usize = 0;
 
+/// Added to every time that discovery states. No machine is slow here, but an election takes a while.
+pub const SLACK: Duration = Duration::from_secs(5);
+
 const REST_MILLIS_MAX: u64 = 2000;
 
 /// By the end of this, each client that was resting has begun its next operation.

@@ -190,6 +190,8 @@ impl Run {
         let learners = Vec::from_iter(world.setup.voters..size);
         if let Some((node, removal)) = self.removal.take() {
             world.run(removal).unwrap();
+            world.wait(one_of(&[0, 1000]));
+            world.run(operator.assert_is_out(node, &world.nodes[node].address()));
             world.run(operator.add(&world.nodes[node].address(), learners.contains(&node)));
         }
         self.leader = world.run(operator.wait_until_well(count, &learners));
@@ -232,7 +234,11 @@ impl Run {
         assert!(!have_differed(logged), "VIOLATION: replicas have differed");
         if let Some(discovery) = &mut discovery {
             self.world.run(discovery.wait_for_the_dead_to_go(&pids));
-            self.tally.lists = discovery.check().lists as u64;
+            let counts = discovery.check();
+            self.tally.lists = counts.lists as u64;
+            if counts.stale_lists > 0 {
+                note!("a node has served a list without a quorum");
+            }
         }
 
         for it in &record.history {

@@ -89,7 +89,9 @@ fn check(flags: &str, repeats: bool) -> Result<Tally, String> {
     let history = history_of(flags)?;
     if repeats {
         let again = history_of(flags)?;
-        if let Some((first, second)) = history.lines().zip(again.lines()).find(|(a, b)| a != b) {
+        if again != history {
+            let differing = history.lines().zip(again.lines()).find(|(a, b)| a != b);
+            let (first, second) = differing.unwrap_or_default();
             return Err(format!("a second run has another history:\n{first}\n{second}"));
         }
     }

@@ -11,9 +11,11 @@ use crate::{Millis, history};
 /// What the history says when a run takes a path that real clusters seldom take.
 const RARE_PATHS: &[&str] = &[
     // Elections and the log.
+    "the leader has no quorum",
     "the leader refuses connections",
     "dropping entries that the leader does not have",
     "dropping an unfinished write from the end of the log",
+    "is killed in the middle of a sync",
     "applying the log since the last flush",
     "removing a segment of the log",
     "set the data aside",
@@ -36,7 +38,11 @@ const RARE_PATHS: &[&str] = &[
     "removed a member",
     "a member has moved",
     "forgot a learner that is gone",
+    // Clients that few seeds have.
+    "/approve",
+    "/config/promote",
     // Discovery.
+    "a list without a quorum",
     "passed over an outdated verdict",
     "its node was lost",
 ];

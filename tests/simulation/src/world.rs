@@ -217,8 +217,15 @@ impl World {
             }
         }
         while let Some(node) = self.nodes.iter().position(|it| it.disk.is_dead) {
-            note!("n{node} loses power in the middle of a sync");
-            self.cut_power(node);
+            if rand::random() {
+                note!("n{node} loses power in the middle of a sync");
+                self.cut_power(node);
+            } else {
+                // Its last write stays unsynced, for a later power cut to meet.
+                note!("n{node} is killed in the middle of a sync");
+                self.kill(node);
+                (self.nodes[node].disk.syncs_left, self.nodes[node].disk.is_dead) = (None, false);
+            }
         }
         if let Some((_, node, step)) = self.sprung.take_if(|(at, ..)| *at <= self.now) {
             note!("n{node} crashes after {step}");

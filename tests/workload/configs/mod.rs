@@ -191,7 +191,10 @@ impl Workload {
     pub async fn wait_for_writes(&self, count: u64) {
         let start = self.shared.writes.load(Relaxed);
         for goal in (1..=count.div_ceil(20)).map(|step| start + count.min(20 * step)) {
-            until("writes go through", || async { self.shared.writes.load(Relaxed) >= goal }).await;
+            until("VIOLATION: writes go through", || async {
+                self.shared.writes.load(Relaxed) >= goal
+            })
+            .await;
         }
     }
 

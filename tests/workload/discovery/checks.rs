@@ -4,12 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::history::{End, History, Instance, List, Owner, Port, Source, Time};
+use crate::pace::SLACK;
 
 /// The grace and the client timeout of a run's last step, in which dead providers have to go.
 pub const SHORT_TIMER: Duration = Duration::from_secs(2);
-
-/// Added to every stated time, so that a slow machine breaks no promise.
-pub const SLACK: Duration = Duration::from_secs(20);
 
 type Check = fn(&History) -> Option<String>;
 

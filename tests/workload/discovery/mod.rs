@@ -29,11 +29,11 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 pub use self::checks::SHORT_TIMER;
-use self::checks::SLACK;
 use self::clients::PAUSE;
 use self::history::{End, History, Owner, Port, Round, Source, Time};
 pub use self::self_check::self_check;
 use crate::harness::Client;
+use crate::pace::SLACK;
 
 /// A provider that is cut off from the quorum for longer than the grace may lose its instance. No
 /// round lasts this long, so D2 holds without that exception.

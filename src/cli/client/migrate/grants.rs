@@ -16,7 +16,9 @@ pub fn grant_for(permission: &Permission, is_nacos_3: bool) -> Result<Grant, Str
     if !["r", "w", "rw", "deny"].contains(&action.as_str()) {
         return Err("its action is not r, w or rw".into());
     }
-    if resource.contains(|c: char| c.is_whitespace() || REGEX_SIGNS.contains(c)) {
+    // A deny rule is kept in any case, since a role without it would allow more.
+    if action != "deny" && resource.contains(|c: char| c.is_whitespace() || REGEX_SIGNS.contains(c))
+    {
         return Err("it has a space or a regular expression, and * is the only wildcard".into());
     }
     let grant = Grant::new(resource, action).map_err(|invalid| invalid.problem)?;

@@ -76,7 +76,7 @@ async fn refuse_conflicts(remote: &Remote, dump: &Dump) -> anyhow::Result<()> {
     let list = output::and_more(names[..shown].join(", "), names.len() - shown + 1);
     let reason = format!(
         "nothing was imported, since these exist and differ: {list}; pass --on-conflict skip or \
-         overwrite"
+         overwrite, which also brings back users that were deleted here, unless you add --no-accounts"
     );
     Err(Exit::Conflict.because(reason).into())
 }

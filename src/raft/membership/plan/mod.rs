@@ -146,16 +146,11 @@ pub fn rival(
     Some((address.clone(), theirs))
 }
 
-/// Whether a node that has joined a cluster does not have this node among its members.
-pub fn is_unknown_to_some(me: NodeId, directory: &Directory) -> bool {
-    let mut insiders = directory.profiles().filter(|(_, it)| it.membership_index.is_some());
-    insiders.any(|(_, profile)| profile.members.iter().all(|(id, _)| *id != me))
-}
-
 /// Whether this node is missing from the newest membership that any node of the cluster has.
 pub fn is_removed(me: NodeId, ours: ClusterId, directory: &Directory) -> bool {
     let insiders = directory.profiles().map(|(_, it)| it).filter(|it| it.cluster == Some(ours));
-    let newest = insiders.max_by_key(|profile| profile.membership_index);
+    let joined = insiders.filter(|profile| profile.membership_index.is_some());
+    let newest = joined.max_by_key(|profile| profile.membership_index);
     newest.is_some_and(|profile| profile.members.iter().all(|(id, _)| *id != me))
 }
 

@@ -17,9 +17,9 @@ const SECTOR_BYTES: u64 = 512;
 pub struct Disk {
     /// The most that it takes for anything.
     pub millis_max: u64,
-    /// The power is to go in the middle of a sync, after this many more.
+    /// The node is to crash in the middle of a sync, after this many more.
     pub syncs_left: Option<u32>,
-    /// The power has gone in that way, and nothing more is written.
+    /// It has crashed in that way, and nothing more is written.
     pub is_dead: bool,
     /// By inode.
     files: BTreeMap<u64, Unsynced>,
