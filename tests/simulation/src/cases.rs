@@ -19,8 +19,10 @@ pub enum Case {
     NoSecondApplication,
     /// A learner comes back without its data
     WipedLearner,
-    /// Two replicas differ while the third is away
+    /// Replicas differ, perhaps without a majority that agrees
     Dispute,
+    /// A node misses so much that it needs a snapshot, perhaps with a proposal under way
+    Snapshots,
 }
 
 impl Case {
@@ -29,8 +31,9 @@ impl Case {
             Self::NoStepDown => (4, 0, vec![Fault::Bridge]),
             Self::NoSecondApplication => (3, 0, vec![Fault::LostAdmission, Fault::Clock]),
             Self::WipedLearner => (3, 1, vec![Fault::Wipe, Fault::Wipe, Fault::Clock]),
-            Self::Dispute => (3, 0, vec![Fault::Diverge, Fault::Kill]),
+            Self::Dispute => (3, 0, vec![Fault::Diverge, Fault::Diverge, Fault::Clock]),
+            Self::Snapshots => (3, 0, vec![Fault::BrokenSnapshot, Fault::OneWay, Fault::Pause]),
         };
-        setup.is_encrypted = false;
+        (setup.is_encrypted, setup.log_bytes) = (false, 1 << 10);
     }
 }

@@ -43,6 +43,8 @@ pub enum Fault {
     // These need a cluster that is well, and so come only first in a round.
     /// A publish that enters the log in parts, for the next faults to meet.
     LargeWrite,
+    /// The sender or the receiver dies in the middle of a snapshot.
+    BrokenSnapshot,
     /// A node joins, and is removed when the round ends.
     Join,
     /// Likewise, but the leader is cut off from the other voters as it admits the node.
@@ -71,12 +73,12 @@ const DELICATE_STEPS: [&str; 7] = [
 
 impl Fault {
     #[rustfmt::skip]
-    pub const ALL: [Self; 26] = {
+    pub const ALL: [Self; 27] = {
         use Fault::*;
         [
             Kill, KillAll, Restart, Stop, Pause, PowerLoss, PowerLossAll, TornWrite, Ambush, SlowDisk,
             Clock, Partition, OneWay, Bridge, PacketLoss, SlowLink, Delay, TransferLeader, LargeWrite,
-            Join, LostAdmission, Remove, Readdress, Wipe, FlippedBit, Diverge,
+            BrokenSnapshot, Join, LostAdmission, Remove, Readdress, Wipe, FlippedBit, Diverge,
         ]
     };
 
@@ -101,11 +103,19 @@ impl Fault {
     /// If so, and it strikes alone among three voters or more, the cluster must go on taking writes.
     pub fn leaves_a_quorum(self) -> bool {
         use Fault::*;
-        !matches!(self, KillAll | PowerLossAll | SlowDisk | SlowLink | PacketLoss | Readdress)
+        let may_stop_two =
+            matches!(self, KillAll | PowerLossAll | Readdress | BrokenSnapshot | Diverge);
+        !may_stop_two && !matches!(self, SlowDisk | SlowLink | PacketLoss)
     }
 
-    /// `order` has the members, of which the first is the victim.
-    pub fn strike(self, world: &mut World, operator: &Operator, order: &[usize], leader: usize) {
+    /// `order` has the members, of which the first is usually the victim. Returns the victim.
+    pub fn strike(
+        self,
+        world: &mut World,
+        operator: &Operator,
+        order: &[usize],
+        leader: usize,
+    ) -> usize {
         note!("{self:?} on {order:?}");
         let (victim, rest) = (order[0], &order[1..]);
         let (minority, majority) = order.split_at((world.setup.voters - 1).max(2) / 2);
@@ -161,19 +171,46 @@ impl Fault {
                 world.spawn(Answer::try_to(operator.nodes[victim].posting("leader", &successor)));
             }
             Self::LargeWrite => _ = world.spawn(operator.clone().publish_large(victim, world.now)),
+            Self::BrokenSnapshot => {
+                let follower = if victim == leader { rest[0] } else { victim };
+                break_snapshot(world, operator, leader, follower);
+            }
             Self::Join => world.start(world.setup.size()),
             Self::LostAdmission => lose_admission(world, leader),
             Self::Remove => unreachable!("the run awaits the removal when it ends the round"),
             Self::Readdress => readdress(world, order),
             Self::Wipe => {
+                // Or a learner would seldom be the one.
+                let is_learners_turn = world.setup.learners > 0 && random();
+                let victim = if is_learners_turn { world.setup.voters } else { victim };
                 world.kill(victim);
                 world.nodes[victim].wipe();
                 world.start(victim);
+                return victim;
             }
             Self::FlippedBit => flip_a_bit(world, victim),
-            Self::Diverge => diverge(world, victim),
+            Self::Diverge => diverge(world, victim, rest[0]),
         }
+        victim
     }
+}
+
+fn break_snapshot(world: &mut World, operator: &Operator, leader: usize, follower: usize) {
+    world.kill(follower);
+    let content = "x".repeat(world.setup.log_bytes as usize);
+    for key in ["ballast0", "ballast1", "ballast2"] {
+        world.run(Answer::try_to(operator.nodes[leader].publishing(key, &content))).ok();
+    }
+    world.wait(200);
+    world.nodes[leader].disk.millis_max = 50;
+    let (logged, deadline) = (history::length(), world.now + 3000);
+    world.start(follower);
+    // Another node may have become the leader, and still have the entries.
+    world.wait_until("a snapshot", |it| {
+        it.now > deadline || history::has("receiving a snapshot", logged)
+    });
+    world.wait(random_range(0..100));
+    world.kill(one_of(&[leader, follower]));
 }
 
 fn lose_admission(world: &mut World, leader: usize) {
@@ -213,7 +250,7 @@ fn flip_a_bit(world: &mut World, victim: usize) {
     world.wait_until("the damage is noticed", |_| history::has("set the data aside", logged));
 }
 
-fn diverge(world: &mut World, victim: usize) {
+fn diverge(world: &mut World, victim: usize, witness: usize) {
     world.stop(victim);
     let (path, options) = (world.nodes[victim].data_dir().join("db"), rocksdb::Options::default());
     let names = rocksdb::DB::list_cf(&options, &path).unwrap();
@@ -226,4 +263,9 @@ fn diverge(world: &mut World, victim: usize) {
     }
     drop(database);
     world.start(victim);
+    // Then the next comparison may find no majority.
+    if random() {
+        world.kill(witness);
+        world.wait(1000 * (world.setup.verify_seconds + 1));
+    }
 }

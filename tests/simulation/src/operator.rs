@@ -109,6 +109,19 @@ impl Operator {
         self.insist("a member is added", |it| it.posting("members", &body), "is a voter").await;
     }
 
+    /// If some nodes have asked for an operator for a few seconds, keeps the data of the leader.
+    pub async fn resolve_alarms(&self, count: usize) {
+        for _ in 0..3 {
+            sleep(Duration::from_secs(2)).await;
+            let all = join_all(self.nodes[..count].iter().map(Client::status)).await;
+            if all.iter().all(|status| status["alarm"] == false) {
+                return;
+            }
+        }
+        let leader = self.nodes[0].status().await["leader"].clone();
+        self.nodes[0].post("resolve", json!({"keep": leader})).await;
+    }
+
     /// Returns once the first `count` replicas have the same digest.
     pub async fn wait_until_agreed(&self, count: usize) {
         in_time("VIOLATION: all replicas agree", async {

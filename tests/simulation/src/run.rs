@@ -110,15 +110,14 @@ impl Run {
         // So that it finds requests at every stage.
         pace::rush();
         world.wait(random_range(0..2 * RUSH_MILLIS));
-        if fault == Fault::Remove {
-            note!("{fault:?} on {}", order[0]);
-            let (operator, address) = (operator.clone(), world.nodes[order[0]].address());
-            self.removal =
-                Some((order[0], world.spawn(async move { operator.remove(&address).await })));
-        } else {
-            fault.strike(world, operator, &order, *leader);
-        }
         *self.tally.faults.entry(fault).or_default() += 1;
+        if fault != Fault::Remove {
+            return fault.strike(world, operator, &order, *leader);
+        }
+        note!("{fault:?} on {}", order[0]);
+        let (operator, address) = (operator.clone(), world.nodes[order[0]].address());
+        self.removal =
+            Some((order[0], world.spawn(async move { operator.remove(&address).await })));
         order[0]
     }
 
@@ -152,13 +151,15 @@ impl Run {
         {
             self.world.run(workload.wait_for_writes(2));
         }
-        if faults.contains(&Fault::Delay) && random() {
+        // Until the clients have given up on what is held up.
+        if faults.iter().any(|it| matches!(it, Fault::Delay | Fault::Pause)) && random_ratio(1, 3) {
             self.world.wait(4000);
         }
         self.heal(&faults);
         if let Some(discovery) = discovery {
-            let has_changed_members = faults.iter().any(|it| it.changes_members());
-            self.world.as_client(|| discovery.end_round(&self.pids(), has_changed_members));
+            // Nor need a node serve while the replicas differ.
+            let spares_none = faults.iter().any(|&it| it.changes_members() || it == Fault::Diverge);
+            self.world.as_client(|| discovery.end_round(&self.pids(), spares_none));
         }
         let may_differ = faults[0] == Fault::Diverge;
         assert!(may_differ || !have_differed(logged), "VIOLATION: replicas have differed");
@@ -182,8 +183,13 @@ impl Run {
         world.wait_until("a crash comes", |world| !world.is_armed() || world.now > deadline);
         world.disarm();
         note!("the faults have ended");
-        let began = world.now;
         world.supervise(count);
+        // The node that could settle a dispute may need a snapshot, which nobody in doubt sends.
+        if faults.contains(&Fault::Diverge) && world.setup.has_short_log() {
+            world.wait_until("the nodes stop", |world| !world.nodes.iter().any(Node::is_stopping));
+            world.run(operator.resolve_alarms(size));
+        }
+        let began = world.now;
         world.wait_until("the nodes stop", |world| !world.nodes.iter().any(Node::is_stopping));
         pace::rush();
 

@@ -11,6 +11,9 @@ use crate::harness::AUTH;
 use crate::workload::configs::Mix;
 use crate::workload::discovery::{GRACE, SHORT_TIMER};
 
+/// No run fills it.
+const LONG_LOG: u64 = 64 << 20;
+
 const SECRET: &str = "a secret of the simulation";
 const ENCRYPTION_KEY: &str = "3c9e51a7d04b86f2e13a7c59b0d468f21e7a3c95d0b4f6821ea73c5d90b84f62";
 
@@ -20,8 +23,8 @@ pub struct Setup {
     pub learners: usize,
     pub has_logins: bool,
     pub is_encrypted: bool,
-    log_bytes: u64,
-    verify_seconds: u64,
+    pub log_bytes: u64,
+    pub verify_seconds: u64,
     pub jitter: Millis,
     pub disk_millis_max: Millis,
     pub mix: Mix,
@@ -46,7 +49,7 @@ impl Setup {
             // Rare, since a password's hash takes as long as the rest of a run.
             has_logins: random_ratio(1, 50),
             is_encrypted: random(),
-            log_bytes: one_of(&[1 << 10, 4 << 10, 16 << 10, 64 << 20]),
+            log_bytes: one_of(&[1 << 10, 4 << 10, 16 << 10, LONG_LOG]),
             verify_seconds: random_range(2..10),
             jitter: one_of(&[0, 0, 4, 20]),
             disk_millis_max: one_of(&[0, 2, 2, 10]),
@@ -76,9 +79,14 @@ impl Setup {
             Fault::Bridge | Fault::LostAdmission | Fault::Wipe | Fault::FlippedBit => {
                 self.voters >= 3
             }
+            Fault::BrokenSnapshot => self.voters >= 3 && self.log_bytes <= 4 << 10,
             Fault::LargeWrite => true,
             _ => self.voters >= 2 || fault < Fault::Partition,
         }
+    }
+
+    pub fn has_short_log(&self) -> bool {
+        self.log_bytes < LONG_LOG
     }
 
     /// How many nodes the clients use. The spare one has this number.

@@ -104,8 +104,8 @@ impl Discovery {
         self.wiped = Some((node, pid, self.shared.now()));
     }
 
-    /// Once the world has healed.
-    pub fn end_round(&mut self, pids: &[u32], has_changed_members: bool) {
+    /// Once the world has healed. A round `spares_none` if any node may have had a right to refuse.
+    pub fn end_round(&mut self, pids: &[u32], spares_none: bool) {
         let ended = self.residents.try_join_next().or(self.visitors.try_join_next());
         assert!(ended.is_none(), "VIOLATION: a client got an answer that no node may give");
         let still_runs = |node: usize, pid| pids[node] == pid;
@@ -114,7 +114,7 @@ impl Discovery {
         let round = history.rounds.last_mut().unwrap();
         round.span.end = self.shared.now();
         round.wiped = wiped.map(|(node, _, at)| (node, at));
-        if !has_changed_members {
+        if !spares_none {
             round.spared = (0..pids.len()).filter(|&it| still_runs(it, self.pids[it])).collect();
         }
     }

@@ -17,7 +17,7 @@ const SECTOR_BYTES: u64 = 512;
 pub struct Disk {
     /// The most that it takes for anything.
     pub millis_max: u64,
-    /// The node is to crash in the middle of a sync, after this many more.
+    /// The node is to crash in the middle of a sync, soon after this many more.
     pub syncs_left: Option<u32>,
     /// It has crashed in that way, and nothing more is written.
     pub is_dead: bool,
@@ -109,7 +109,9 @@ pub fn sync(file: BorrowedFd) -> bool {
     on_current(|disk| {
         let inode = rustix::fs::fstat(file).unwrap().st_ino;
         let Some(unsynced) = disk.files.get_mut(&inode) else { return true };
-        disk.is_dead |= disk.syncs_left == Some(0);
+        // Rather in a write of several sectors, since only that can be torn.
+        let is_due = disk.syncs_left == Some(0);
+        disk.is_dead |= is_due && (unsynced.sectors.len() > 1 || rand::random_ratio(1, 4));
         disk.syncs_left = disk.syncs_left.map(|left| left.saturating_sub(1));
         if !disk.is_dead {
             unsynced.sectors.clear();
