@@ -1,8 +1,8 @@
 //! The bugs that seeds have found, and the rare paths that too few seeds take by chance.
 //!
 //! A seed's history changes with the code, and would soon miss its bug. So a case keeps what
-//! mattered about the seed, and tries several with that. The patch of the same name in
-//! `tests/teeth` brings a bug back, to show that the case still finds it.
+//! mattered about the seed, and tries several with that. For each bug, the patch of the same
+//! name in `tests/teeth` brings it back, to show that the case still finds it.
 
 use clap::ValueEnum;
 

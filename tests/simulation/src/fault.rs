@@ -116,10 +116,13 @@ impl Fault {
         order: &[usize],
         leader: usize,
     ) -> usize {
-        note!("{self:?} on {order:?}");
+        note!("{self:?}, with n{} as the first choice", order[0]);
         let (victim, rest) = (order[0], &order[1..]);
         let (minority, majority) = order.split_at((world.setup.voters - 1).max(2) / 2);
         let mut change = |from: &[usize], to: &[usize], edit: &dyn Fn(&mut Link)| {
+            let mut sample = Link::default();
+            edit(&mut sample);
+            note!("from the nodes {from:?} to {to:?}: {sample:?}");
             for &from in from {
                 to.iter().for_each(|&to| edit(&mut world.network.links[from][to]));
             }

@@ -1,4 +1,5 @@
 //! All that happens in a run, as text: the faults, the nodes' logs and the clients' HTTP requests.
+//! It goes to standard output.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, Write};
@@ -25,8 +26,13 @@ pub(crate) use note;
 pub fn add(line: &[u8]) {
     let (now, name) = SPEAKER.get();
     TEXT.with_borrow_mut(|text| {
+        let start = text.len();
         write!(text, "{:3}.{:03} {name} ", now / 1000, now % 1000).unwrap();
         text.extend(line);
+        // At once, so that a run that hangs has shown how far it got.
+        if io::stdout().write_all(&text[start..]).is_err() {
+            crate::machine::exit(1);
+        }
     });
 }
 
@@ -37,10 +43,6 @@ pub fn length() -> usize {
 /// Whether `words` have been written since the history had the length `since`.
 pub fn has(words: &str, since: usize) -> bool {
     TEXT.with_borrow(|text| memchr::memmem::find(&text[since..], words.as_bytes()).is_some())
-}
-
-pub fn take() -> Vec<u8> {
-    TEXT.take()
 }
 
 /// From now on, the nodes log to the history.

@@ -20,10 +20,9 @@ mod setup;
 mod tally;
 mod world;
 
-use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs, io, panic, thread};
+use std::{env, fs, panic, thread};
 
 use clap::Parser;
 
@@ -47,9 +46,9 @@ struct Options {
     #[arg(long, value_name = "SEED", conflicts_with_all = ["from", "seeds", "jobs", "first_failure"])]
     replay: Option<u64>,
     /// Put openraft's debug log in that history
-    #[arg(long, requires = "replay")]
+    #[arg(long, requires = "replay", conflicts_with = "search")]
     with_raft: bool,
-    /// Only clusters and faults like those that once found this bug
+    /// Only clusters and faults that have found a bug, or that lead to a rare path
     #[arg(long)]
     case: Option<Case>,
     #[command(flatten)]
@@ -63,17 +62,30 @@ fn main() -> ExitCode {
     running.spawn(move || replay(seed, options.case, options.with_raft)).unwrap().join().unwrap()
 }
 
+/// In memory if possible, which is much faster. Removes those of runs that were interrupted.
+fn make_directory() -> PathBuf {
+    const PREFIX: &str = "quorate-simulation-";
+    let memory = Some(Path::new("/dev/shm")).filter(|it| it.is_dir());
+    let parent = memory.map_or_else(env::temp_dir, Into::into);
+    for entry in fs::read_dir(&parent).unwrap().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if let Some((pid, _)) = name.strip_prefix(PREFIX).and_then(|it| it.split_once('-'))
+            && !Path::new("/proc").join(pid).exists()
+        {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+    tempfile::TempDir::with_prefix_in(format!("{PREFIX}{}-", std::process::id()), parent)
+        .unwrap()
+        .keep()
+}
+
 /// The last line is the tally, or else the failure, which also goes to standard error. A process has only one
 /// run, since libraries keep counters and generators for as long as it lasts.
 fn replay(seed: u64, case: Option<Case>, with_raft: bool) -> ! {
-    // In memory if possible, which is much faster.
-    let parent =
-        Some(Path::new("/dev/shm")).filter(|it| it.is_dir()).map_or_else(env::temp_dir, Into::into);
-    let directory = tempfile::Builder::new().prefix("quorate-simulation-").tempdir_in(parent);
-    let directory = directory.unwrap().keep();
+    let directory = make_directory();
     env::set_current_dir(&directory).unwrap();
     let end = move |status| -> ! {
-        io::stdout().write_all(&history::take()).and_then(|()| io::stdout().flush()).ok();
         fs::remove_dir_all(&directory).ok();
         machine::exit(status)
     };

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Millis;
 use crate::history::{SPEAKER, note};
-use crate::machine::{Disk, MACHINES, Network, PORT, Process};
+use crate::machine::{Disk, MACHINES, Network, PORT, Process, own_ip};
 
 const NAMES: [&str; MACHINES - 1] = ["n0", "n1", "n2", "n3", "n4", "n5", "n6"];
 
@@ -73,6 +73,12 @@ impl Node {
         let main = serve(flags, sigterm.clone());
         self.server = Some(Server { process, main, sigterm });
         self.starts += 1;
+        note!(
+            "{} starts as {}, and is {} to the clients",
+            NAMES[self.number],
+            self.ip,
+            own_ip(self.number)
+        );
         network.is_off[self.number] = false;
     }
 
@@ -82,6 +88,7 @@ impl Node {
             process.shift_date(seconds_off - self.clock.1);
         }
         self.clock = (rate, seconds_off);
+        note!("its clock is {seconds_off} s off, and counts {rate} ms in a second");
     }
 
     /// Returns how the server has ended, if it has.
@@ -121,6 +128,7 @@ impl Node {
     }
 
     pub fn wipe(&mut self) {
+        note!("{} loses its data", NAMES[self.number]);
         self.disk.settle();
         std::fs::remove_dir_all(self.data_dir()).ok();
     }

@@ -109,16 +109,21 @@ impl Operator {
         self.insist("a member is added", |it| it.posting("members", &body), "is a voter").await;
     }
 
-    /// If some nodes have asked for an operator for a few seconds, keeps the data of the leader.
-    pub async fn resolve_alarms(&self, count: usize) {
+    /// Keeps the leader's data if there is an alarm for a few seconds, while a node is behind the
+    /// leader's log. That node could settle the dispute, but no node in doubt sends it a snapshot.
+    pub async fn resolve_deadlock(&self, count: usize) {
+        let mut leader = Value::Null;
         for _ in 0..3 {
             sleep(Duration::from_secs(2)).await;
             let all = join_all(self.nodes[..count].iter().map(Client::status)).await;
-            if all.iter().all(|status| status["alarm"] == false) {
+            let Some(leading) = all.iter().find(|it| it["role"] == "leader") else { continue };
+            let is_behind =
+                |it: &Value| it["applied_index"].as_u64() < leading["first_log_index"].as_u64();
+            if leading["alarm"] == false || !all.iter().any(is_behind) {
                 return;
             }
+            leader = leading["node"].clone();
         }
-        let leader = self.nodes[0].status().await["leader"].clone();
         self.nodes[0].post("resolve", json!({"keep": leader})).await;
     }
 

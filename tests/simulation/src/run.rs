@@ -114,7 +114,7 @@ impl Run {
         if fault != Fault::Remove {
             return fault.strike(world, operator, &order, *leader);
         }
-        note!("{fault:?} on {}", order[0]);
+        note!("{fault:?} on n{}", order[0]);
         let (operator, address) = (operator.clone(), world.nodes[order[0]].address());
         self.removal =
             Some((order[0], world.spawn(async move { operator.remove(&address).await })));
@@ -140,7 +140,7 @@ impl Run {
             // Some faults end before the others do.
             match random_range(0..8) {
                 _ if faults.len() == 1 => {}
-                0 => self.world.network.links = Default::default(),
+                0 => self.world.mend_links(),
                 1 => (0..self.world.setup.size()).for_each(|node| self.world.start(node)),
                 _ => {}
             }
@@ -171,7 +171,7 @@ impl Run {
     fn heal(&mut self, faults: &[Fault]) {
         let Self { world, operator, .. } = self;
         let (size, has_spare) = (world.setup.size(), faults.iter().any(|it| it.starts_the_spare()));
-        world.network.links = Default::default();
+        world.mend_links();
         for node in &mut world.nodes {
             node.resume(world.now);
             node.disk.millis_max = world.setup.disk_millis_max;
@@ -184,10 +184,9 @@ impl Run {
         world.disarm();
         note!("the faults have ended");
         world.supervise(count);
-        // The node that could settle a dispute may need a snapshot, which nobody in doubt sends.
         if faults.contains(&Fault::Diverge) && world.setup.has_short_log() {
             world.wait_until("the nodes stop", |world| !world.nodes.iter().any(Node::is_stopping));
-            world.run(operator.resolve_alarms(size));
+            world.run(operator.resolve_deadlock(size));
         }
         let began = world.now;
         world.wait_until("the nodes stop", |world| !world.nodes.iter().any(Node::is_stopping));

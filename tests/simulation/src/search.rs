@@ -41,7 +41,8 @@ pub fn search(options: &Options, case: Option<Case>) -> ExitCode {
     workload::self_check();
     let from = options.from.unwrap_or_else(|| rand::random::<u32>().into());
     let jobs = options.jobs.or(available_parallelism().ok()).map_or(1, Into::into);
-    println!("{} seeds, from {from}", options.seeds);
+    let more = if case.is_none() { ", and then the cases" } else { "" };
+    println!("{} seeds, from {from}{more}", options.seeds);
 
     let cases = Case::value_variants().iter().filter(|_| case.is_none());
     let known = cases.flat_map(|&case| (0..SEEDS_PER_CASE).map(move |seed| (seed, Some(case))));

@@ -10,8 +10,9 @@ use std::pin::{Pin, pin};
 use quorate::simulation::Ending;
 
 use crate::Millis;
+use crate::harness::{GIVE_UP, transport};
 use crate::history::{self, SPEAKER, note};
-use crate::machine::{MACHINES, Network, Process, own_ip};
+use crate::machine::{MACHINES, Network, PORT, Process, own_ip};
 use crate::node::Node;
 use crate::setup::{Setup, one_of};
 
@@ -97,12 +98,19 @@ impl World {
         (0..count).for_each(|node| self.start(node));
     }
 
+    pub fn mend_links(&mut self) {
+        note!("all links are sound");
+        self.network.links = Default::default();
+    }
+
     pub fn kill(&mut self, node: usize) {
         self.nodes[node].kill(&self.network);
     }
 
     pub fn cut_power(&mut self, node: usize) {
         self.nodes[node].cut_power(&mut self.network, self.now);
+        // Or a request could fail on one of them when all is well again.
+        transport::forget(&format!("{}:{PORT}", own_ip(node)));
     }
 
     /// As by SIGTERM. Returns once it has ended.
@@ -130,7 +138,7 @@ impl World {
     }
 
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
-        let deadline = self.now + crate::harness::GIVE_UP.as_millis() as Millis;
+        let deadline = self.now + GIVE_UP.as_millis() as Millis;
         while !holds(self) {
             assert!(self.now < deadline, "VIOLATION: gave up waiting: {what}");
             self.wait(IDLE_TICK);

@@ -62,6 +62,11 @@ async fn exchange(request: Request, line: &str) -> Result<Response, Error> {
     Ok(hyper::Response::from_parts(head, body).into())
 }
 
+/// Closes the idle connections to that address.
+pub fn forget(node: &str) {
+    IDLE.with_borrow_mut(|idle| idle.remove(node));
+}
+
 async fn connect(node: &str) -> Result<SendRequest<Body>, Error> {
     while let Some(mut idle) = IDLE.with_borrow_mut(|idle| idle.get_mut(node)?.pop()) {
         if idle.ready().await.is_ok() {

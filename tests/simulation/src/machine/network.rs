@@ -42,7 +42,7 @@ fn machine_of(ip: IpAddr) -> usize {
 }
 
 /// From one machine to another.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Link {
     pub is_cut: bool,
     /// Only for the connections that the first machine makes.
