@@ -79,6 +79,7 @@ pub async fn serve<Stop: Future<Output = ()> + Send + 'static>(
     // Before anything is written, so that a wrong flag or a port in use leaves no trace.
     let is_alone = MemberList::of(settings)?.is_none() && settings.join.is_none();
     security::check(settings, is_alone)?;
+    let backups = settings.backup_schedule()?;
     let (tls, keys) = (security::tls(settings)?, settings.data.keys.read()?);
     let connections_max = open_files::make_room_for(settings.max_connections.get() as usize);
     // While the ports are still closed, or clients would wait here rather than try another node.
@@ -136,7 +137,7 @@ pub async fn serve<Stop: Future<Output = ()> + Send + 'static>(
     if settings.auth {
         tasks.spawn(security::turn_logins_on(node.clone(), security::admin_password(settings)));
     }
-    tasks.extend(settings.backup_schedule().map(|schedule| schedule.run(node.clone())));
+    tasks.extend(backups.map(|schedule| schedule.run(node.clone())));
     tasks.extend(tls.clone().map(Tls::follow_files));
     let options = ApiOptions {
         context_path: settings.context_path.clone(),

@@ -2,9 +2,10 @@
 
 use std::net::{AddrParseError, IpAddr};
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 use std::time::Duration;
 
+use anyhow::ensure;
 use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, value_parser};
@@ -15,6 +16,7 @@ use super::durations::{period, period_or_never, seconds};
 use super::encryption::EncryptionKeys;
 use super::logging::{LogFormat, LogLevel};
 use super::sso_settings::SsoSettings;
+use super::wrong_setting::WrongSetting;
 use crate::api::{ContextPath, Host, Origin};
 use crate::model::{Address, BASE_LEVEL, FEATURE_LEVEL, limits};
 use crate::node::BackupSchedule;
@@ -231,9 +233,18 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn backup_schedule(&self) -> Option<BackupSchedule> {
-        let folder = self.backup_dir.clone()?;
-        Some(BackupSchedule { folder, interval: self.backup_interval, keep: self.backup_keep })
+    pub fn backup_schedule(&self) -> anyhow::Result<Option<BackupSchedule>> {
+        let Some(folder) = self.backup_dir.clone() else { return Ok(None) };
+        let (inner, data) = (absolute(&folder)?, absolute(&self.data.data_dir)?);
+        // A node empties those as it sees fit.
+        let is_taken = ["cache", "db", "log"].iter().any(|own| inner.starts_with(data.join(own)));
+        ensure!(
+            !is_taken,
+            WrongSetting::because(
+                "--backup-dir must be outside the data directory's cache, db and log"
+            )
+        );
+        Ok(Some(BackupSchedule { folder, interval: self.backup_interval, keep: self.backup_keep }))
     }
 }
 

@@ -118,6 +118,8 @@ async fn a_wrong_setting_exits_with_2_and_what_may_recover_with_1() {
         (&["--tls-cert=a.pem", "--tls-key=b.pem"], 2, "a.pem"),
         (&["--encryption-key=absent"], 2, "64 hex digits"),
         (&["--port=65001"], 2, "at most 64535"),
+        (&["--data-dir=/dev/null"], 2, "as the data directory"),
+        (&["--data-dir=d", "--backup-dir=d/cache/backups"], 2, "--backup-dir must be"),
         // The working directory holds the node's log.
         (&["--data-dir=."], 2, "is not a quorate data directory"),
         (&[busy_port.as_str()], 1, "already in use"),

@@ -58,6 +58,9 @@ impl Perform for Edit {
             Ok(revision) => revision,
             Err(error) => {
                 let mut flags = remote.flag();
+                if !self.releasing.message.is_empty() {
+                    flags += &format!(" -m '{}'", self.releasing.message.replace('\'', r"'\''"));
+                }
                 if self.releasing.is_review() {
                     flags += " --review";
                 }

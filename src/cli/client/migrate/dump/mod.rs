@@ -59,7 +59,8 @@ impl Dump {
         let tables = Tables::read(&text).map_err(Failure::from)?;
         let database = choose_database(&tables, selection.database)?;
         let mut dump = Self::of(&tables, database, selection).map_err(Failure::from)?;
-        if text.starts_with("-- MySQL dump") && !text.contains("\n-- Dump completed") {
+        let is_from_mysqldump = text.trim_start_matches('\u{feff}').starts_with("-- MySQL dump");
+        if is_from_mysqldump && !text.contains("\n-- Dump completed") {
             let warning = "the dump lacks the last line that mysqldump writes, and may be cut off";
             dump.warnings.push(warning.into());
         }
@@ -131,6 +132,9 @@ fn choose_database<'a>(tables: &'a Tables, asked: Option<&str>) -> anyhow::Resul
         [] if all.is_empty() => Exit::Invalid.because(
             "this is neither a zip nor a MySQL dump with rows of Nacos's table config_info",
         ),
+        [] if all.iter().all(|it| it.is_empty()) => {
+            Exit::NotFound.because("the dump names no database; leave out --database")
+        }
         [] => Exit::NotFound.because(format!(
             "the dump has no configs in the database that --database names, but in {all:?}"
         )),

@@ -185,7 +185,7 @@ fn the_default_namespace_has_the_content_that_nacos_serves() {
 fn the_md5_undoes_converted_line_ends_and_otherwise_only_warns() {
     let sum = md5(Some("1\n2"));
     let dump = read(format!(
-        "-- MySQL dump\nINSERT INTO config_info (data_id, group_id, content, md5) VALUES
+        "\u{feff}-- MySQL dump\nINSERT INTO config_info (data_id, group_id, content, md5) VALUES
          ('a', 'G', '1\r\n2', '{sum}'), ('b', 'G', '1\r\n3', '{sum}');"
     ));
     assert_eq!(contents(&dump), ["public/G/a=1\n2", "public/G/b=1\r\n3"]);
