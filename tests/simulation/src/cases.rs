@@ -2,7 +2,7 @@
 //!
 //! A seed's history changes with the code, and would soon miss its bug. So a case keeps what
 //! mattered about the seed, and tries several with that. For each bug, the patch of the same
-//! name in `tests/teeth` brings it back, to show that the case still finds it.
+//! name in `tests/teeth` brings it back, to show that a search still finds it.
 
 use clap::ValueEnum;
 
