@@ -150,7 +150,7 @@ impl Edit {
             let sides = [draft.base.is_some().then_some(&*path), Some(&*path)];
             output::diff(asks, sides, &remote.differ().diff(draft.base_content(), content))?;
         }
-        let verb = if self.releasing.is_review() { "Propose" } else { "Publish" };
+        let verb = self.releasing.verb();
         let question = format!("{verb} {path} in {}", draft.name.namespace);
         ensure!(!asks || output::confirms(&question)?, "nothing was published");
         Ok(())

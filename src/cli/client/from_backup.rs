@@ -167,7 +167,8 @@ impl Perform for Restore {
         // As from a variable that is not set. It must not come to mean `public`.
         ensure!(!namespace.is_empty(), Exit::Invalid.because("--into is empty"));
         let (mut backup, catalog) = self.source.open(Some(self.place.space.id()))?;
-        let mut saved = self.select(&mut backup, &catalog, namespace)?;
+        let patterns = self.patterns();
+        let mut saved = select(&patterns, &mut backup, &catalog, namespace)?;
         namespaces::require(remote, namespace).await?;
 
         let mut snapshot = Snapshot::take(remote, namespace).await?;
@@ -175,7 +176,7 @@ impl Perform for Restore {
         while let Some(live) = snapshot.next().await? {
             match saved.remove(&live.name) {
                 Some(config) => bring_back(&mut plan, config, Some(&live))?,
-                None if self.prune && self.covers(&live.name) => plan.delete(&live)?,
+                None if self.prune && covers(&patterns, &live.name) => plan.delete(&live)?,
                 None => {}
             }
         }
@@ -190,46 +191,46 @@ impl Restore {
         let typed = self.configs.iter().map(String::as_str).chain(everything);
         typed.map(|it| self.place.name(it)).collect()
     }
+}
 
-    fn covers(&self, name: &Name) -> bool {
-        self.patterns().iter().any(|pattern| fits(parts(pattern), name))
-    }
+fn covers(patterns: &[Name], name: &Name) -> bool {
+    patterns.iter().any(|pattern| fits(parts(pattern), name))
+}
 
-    /// The main contents that were asked for, under the names that they are to have in `namespace`.
-    fn select(
-        &self,
-        backup: &mut BackupFile,
-        catalog: &Catalog,
-        namespace: &str,
-    ) -> anyhow::Result<BTreeMap<Name, Config>> {
-        let (mut names, mut mains) = (Vec::new(), Vec::new());
-        for (key, variants) in catalog {
-            let name = Name { namespace: namespace.into(), ..Name::from(key) };
-            if !self.covers(&name) {
-                continue;
-            }
-            for gray in variants.gray() {
-                let (label, path) = (gray.variant.label(), output::path(&name));
-                output::warn(&format!("the {label} that {path} has in the backup is left out"));
-            }
-            if let Some(main) = variants.main() {
-                names.push((name, key));
-                mains.push(&**main);
-            }
+/// The main contents that were asked for, under the names that they are to have in `namespace`.
+fn select(
+    patterns: &[Name],
+    backup: &mut BackupFile,
+    catalog: &Catalog,
+    namespace: &str,
+) -> anyhow::Result<BTreeMap<Name, Config>> {
+    let (mut names, mut mains) = (Vec::new(), Vec::new());
+    for (key, variants) in catalog {
+        let name = Name { namespace: namespace.into(), ..Name::from(key) };
+        if !covers(patterns, &name) {
+            continue;
         }
-        // Or a mistyped name would pass for restored, and with --prune be deleted.
-        for pattern in self.patterns() {
-            let is_found = names.iter().any(|(name, _)| fits(parts(&pattern), name));
-            ensure!(is_found, lacks(&output::path(&pattern), &pattern.namespace));
+        for gray in variants.gray() {
+            let (label, path) = (gray.variant.label(), output::path(&name));
+            output::warn(&format!("the {label} that {path} has in the backup is left out"));
         }
-        let contents = backup.contents(&mains)?;
-        let mut selected = BTreeMap::new();
-        for (((name, key), main), content) in names.into_iter().zip(mains).zip(contents) {
-            let config = Config::of(key, main, Some(&content), &[]);
-            selected.insert(name.clone(), Config { name, ..config });
+        if let Some(main) = variants.main() {
+            names.push((name, key));
+            mains.push(&**main);
         }
-        Ok(selected)
     }
+    // Or a mistyped name would pass for restored, and with --prune be deleted.
+    for pattern in patterns {
+        let is_found = names.iter().any(|(name, _)| fits(parts(pattern), name));
+        ensure!(is_found, lacks(&output::path(pattern), &pattern.namespace));
+    }
+    let contents = backup.contents(&mains)?;
+    let mut selected = BTreeMap::new();
+    for (((name, key), main), content) in names.into_iter().zip(mains).zip(contents) {
+        let config = Config::of(key, main, Some(&content), &[]);
+        selected.insert(name.clone(), Config { name, ..config });
+    }
+    Ok(selected)
 }
 
 /// With all its details. One that it lacks is stated as empty, which clears it.

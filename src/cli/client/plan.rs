@@ -130,7 +130,7 @@ impl Applying {
             );
             return remote.report(&result(&steps), &format!("would publish {summary}"));
         }
-        let verb = if self.releasing.is_review() { "Propose" } else { "Publish" };
+        let verb = self.releasing.verb();
         ensure!(!asks || output::confirms(&format!("{verb} {summary}"))?, "nothing was published");
 
         let change =

@@ -35,6 +35,11 @@ impl Releasing {
         Self { plan: staging.plan(), ..self }
     }
 
+    /// For the question before a release.
+    pub fn verb(&self) -> &'static str {
+        if self.is_review() { "Propose" } else { "Publish" }
+    }
+
     pub fn is_review(&self) -> bool {
         self.review.is_some()
     }
