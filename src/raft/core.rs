@@ -106,13 +106,13 @@ impl<C: Command> Core<C> {
     }
 
     /// `name` is a node id or an address.
-    pub fn find_member(&self, name: &str) -> Result<NodeId, MemberError> {
+    pub fn find_member(&self, among: &StoredMembership, name: &str) -> Result<NodeId, MemberError> {
         let address = name.parse().ok();
         let is_meant = |id: &NodeId| {
             id.to_string().eq_ignore_ascii_case(name.trim())
                 || self.peers.address_of(*id) == address
         };
-        let meant: Vec<_> = self.membership().nodes().map(|(&id, _)| id).filter(is_meant).collect();
+        let meant: Vec<_> = among.nodes().map(|(&id, _)| id).filter(is_meant).collect();
         Err(MemberError::Refused(match meant.as_slice() {
             [only] => return Ok(*only),
             [] => format!("{name:?} is not the address or id of a member"),

@@ -35,7 +35,8 @@ impl<C: Command> Resolver<C> {
 
     /// Has every member that is in doubt take the state of the member `name`.
     pub async fn resolve(&self, name: &str) -> Result<Vec<Adoption>, MemberError> {
-        let source = self.core.find_member(name)?;
+        let members = self.core.membership();
+        let source = self.core.find_member(&members, name)?;
         if source == self.core.identity.node && self.health.doubt() == Some(Doubt::Contradicted) {
             return Err(MemberError::Refused(
                 "the other nodes have gone on without this one; to keep its data instead of theirs, stop all \
@@ -54,7 +55,6 @@ impl<C: Command> Resolver<C> {
             };
             (self.core.peers.name_of(id), result)
         };
-        let members = self.core.membership();
         let others = members.nodes().map(|(&id, _)| id).filter(|&id| id != source);
         let adoptions = join_all(others.map(adopt)).await;
         // They serve again once they agree. If this check fails, they repeat it by themselves.

@@ -53,9 +53,12 @@ impl<C: Command> MemberChanges<C> {
         self.submit(MemberRequest::Lead(self.member_named(name).await?)).await
     }
 
+    /// Goes by what has committed. To a caller that retries a removal, "not a member" means that the
+    /// removal is done.
     async fn member_named(&self, name: &str) -> Result<NodeId, MemberError> {
         self.barrier.catch_up().await?;
-        self.core.find_member(name)
+        let members = self.core.raft.with_raft_state(|it| it.membership_state.committed().clone());
+        self.core.find_member(&*members.await.map_err(|_| self.health.diagnose())?, name)
     }
 
     /// Handles a new node's own request to join.

@@ -19,6 +19,8 @@ pub enum Case {
     NoSecondApplication,
     /// A learner that was slow to come back was forgotten, since a member had moved to its address
     ForgottenLearner,
+    /// A retried removal was answered with "not a member" before it had committed
+    UncommittedRemoval,
     /// A learner comes back without its data
     WipedLearner,
     /// Replicas differ, perhaps without a majority that agrees
@@ -35,6 +37,7 @@ impl Case {
             Self::ForgottenLearner => {
                 (3, 1, vec![Fault::Readdress, Fault::Readdress, Fault::Clock])
             }
+            Self::UncommittedRemoval => (3, 1, vec![Fault::Remove, Fault::Remove, Fault::Clock]),
             Self::WipedLearner => (3, 1, vec![Fault::Wipe, Fault::Wipe, Fault::Clock]),
             Self::Dispute => (3, 0, vec![Fault::Diverge, Fault::Diverge, Fault::Clock]),
             Self::Snapshots => (3, 0, vec![Fault::BrokenSnapshot, Fault::OneWay, Fault::Pause]),

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use crate::harness::{Answer, LogFile};
 use crate::history::{self, note};
 use crate::machine::Link;
-use crate::operator::Operator;
+use crate::operator::{Operator, removing};
 use crate::setup::one_of;
 use crate::world::{Ambush, World};
 
@@ -51,7 +51,8 @@ pub enum Fault {
     Join,
     /// Likewise, but the leader is cut off from the other voters as it admits the node.
     LostAdmission,
-    /// A member is removed, and added again when the round ends.
+    /// A member is removed, and added again when the round ends. A learner's removal may be retried
+    /// before it has committed, with a power loss right after the answer.
     Remove,
     /// All nodes restart, and some have new addresses or each other's. A learner may stay down.
     Readdress,
@@ -176,6 +177,10 @@ impl Fault {
             }
             Self::Join => world.start(world.setup.size()),
             Self::LostAdmission => lose_admission(world, leader),
+            Self::Remove if world.setup.learners > 0 && random() => {
+                victim = world.setup.voters;
+                removal = Some(retry_removal(world, operator, leader, victim));
+            }
             Self::Remove => {
                 let (operator, address) = (operator.clone(), world.nodes[victim].address());
                 removal = Some(world.spawn(async move { operator.remove(&address).await }));
@@ -230,6 +235,32 @@ fn lose_admission(world: &mut World, leader: usize) {
         (0..spare).for_each(|node| world.restart(node));
     }
     world.wait(random_range(500..2000));
+}
+
+fn retry_removal(
+    world: &mut World,
+    operator: &Operator,
+    leader: usize,
+    learner: usize,
+) -> JoinHandle<()> {
+    let (operator, address) = (operator.clone(), world.nodes[learner].address());
+    let followers = Vec::from_iter((0..world.setup.voters).filter(|&node| node != leader));
+    followers.iter().for_each(|&node| world.nodes[node].disk.millis_max = 2000);
+    world.spawn(Answer::try_to(removing(&operator.nodes[leader], &address)));
+    world.wait(100);
+    let retry = world.spawn(async move { operator.remove(&address).await });
+    world.wait_until("a removal is answered", |_| retry.is_finished());
+
+    // The followers get to elect a leader that may lack the entry.
+    world.cut_power(leader);
+    for node in followers {
+        world.cut_power(node);
+        world.nodes[node].disk.millis_max = world.setup.disk_millis_max;
+        world.start(node);
+    }
+    world.wait(3000);
+    world.start(leader);
+    retry
 }
 
 fn readdress(world: &mut World, order: &[usize]) {
