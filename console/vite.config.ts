@@ -23,6 +23,8 @@ export default defineConfig({
   build: {
     assetsInlineLimit: 0,
     chunkSizeWarningLimit: 1000,
+    // For scripts/package.
+    license: { fileName: "licenses.md" },
     reportCompressedSize: false,
     rolldownOptions: {
       // Those are for React on a server.

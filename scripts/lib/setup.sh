@@ -1,10 +1,12 @@
 # shellcheck shell=bash
-# Shared by the scripts: installs what is missing, and builds RocksDB once for all of them.
+# Shared by the scripts: installs what is missing, and builds the server.
 
 root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/quorate
 PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
 missing=()
+# shellcheck source=scripts/lib/rocksdb.sh
+source "$root/scripts/lib/rocksdb.sh"
 
 say() {
   echo "==> $*" >&2
@@ -23,6 +25,10 @@ die() {
 
 has() {
   command -v "$1" >/dev/null
+}
+
+project_version() {
+  sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q;}' "$root/Cargo.toml"
 }
 
 # want PACKAGE CHECK...: notes a Debian package for install_missing, unless the check passes.
@@ -51,6 +57,14 @@ install_missing() {
   missing=()
 }
 
+require_node() {
+  local needed
+  needed=$(sed -n 's/.*"node": ">=\(.*\)".*/\1/p' "$root/console/package.json")
+  printf 'v%s\n%s\n' "$needed" "$(node --version)" | sort -CV ||
+    die "the console needs Node $needed or later. Put a newer one first on the PATH, from
+https://nodejs.org or conda-forge's package nodejs, then run this again"
+}
+
 has_libclang() {
   # Apple's compiler comes with it.
   [[ -n ${LIBCLANG_PATH-} || $OSTYPE == darwin* ]] ||
@@ -69,45 +83,6 @@ set_up_compilers() {
   fi
 }
 
-# fetch_rocksdb VERSION: links to conda-forge's build, which is there in seconds.
-fetch_rocksdb() {
-  local prefix=$cache/rocksdb-$1-conda-forge
-  if [[ ! -f $prefix/complete ]]; then
-    say "fetching RocksDB $1 from conda-forge into $prefix"
-    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "rocksdb=$1" >&2 || return
-    touch "$prefix/complete"
-  fi
-  local find_it="-C link-arg=-Wl,-rpath,$prefix/lib"
-  export ROCKSDB_LIB_DIR=$prefix/lib
-  export RUSTFLAGS="${RUSTFLAGS-} $find_it" RUSTDOCFLAGS="${RUSTDOCFLAGS-} $find_it"
-}
-
-# compile_rocksdb VERSION: links to a static library, compiled from the source in the crate.
-compile_rocksdb() {
-  local library
-  library=$cache/rocksdb-$1-lz4-$(rustc -vV | sed -n 's/^host: //p')
-  if [[ ! -f $library/librocksdb.a ]]; then
-    say "compiling RocksDB into $library; this happens once, and takes about half an hour on two cores"
-    cargo build --manifest-path "$root/Cargo.toml" --locked --release \
-      --package librocksdb-sys --target-dir "$library/build"
-    mv "$library"/build/release/build/librocksdb-sys-*/out/librocksdb.a "$library"
-    rm -rf "$library/build"
-  fi
-  export ROCKSDB_LIB_DIR=$library ROCKSDB_STATIC=1
-}
-
-# Left to itself, cargo compiles RocksDB again for every profile, for clippy and in every clone.
-# One library serves them all, unless the caller has chosen another.
-share_rocksdb() {
-  [[ -z ${ROCKSDB_LIB_DIR-} ]] || return 0
-  local version
-  version=$(sed -n '/^name = "librocksdb-sys"/{n;s/.*"\(.*\)".*/\1/p;}' "$root/Cargo.lock")
-  if [[ -z ${ROCKSDB_STATIC-} ]] && has micromamba && fetch_rocksdb "${version#*+}"; then
-    return 0
-  fi
-  compile_rocksdb "$version"
-}
-
 set_up_build() {
   set_up_compilers
   share_rocksdb
@@ -124,10 +99,10 @@ want_fault_tools() {
   fi
 }
 
-# Builds the server, and sets $quorate to its path.
+# Builds the server without the slowest optimisations, and sets $quorate to its path.
 build_server() {
   set_up_build
-  cargo build --manifest-path "$root/Cargo.toml" --locked --release
+  cargo build --manifest-path "$root/Cargo.toml" --locked --profile quick
   # shellcheck disable=SC2034 # for the caller
-  quorate=${CARGO_TARGET_DIR:-$root/target}/release/quorate
+  quorate=${CARGO_TARGET_DIR:-$root/target}/quick/quorate
 }

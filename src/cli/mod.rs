@@ -21,6 +21,7 @@ mod placement;
 mod private_file;
 mod refill;
 mod remote;
+mod resolver;
 mod saved_logins;
 mod security;
 mod serve;
@@ -124,6 +125,7 @@ enum Tool {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    resolver::use_built_in_sources();
     match settings_file::parse_with_file::<Cli>().map(|cli| cli.command) {
         Ok(Command::Serve(settings)) => {
             logging::init(settings.log_format, settings.log_level);
