@@ -55,7 +55,9 @@ compile_in_units() (
   cp "$source/build_version.cc" .
   awk 'NF && !/build_version/ { print "#include \"" $1 "\"" > ("unit-" int(NR / 44) ".cc") }' \
     "$source/rocksdb_lib_sources.txt"
-  printf '%s\n' ./*.cc | xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" "${CXX:-c++}" "${flags[@]}" -c
+  # A unit takes up to 2 GiB of memory.
+  cores=$(getconf _NPROCESSORS_ONLN) room=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) >> 31))
+  printf '%s\n' ./*.cc | xargs -n 1 -P $((room >= cores ? cores : room ? room : 1)) "${CXX:-c++}" "${flags[@]}" -c
   ar crs librocksdb.a ./*.o
   mv librocksdb.a "$1"
 )
