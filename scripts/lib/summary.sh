@@ -6,11 +6,11 @@ stage_started=0
 stage_times=
 
 # begin_summary FOLDER: scripts and tests add what they leave out to a file there, a line each.
-# The caller runs print_summary at its exit.
 begin_summary() {
   mkdir -p "$1"
   QUORATE_NOT_CHECKED=$(mktemp "$1/not-checked.XXXXXX")
   export QUORATE_NOT_CHECKED
+  trap 'print_summary $?' EXIT
   # Otherwise an interrupted run would end with the status of its last finished command.
   trap 'exit 130' INT
   trap 'exit 143' TERM

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::applier::Applier;
 use super::machine::Command;
 use super::types::{LeaderId, Membership, StoredMembership, Types, Vote};
-use crate::cluster::{Identity, Peers};
+use crate::cluster::{Identity, Member, Peers};
 use crate::metrics::METRICS;
 use crate::model::{NodeId, Unavailable};
 use crate::store::Store;
@@ -108,11 +108,11 @@ impl<C: Command> Core<C> {
     /// `name` is a node id or an address.
     pub fn find_member(&self, among: &StoredMembership, name: &str) -> Result<NodeId, MemberError> {
         let address = name.parse().ok();
-        let is_meant = |id: &NodeId| {
-            id.to_string().eq_ignore_ascii_case(name.trim())
-                || self.peers.address_of(*id) == address
+        let is_meant = |&(&id, member): &(&NodeId, &Member)| {
+            let last_at = self.peers.address_of(id).unwrap_or_else(|| member.address.clone());
+            id.to_string().eq_ignore_ascii_case(name.trim()) || Some(last_at) == address
         };
-        let meant: Vec<_> = among.nodes().map(|(&id, _)| id).filter(is_meant).collect();
+        let meant: Vec<_> = among.nodes().filter(is_meant).map(|(&id, _)| id).collect();
         Err(MemberError::Refused(match meant.as_slice() {
             [only] => return Ok(*only),
             [] => format!("{name:?} is not the address or id of a member"),

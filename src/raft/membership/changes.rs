@@ -137,8 +137,9 @@ impl<C: Command> MemberChanges<C> {
         may_vote: bool,
     ) -> Result<(), Objection> {
         let refuse = |problem: String| Err(Objection::Refused(format!("{address} {problem}")));
-        let (id, stored) = (profile.node, self.core.membership());
-        let known = stored.get_node(&id);
+        // This node may have been deposed while it asked for the profile.
+        let stored = self.core.applied_membership().ok_or(Objection::AskAgain)?;
+        let (id, known) = (profile.node, stored.get_node(&profile.node));
         let level_in_use = stored.nodes().map(|(_, member)| member.feature_level).min();
 
         if profile.cluster.is_some() && profile.cluster != self.core.identity.cluster() {
