@@ -12,6 +12,7 @@ begin_summary() {
   export QUORATE_NOT_CHECKED
   trap 'print_summary $?' EXIT
   # Otherwise an interrupted run would end with the status of its last finished command.
+  trap 'exit 129' HUP
   trap 'exit 130' INT
   trap 'exit 143' TERM
 }

@@ -249,7 +249,9 @@ fn retry_removal(
     world.spawn(Answer::try_to(removing(&operator.nodes[leader], &address)));
     world.wait(100);
     let retry = world.spawn(async move { operator.remove(&address).await });
-    world.wait_until("a removal is answered", |_| retry.is_finished());
+    // Nothing promises an answer while the disks are slow.
+    let deadline = world.now + 8000;
+    world.wait_until("a removal is answered", |it| retry.is_finished() || it.now > deadline);
 
     // The followers get to elect a leader that may lack the entry.
     world.cut_power(leader);

@@ -36,8 +36,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Simulated time, since the run began.
 type Millis = u64;
 
-/// No run takes nearly this long, unless a node spins.
-const REAL_SECONDS_MAX: u32 = 300;
+/// No run takes nearly this much CPU time, unless a node spins.
+const CPU_SECONDS_MAX: u64 = 300;
+
+/// For a deadlock. Long, since a run at idle priority can wait for a core for many minutes.
+const REAL_SECONDS_MAX: u32 = 3000;
 
 #[derive(Parser)]
 #[command(
@@ -99,7 +102,7 @@ fn replay(seed: u64, case: Option<Case>, with_raft: bool) -> ! {
         eprintln!("{failure}");
         fail(1);
     }));
-    machine::give_up_after(REAL_SECONDS_MAX);
+    machine::give_up_after(CPU_SECONDS_MAX, REAL_SECONDS_MAX);
     machine::seed_this_thread(seed);
     history::capture_logs(with_raft);
 

@@ -15,10 +15,14 @@ pub fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-/// By the real clock, for a run that hangs. SIGALRM ends the process.
-pub fn give_up_after(seconds: u32) {
-    // SAFETY: it takes a number.
-    unsafe { libc::alarm(seconds) };
+/// For a run that hangs. SIGXCPU or SIGALRM ends the process.
+pub fn give_up_after(cpu_seconds: u64, real_seconds: u32) {
+    let limit = libc::rlimit { rlim_cur: cpu_seconds, rlim_max: cpu_seconds + 1 };
+    // SAFETY: they take numbers, and a limit that outlives the call.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CPU, &limit);
+        libc::alarm(real_seconds);
+    }
 }
 
 type Syscall = unsafe extern "C" fn(c_long, ...) -> c_long;
