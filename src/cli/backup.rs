@@ -15,6 +15,7 @@ use tempfile::NamedTempFile;
 use tokio::time::timeout;
 
 use super::backup_file::BackupFile;
+use super::output::counted;
 use super::remote::Remote;
 use super::security::keep_files_private;
 use crate::cache::{CONFIGS, Catalog, mend_contents, unmatched_files};
@@ -42,10 +43,10 @@ pub async fn backup(remote: &Remote, path: &Path, stale: bool) -> anyhow::Result
     };
     let form = if is_encrypted { ", encrypted" } else { "" };
     if is_piped {
-        eprintln!("wrote {configs} configs to standard output ({size}{form})");
+        eprintln!("wrote {} to standard output ({size}{form})", counted(configs, "config"));
         return Ok(());
     }
-    let done = format!("saved {configs} configs to {} ({size}{form})", path.display());
+    let done = format!("saved {} to {} ({size}{form})", counted(configs, "config"), path.display());
     let result =
         serde_json::json!({ "configs": configs, "bytes": size.0, "encrypted": is_encrypted });
     remote.report(&result, &done)
@@ -116,7 +117,8 @@ pub fn restore(path: &Path, data_dir: &Path, keys: &Keyring) -> anyhow::Result<(
     let store = Store::open(data_dir, keys)?;
     file.open().and_then(|it| raft::restore::<Command>(&store, it)).with_context(cannot)?;
     println!(
-        "restored {configs} configs as a new cluster in {}; {HOW_TO_START}",
+        "restored {} as a new cluster in {}; {HOW_TO_START}",
+        counted(configs, "config"),
         data_dir.display()
     );
     Ok(())
@@ -183,7 +185,7 @@ fn salvage(data_dir: &Path, keys: &Keyring) -> anyhow::Result<Arc<Store>> {
         std::fs::rename(files, kept.join("cache"))?;
         println!("the plain files of its configs are kept in {}", kept.join("cache").display());
     }
-    println!("saved {} configs", Catalog::load(&View::new(&store)?)?.len());
+    println!("saved {}", counted(Catalog::load(&View::new(&store)?)?.len(), "config"));
     println!("changes of users, grants and tokens may be lost too, so repeat any revocation");
     let access = state.access.get();
     if !access.has_admin() || access.logins == Some(false) {

@@ -22,7 +22,7 @@ async fn a_backup_goes_out_and_comes_back_through_standard_streams() {
     let file = node.dir.path().join("piped");
     let out = File::create(&file).unwrap();
     let sent = Outcome::of(node.prepare("backup - --json").stdout(out), "").await;
-    assert!(sent.succeeded && sent.errors.contains("wrote 1 config"), "{}", sent.errors);
+    assert!(sent.succeeded && sent.errors.contains("wrote 1 config to"), "{}", sent.errors);
     assert_eq!(Terminal::start(&node.prepare("backup -")).status().await, 1);
 
     let mut new = Node::new(&[]);

@@ -101,7 +101,7 @@ async fn a_backup_token_takes_backups_and_nothing_else() {
 
     let backup = format!("backup {}", node.dir.path().join("backup").display());
     for line in [backup.clone(), format!("{backup} --stale")] {
-        assert!(run(&nightly, &line).await.ok().contains("saved 1 config"));
+        assert!(run(&nightly, &line).await.ok().contains("saved 1 config to"));
     }
     // With the signing key, it could make itself an admin's login.
     let signing_key = async |caller: &Client| {
