@@ -1,18 +1,17 @@
 # shellcheck shell=bash
-# Runs one command of scripts/test on the CPU time that the other stages leave, since they often wait.
+# Runs one command of scripts/test beside the next stages, which often leave a core free.
 
 meanwhile_job=
 meanwhile_output=
 
-# meanwhile FILE COMMAND...: starts the command once FILE has content. Needs Linux.
+# meanwhile FILE COMMAND...: starts the command, with its output in FILE.
 meanwhile() {
-  meanwhile_output=$1.meanwhile
+  meanwhile_output=$1
   # In a process group of its own, all of which ends with this script, however that ends.
   set -m
   {
     (while kill -0 $$ 2>/dev/null; do sleep 1; done && kill 0) &
-    until [[ -s $1 ]]; do sleep 1; done
-    exec chrt --idle 0 "${@:2}"
+    "${@:2}"
   } </dev/null >"$meanwhile_output" 2>&1 &
   meanwhile_job=$!
   set +m
